@@ -1,0 +1,21 @@
+/* libminigpt: trains and runs small GPTs and MLPs. This header includes all the others. */
+#ifndef MINIGPT_MINIGPT_H
+#define MINIGPT_MINIGPT_H
+
+#include <minigpt/context.h>
+#include <minigpt/gradcheck.h>
+#include <minigpt/layer.h>
+#include <minigpt/layers.h>
+#include <minigpt/model.h>
+#include <minigpt/ops.h>
+#include <minigpt/optimizer.h>
+#include <minigpt/random.h>
+#include <minigpt/run.h>
+#include <minigpt/sequence.h>
+#include <minigpt/snapshot.h>
+#include <minigpt/status.h>
+#include <minigpt/stream.h>
+#include <minigpt/tensor.h>
+#include <minigpt/trainer.h>
+
+#endif

@@ -1,0 +1,72 @@
+/* A model: a tree of layers and their named parameters. Any number of threads may use it while none changes it. */
+#ifndef MINIGPT_MODEL_H
+#define MINIGPT_MODEL_H
+
+#include <minigpt/layer.h>
+
+MGPT_BEGIN_DECLS
+
+typedef struct mgpt_model mgpt_model;
+
+typedef struct mgpt_model_options {
+    mgpt_shape input; /**< Required. */
+    uint64_t seed;    /**< Of the starting weights. */
+    mgpt_dtype dtype; /**< MGPT_F32, or MGPT_F64, in which case all real data given to the model are doubles. */
+    /** Allocates no weights: for learning a model's size, or for a loader that will set every parameter. */
+    bool no_weights;
+    MGPT_RESERVED;
+} mgpt_model_options;
+
+/** Makes a model from a copy of `layers`: a sequence from mgpt_sequence_create, or another model's layers. */
+MGPT_API mgpt_status mgpt_model_create(const mgpt_layer *layers, const mgpt_model_options *options, mgpt_model **model);
+MGPT_API void mgpt_model_destroy(mgpt_model *model);
+
+typedef struct mgpt_model_info {
+    mgpt_context *context;
+    const mgpt_layer *layers; /**< The sequence at the root. */
+    mgpt_shape input, output;
+    mgpt_dtype dtype;
+    size_t parameter_count;            /**< Parameters are numbered from 1 to this. */
+    size_t weights, trainable_weights; /**< Numbers in all parameters, and in those that are not frozen. */
+    MGPT_RESERVED;
+} mgpt_model_info;
+
+MGPT_API mgpt_model_info mgpt_model_get_info(const mgpt_model *model);
+
+typedef struct mgpt_parameter_info {
+    const char *name; /**< The full name, such as "block0.attention.qkv.weight". NULL if there is no such parameter. */
+    mgpt_tensor weight; /**< Its shape is right even before it has a buffer. Change it with mgpt_model_write. */
+    mgpt_role role;
+    bool frozen;
+} mgpt_parameter_info;
+
+MGPT_API mgpt_parameter_info mgpt_model_parameter(const mgpt_model *model, mgpt_parameter parameter);
+
+/** The parameter with this full name, or 0. */
+MGPT_API mgpt_parameter mgpt_model_find(const mgpt_model *model, const char *name);
+
+/** Copies a parameter's values out, converting them to `dtype`. */
+MGPT_API mgpt_status mgpt_model_read(const mgpt_model *model, mgpt_parameter parameter, mgpt_dtype dtype, void *values);
+
+/** Copies values in. A matrix given in 8 or 16 bits stays so, until it is trained; all else takes the model's type. */
+MGPT_API mgpt_status mgpt_model_write(mgpt_model *model, mgpt_parameter parameter, mgpt_dtype dtype,
+                                      const void *values);
+
+/** As mgpt_model_write, but uses `values` in place where it can, so they must outlive the model. It never writes
+ *  to them: training works on a copy. */
+MGPT_API mgpt_status mgpt_model_borrow(mgpt_model *model, mgpt_parameter parameter, mgpt_dtype dtype,
+                                       const void *values);
+
+/** Has mgpt_model_destroy call `release(owner)` last: for the memory behind borrowed weights. One for each model. */
+MGPT_API mgpt_status mgpt_model_on_destroy(mgpt_model *model, void (*release)(void *owner), void *owner);
+
+/** Gives a parameter its starting values. */
+MGPT_API mgpt_status mgpt_model_initialize(mgpt_model *model, mgpt_parameter parameter, uint64_t seed);
+
+/** Freezes or thaws the parameter with this name, or all those of the layer with this name; "" is the whole model.
+ *  Do it before making the runs, optimizers or trainers that train the model. */
+MGPT_API mgpt_status mgpt_model_freeze(mgpt_model *model, const char *name, bool frozen);
+
+MGPT_END_DECLS
+
+#endif

@@ -1,0 +1,61 @@
+#define _GNU_SOURCE
+#include "core/os.h"
+
+#include <dlfcn.h>
+#include <minigpt/context.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { ALIGNMENT = 64, MAPPED_FROM = 256 << 10, HUGE_PAGE = 2 << 20 };
+
+size_t mgpt_os_cores(void) {
+#ifdef CPU_COUNT
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return (size_t)CPU_COUNT(&allowed);
+#endif
+    const long online = sysconf(_SC_NPROCESSORS_ONLN);
+    return online > 0 ? (size_t)online : 1;
+}
+
+size_t mgpt_os_memory(void) { return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE); }
+
+void *mgpt_os_allocate(void *user, size_t bytes) {
+    (void)user;
+    if (bytes < MAPPED_FROM) {
+        void *memory = aligned_alloc(ALIGNMENT, bytes);
+        return memory ? memset(memory, 0, bytes) : NULL;
+    }
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) return NULL;
+#ifdef MADV_HUGEPAGE
+    /* Products stride through memory, and with small pages they miss the TLB on almost every row. */
+    if (bytes >= HUGE_PAGE) madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+    return memory;
+}
+
+void mgpt_os_release(void *user, void *memory, size_t bytes) {
+    (void)user;
+    if (bytes < MAPPED_FROM) {
+        free(memory);
+    } else {
+        munmap(memory, bytes);
+    }
+}
+
+mgpt_os_function mgpt_os_find_function(const char *name) {
+    const void *address = dlsym(RTLD_DEFAULT, name);
+    mgpt_os_function function = NULL;
+    memcpy(&function, &address, sizeof function);
+    return function;
+}
+
+double mgpt_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
