@@ -16,6 +16,7 @@
 #include <minigpt/status.h>
 #include <minigpt/stream.h>
 #include <minigpt/tensor.h>
+#include <minigpt/tokenizer.h>
 #include <minigpt/trainer.h>
 
 #endif

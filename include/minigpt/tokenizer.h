@@ -1,0 +1,124 @@
+/* Tokenizers: text to ids and back. A tokenizer never changes, so any number of threads may share one.
+ * Texts come with their size in bytes; they need no terminator and may hold NUL. */
+#ifndef MINIGPT_TOKENIZER_H
+#define MINIGPT_TOKENIZER_H
+
+#include <minigpt/context.h>
+
+MGPT_BEGIN_DECLS
+
+typedef struct mgpt_tokenizer mgpt_tokenizer;
+typedef struct mgpt_tokenizer_builder mgpt_tokenizer_builder;
+
+enum { MGPT_NO_TOKEN = -1, MGPT_MAX_VOCABULARY = 1 << 21 };
+
+typedef enum mgpt_tokenizer_kind {
+    MGPT_TOKENIZER_CHAR, /**< A token for each character of the text that it was built from, in code point order. */
+    MGPT_TOKENIZER_BYTE, /**< A token for each of the 256 bytes. The only kind that takes text that is not UTF-8. */
+    MGPT_TOKENIZER_BPE   /**< Byte-level byte-pair encoding, with the ids that Hugging Face's `tokenizers` gives. */
+} mgpt_tokenizer_kind;
+
+typedef struct mgpt_tokenizer_options {
+    mgpt_tokenizer_kind kind;
+    /** BPE only: the tokens to reach, 256 bytes and <|endoftext|> among them. A text with few repeated pairs gives
+     *  fewer. Default: 1,024. */
+    size_t vocabulary;
+    bool end_of_text; /**< Adds a last token that no text encodes to. BPE always has one, spelled <|endoftext|>. */
+    MGPT_RESERVED;
+} mgpt_tokenizer_options;
+
+typedef struct mgpt_tokenizer_info {
+    mgpt_tokenizer_kind kind;
+    const char *name;          /**< "char", "byte" or "bpe". */
+    size_t vocabulary;         /**< Ids run from 0 to one less than this. */
+    int32_t end_of_text;       /**< Or MGPT_NO_TOKEN. */
+    size_t longest_token;      /**< In bytes. */
+    size_t merges;             /**< BPE only. */
+    const char *pre_tokenizer; /**< How BPE splits words, by GGUF's name: "gpt-2" or "smollm". Else NULL. */
+    MGPT_RESERVED;
+} mgpt_tokenizer_info;
+
+typedef enum mgpt_token_type {
+    MGPT_TOKEN_NORMAL,
+    MGPT_TOKEN_SPECIAL, /**< A marker such as <|endoftext|>. BPE finds its spelling in a text before all else. */
+    MGPT_TOKEN_ADDED,   /**< Found in a text as a special token is, but ordinary text. */
+    MGPT_TOKEN_UNUSED   /**< An id outside the vocabulary, or in a gap of it. It has no bytes. */
+} mgpt_token_type;
+
+/** Its strings end with a NUL and live as long as the tokenizer. */
+typedef struct mgpt_token {
+    mgpt_token_type type;
+    const char *bytes; /**< What it decodes to, which may be part of a character. */
+    size_t size;
+    const char *name; /**< For BPE, its spelling in tokenizer.json and GGUF ("Ġthe"); else the same as `bytes`. */
+} mgpt_token;
+
+/* ---- Making one ---- */
+
+/** Builds a tokenizer from a text. The byte tokenizer needs none. */
+MGPT_API mgpt_status mgpt_tokenizer_create(mgpt_context *context, const mgpt_tokenizer_options *options,
+                                           const char *text, size_t size, mgpt_tokenizer **tokenizer);
+MGPT_API void mgpt_tokenizer_destroy(mgpt_tokenizer *tokenizer);
+
+/** The same from a text that comes in pieces, which the builder does not keep. One thread uses it at a time. */
+MGPT_API mgpt_status mgpt_tokenizer_builder_create(mgpt_context *context, const mgpt_tokenizer_options *options,
+                                                   mgpt_tokenizer_builder **builder);
+MGPT_API void mgpt_tokenizer_builder_destroy(mgpt_tokenizer_builder *builder);
+
+/** A piece holds whole characters. `origin` is its offset in the whole text, for messages. After MGPT_ERROR_MEMORY
+ *  part of the piece may have been counted. */
+MGPT_API mgpt_status mgpt_tokenizer_builder_add(mgpt_tokenizer_builder *builder, const char *text, size_t size,
+                                                uint64_t origin);
+MGPT_API mgpt_status mgpt_tokenizer_builder_finish(const mgpt_tokenizer_builder *builder, mgpt_tokenizer **tokenizer);
+
+/** Reads what mgpt_tokenizer_to_json wrote, or a Hugging Face tokenizer.json. That file does not say which token ends
+ *  a text: give its id, or MGPT_NO_TOKEN for the one that was saved, or else <|endoftext|> if there is one.
+ *  @return MGPT_ERROR_UNSUPPORTED, naming the setting, for anything that is not implemented. */
+MGPT_API mgpt_status mgpt_tokenizer_from_json(mgpt_context *context, const char *json, size_t size, int32_t end_of_text,
+                                              mgpt_tokenizer **tokenizer);
+
+/** The whole tokenizer as a string, to free with mgpt_free; for BPE, a tokenizer.json. Equal tokenizers give equal
+ *  strings. */
+MGPT_API mgpt_status mgpt_tokenizer_to_json(const mgpt_tokenizer *tokenizer, char **json);
+
+/* ---- Encoding and decoding ---- */
+
+/** Gives the ids of a text, to free with mgpt_free.
+ *  @return MGPT_ERROR_FORMAT, with the offset, for invalid UTF-8; MGPT_ERROR_ARGUMENT, showing the character, for one
+ *  that a character tokenizer lacks. */
+MGPT_API mgpt_status mgpt_tokenizer_encode(const mgpt_tokenizer *tokenizer, const char *text, size_t size,
+                                           int32_t **ids, size_t *count);
+
+/** The same into the caller's `ids`, which has room for `size` of them: a text never has more tokens than bytes.
+ *  `origin` is the piece's offset in the whole text, for messages. BPE is fastest on pieces of 256 KB or more. */
+MGPT_API mgpt_status mgpt_tokenizer_encode_piece(const mgpt_tokenizer *tokenizer, const char *text, size_t size,
+                                                 uint64_t origin, int32_t *ids, size_t *count);
+
+/** Where to cut a long text, of which `text` is a part that starts at an earlier cut: a length near `size` such that
+ *  the two sides, encoded apart, give the ids of the whole whatever follows. 0 if there is none: try a longer part.
+ *  With a NULL tokenizer, a cut between characters. */
+MGPT_API size_t mgpt_tokenizer_cut(const mgpt_tokenizer *tokenizer, const char *text, size_t size);
+
+/** Joins the bytes of the tokens, special ones too, and a NUL. Free the text with mgpt_free. `size` may be NULL. */
+MGPT_API mgpt_status mgpt_tokenizer_decode(const mgpt_tokenizer *tokenizer, const int32_t *ids, size_t count,
+                                           char **text, size_t *size);
+
+/** Fails with MGPT_ERROR_FORMAT unless the text is UTF-8. The message gives `origin` plus the offset. */
+MGPT_API mgpt_status mgpt_utf8_check(const char *text, size_t size, uint64_t origin);
+
+/* ---- Looking inside ---- */
+
+MGPT_API void mgpt_tokenizer_get_info(const mgpt_tokenizer *tokenizer, mgpt_tokenizer_info *info);
+
+/** Takes any id, since a model's table may be longer than its tokenizer's. */
+MGPT_API mgpt_token mgpt_tokenizer_token(const mgpt_tokenizer *tokenizer, int32_t id);
+
+/** The first token with exactly these bytes, or MGPT_NO_TOKEN. It searches the whole vocabulary. */
+MGPT_API int32_t mgpt_tokenizer_find(const mgpt_tokenizer *tokenizer, const char *bytes, size_t size);
+
+/** The two tokens that BPE's merge number `rank` joins. */
+MGPT_API mgpt_status mgpt_tokenizer_merge(const mgpt_tokenizer *tokenizer, size_t rank, int32_t *left, int32_t *right);
+
+MGPT_END_DECLS
+
+#endif
