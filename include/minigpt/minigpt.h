@@ -3,7 +3,9 @@
 #define MINIGPT_MINIGPT_H
 
 #include <minigpt/context.h>
+#include <minigpt/file.h>
 #include <minigpt/gradcheck.h>
+#include <minigpt/io.h>
 #include <minigpt/layer.h>
 #include <minigpt/layers.h>
 #include <minigpt/model.h>
