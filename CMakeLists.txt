@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.21)
+
+file(STRINGS include/minigpt/status.h version_line REGEX "^#define MGPT_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(minigpt VERSION ${version} DESCRIPTION "Trains and runs small GPTs and MLPs" LANGUAGES C)
+
+option(MINIGPT_BPE "Build the BPE tokenizer and the Hugging Face and GGUF exchange (needs PCRE2)" ON)
+option(MINIGPT_OPENCL "Build minigpt-opencl if OpenCL and CLBlast are found" ON)
+option(MINIGPT_MPI "Build minigpt-mpi if MPI is found" ON)
+option(MINIGPT_TESTS "Build the tests if cmocka is found" ON)
+option(MINIGPT_PEER_TESTS "Add the tests that need Python peers or downloaded models" OFF)
+option(MINIGPT_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
+option(MINIGPT_WERROR "Treat warnings as errors" OFF)
+set(MINIGPT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize: address,undefined or thread")
+set(MINIGPT_BLAS openblas CACHE STRING "The CBLAS: its pkg-config name, or the path of its library")
+set(MINIGPT_PYTHON "$ENV{HOME}/.cache/minigpt/peers/bin/python" CACHE FILEPATH "The Python that has the peers")
+set(MINIGPT_MODELS_DIR "$ENV{HOME}/.cache/minigpt/models" CACHE PATH "Hugging Face folders for the peer tests")
+
+include(GNUInstallDirs)
+find_package(PkgConfig REQUIRED)
+include(cmake/compiler.cmake)
+include(cmake/libraries.cmake)
+
+add_subdirectory(lib)
+
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+  pkg_check_modules(cmocka IMPORTED_TARGET cmocka)
+  if(MINIGPT_TESTS AND cmocka_FOUND)
+    enable_testing()
+    add_subdirectory(tests)
+  endif()
+endif()
+
+if(MINIGPT_INSTALL)
+  include(cmake/install.cmake)
+endif()

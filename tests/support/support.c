@@ -1,0 +1,43 @@
+#include "support/support.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void fail_at(const char *file, int line, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vprint_error(format, arguments);
+    va_end(arguments);
+    print_error("\n");
+    _fail(file, line);
+    abort();
+}
+
+void check_failure(mgpt_status actual, mgpt_status expected, const char *words, const char *file, int line) {
+    const char *message = actual == MGPT_OK ? "" : mgpt_last_error();
+    if (actual != expected) fail_at(file, line, "status %d (%s), but expected %d", actual, message, expected);
+    if (!strstr(message, words)) fail_at(file, line, "the message \"%s\" lacks \"%s\"", message, words);
+}
+
+void check_near(double actual, double expected, double tolerance, const char *file, int line) {
+    if (!(fabs(actual - expected) <= tolerance))
+        fail_at(file, line, "%.17g is not within %g of %.17g", actual, tolerance, expected);
+}
+
+const char *data_path(const char *name) {
+    static char path[4096];
+    const char *folder = getenv("MINIGPT_DATA_DIR");
+    if (!folder || !*folder) {
+        print_message("skipped: it reads %s, and MINIGPT_DATA_DIR is not set\n", name);
+        skip();
+    }
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return path;
+}
+
+double test_uniform(uint64_t *state) {
+    *state = *state * 6364136223846793005U + 1442695040888963407U;
+    return (double)(*state >> 11) * 0x1p-52 - 1;
+}
