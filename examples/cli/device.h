@@ -1,0 +1,10 @@
+/* The context that --device and --threads ask for. */
+#ifndef CLI_DEVICE_H
+#define CLI_DEVICE_H
+
+#include <minigpt/context.h>
+
+/** `device` is "cpu", "opencl", "opencl:N" or NULL. OpenCL is started only if it is named. */
+mgpt_status cli_create_context(const char *device, size_t threads, mgpt_context **context);
+
+#endif

@@ -1,0 +1,221 @@
+#include "flags.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { NAME_SIZE = 48, HELP_COLUMN = 26, HELP_WIDTH = 100, FIRST_CODE = 256 };
+
+/* ---- Suggestions ---- */
+
+static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+
+/* Insertions, deletions, changes and swaps of neighbours, for names shorter than NAME_SIZE. */
+static size_t edit_distance(const char *a, const char *b) {
+    const size_t rows = smaller(strlen(a), NAME_SIZE - 1);
+    const size_t cols = smaller(strlen(b), NAME_SIZE - 1);
+    size_t cost[NAME_SIZE][NAME_SIZE] = {{0}};
+    for (size_t i = 0; i <= rows; i++) cost[i][0] = i;
+    for (size_t j = 0; j <= cols; j++) cost[0][j] = j;
+    for (size_t i = 1; i <= rows; i++) {
+        for (size_t j = 1; j <= cols; j++) {
+            size_t best = cost[i - 1][j - 1] + (tolower((unsigned char)a[i - 1]) != b[j - 1]);
+            best = smaller(best, smaller(cost[i - 1][j], cost[i][j - 1]) + 1);
+            const bool swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
+            cost[i][j] = swapped ? smaller(best, cost[i - 2][j - 2] + 1) : best;
+        }
+    }
+    return cost[rows][cols];
+}
+
+size_t cli_nearest_name(const char *typed, const char *const *names, size_t count) {
+    const size_t length = strlen(typed);
+    size_t nearest = count;
+    size_t least = length <= 3 ? 2 : 3;
+    for (size_t i = 0; i < count; i++) {
+        const size_t shared = smaller(length, strlen(names[i]));
+        const bool is_prefix = shared >= 3 && strncmp(typed, names[i], shared) == 0;
+        const size_t distance = smaller(edit_distance(typed, names[i]), is_prefix ? 1 : SIZE_MAX);
+        if (distance < least) {
+            least = distance;
+            nearest = i;
+        }
+    }
+    return nearest;
+}
+
+static mgpt_status refuse_unknown(const cli_flag_set *set, const char *argument) {
+    const int length = (int)strcspn(argument, "=");
+    const int dashes = (int)strspn(argument, "-");
+    char typed[NAME_SIZE];
+    snprintf(typed, sizeof typed, "%.*s", length - dashes, argument + dashes);
+    const char *names[CLI_MAX_FLAGS] = {0};
+    for (size_t i = 0; i < set->count; i++) names[i] = set->entries[i].flag->name;
+    const size_t nearest = cli_nearest_name(typed, names, set->count);
+    MGPT_REQUIRE(nearest < set->count, "there is no flag %.*s; --help lists the flags", length, argument);
+    return MGPT_FAIL(MGPT_ERROR_ARGUMENT, "there is no flag %.*s; did you mean --%s?", length, argument,
+                     names[nearest]);
+}
+
+/* ---- Values ---- */
+
+bool cli_parse_whole(const char *text, unsigned long long *value) {
+    char *end = NULL;
+    errno = 0;
+    *value = strtoull(text, &end, 10);
+    return isdigit((unsigned char)text[0]) && *end == '\0' && errno == 0;
+}
+
+static mgpt_status check_range(const cli_flag *flag, const char *text, double value) {
+    MGPT_REQUIRE(value > 0 || (value == 0 && flag->may_be_zero), "--%s is %s, but must be %s", flag->name, text,
+                 flag->may_be_zero ? "0 or more" : "above 0");
+    MGPT_REQUIRE(flag->maximum == 0 || value <= flag->maximum, "--%s is %s, but must be at most %.15g", flag->name,
+                 text, flag->maximum);
+    return MGPT_OK;
+}
+
+static mgpt_status store_whole(const cli_flag *flag, const char *text, void *target) {
+    unsigned long long value = 0;
+    MGPT_REQUIRE(cli_parse_whole(text, &value) && (flag->kind == CLI_SEED || value <= SIZE_MAX / 2),
+                 "--%s takes a whole number in plain digits, such as 64, not '%s'", flag->name, text);
+    if (flag->kind == CLI_SEED) {
+        *(unsigned long long *)target = value;
+        return MGPT_OK;
+    }
+    *(size_t *)target = (size_t)value;
+    return check_range(flag, text, (double)value);
+}
+
+static mgpt_status store_real(const cli_flag *flag, const char *text, double *target) {
+    char *end = NULL;
+    *target = strtod(text, &end);
+    MGPT_REQUIRE(end != text && *end == '\0' && isfinite(*target), "--%s takes a number, such as 0.5 or 3e-4, not '%s'",
+                 flag->name, text);
+    return check_range(flag, text, *target);
+}
+
+static void join_choices(const cli_flag *flag, char *list, size_t size) {
+    size_t used = 0;
+    for (size_t i = 0; flag->choices[i] && used < size; i++) {
+        const char *separator = flag->choices[i + 1] ? ", " : " or ";
+        used += (size_t)snprintf(list + used, size - used, "%s%s", i ? separator : "", flag->choices[i]);
+    }
+}
+
+static mgpt_status store_choice(const cli_flag *flag, const char *text, int *target) {
+    for (*target = 0; flag->choices[*target]; ++*target) {
+        if (strcmp(text, flag->choices[*target]) == 0) return MGPT_OK;
+    }
+    char list[MGPT_MESSAGE_SIZE] = "";
+    join_choices(flag, list, sizeof list);
+    return MGPT_FAIL(MGPT_ERROR_ARGUMENT, "--%s takes %s, not '%s'", flag->name, list, text);
+}
+
+static mgpt_status append_text(cli_texts *texts, const char *text) {
+    const char **items = realloc(texts->items, (texts->count + 1) * sizeof *items);
+    if (!items) return MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory");
+    items[texts->count++] = text;
+    texts->items = items;
+    return MGPT_OK;
+}
+
+static mgpt_status store(const cli_flag *flag, const char *text, void *target) {
+    switch (flag->kind) {
+    case CLI_COUNT:
+    case CLI_SEED: return store_whole(flag, text, target);
+    case CLI_REAL: return store_real(flag, text, target);
+    case CLI_CHOICE: return store_choice(flag, text, target);
+    case CLI_TEXTS: return append_text(target, text);
+    case CLI_TEXT: *(const char **)target = text; break;
+    case CLI_SWITCH: *(bool *)target = true; break;
+    }
+    return MGPT_OK;
+}
+
+/* ---- Parsing ---- */
+
+void cli_add_flag(cli_flag_set *set, const cli_flag *flag, void *options) {
+    assert(set->count < CLI_MAX_FLAGS);
+    set->entries[set->count].flag = flag;
+    set->entries[set->count++].target = (char *)options + flag->offset;
+}
+
+/* getopt_long takes any unique prefix of a name; a script that relied on one would break when a flag is added. */
+static bool spelled_out(const char *argument, const cli_flag *flag) {
+    return strcspn(argument + 2, "=") == strlen(flag->name);
+}
+
+static mgpt_status take_flag(cli_flag_set *set, int code, const char *argument) {
+    const bool failed = code == '?' || code == ':';
+    const int index = (failed ? optopt : code) - FIRST_CODE;
+    if (index < 0 || !spelled_out(argument, set->entries[index].flag)) return refuse_unknown(set, argument);
+    const cli_flag *flag = set->entries[index].flag;
+    MGPT_REQUIRE(!failed, "--%s %s", flag->name, code == ':' ? "needs a value" : "takes no value");
+    set->entries[index].given = true;
+    return store(flag, optarg, set->entries[index].target);
+}
+
+mgpt_status cli_parse_flags(cli_flag_set *set, int argc, char **argv, cli_texts *operands) {
+    struct option table[CLI_MAX_FLAGS + 1] = {{0}};
+    for (size_t i = 0; i < set->count; i++) {
+        const cli_flag *flag = set->entries[i].flag;
+        const int takes = flag->kind == CLI_SWITCH ? no_argument : required_argument;
+        table[i] = (struct option){flag->name, takes, NULL, FIRST_CODE + (int)i};
+    }
+    /* The leading '-' keeps the arguments in order, and gives each operand the code 1. */
+    for (int at = optind, code; (code = getopt_long(argc, argv, "-:", table, NULL)) != -1; at = optind) {
+        MGPT_TRY(code == 1 ? append_text(operands, optarg) : take_flag(set, code, argv[at]));
+    }
+    while (optind < argc) MGPT_TRY(append_text(operands, argv[optind++]));
+    return MGPT_OK;
+}
+
+mgpt_status cli_check_required_flags(const cli_flag_set *set) {
+    for (size_t i = 0; i < set->count; i++) {
+        const cli_flag *flag = set->entries[i].flag;
+        MGPT_REQUIRE(!flag->required || set->entries[i].given, "--%s %s is required", flag->name, flag->value);
+    }
+    return MGPT_OK;
+}
+
+bool cli_flag_given(const cli_flag_set *set, const char *name) {
+    for (size_t i = 0; i < set->count; i++) {
+        if (strcmp(set->entries[i].flag->name, name) == 0) return set->entries[i].given;
+    }
+    return false;
+}
+
+void cli_release_flags(cli_flag_set *set) {
+    for (size_t i = 0; i < set->count; i++) {
+        if (set->entries[i].flag->kind == CLI_TEXTS) free(((cli_texts *)set->entries[i].target)->items);
+    }
+}
+
+/* ---- Help ---- */
+
+static void print_wrapped(const char *text, int column) {
+    while (*text) {
+        const int word = (int)strcspn(text, " ");
+        if (column > HELP_COLUMN && column + word >= HELP_WIDTH) column = printf("\n") - 1;
+        column += printf("%*s%.*s", column < HELP_COLUMN ? HELP_COLUMN - column : 1, "", word, text);
+        text += word + (text[word] == ' ');
+    }
+    putchar('\n');
+}
+
+void cli_print_flags(const cli_flag_set *set) {
+    for (size_t i = 0; i < set->count; i++) {
+        const cli_flag *flag = set->entries[i].flag;
+        if (flag->heading || i == 0) printf("\n%s:\n", flag->heading ? flag->heading : "Flags");
+        char choices[MGPT_MESSAGE_SIZE] = "";
+        char text[2 * MGPT_MESSAGE_SIZE];
+        if (flag->choices) join_choices(flag, choices, sizeof choices);
+        snprintf(text, sizeof text, "%s%s%s", choices, flag->choices ? ": " : "", flag->help);
+        print_wrapped(text, printf("  --%s %s", flag->name, flag->value ? flag->value : ""));
+    }
+}

@@ -1,0 +1,64 @@
+/* Flags described by tables, which give both the parser and --help. */
+#ifndef CLI_FLAGS_H
+#define CLI_FLAGS_H
+
+#include <minigpt/status.h>
+
+enum { CLI_MAX_FLAGS = 64 };
+
+/** The values of a flag that may be repeated. */
+typedef struct cli_texts {
+    const char **items;
+    size_t count;
+} cli_texts;
+
+typedef enum cli_flag_kind { CLI_SWITCH, CLI_COUNT, CLI_SEED, CLI_REAL, CLI_CHOICE, CLI_TEXT, CLI_TEXTS } cli_flag_kind;
+
+/** Binds a flag to a member of an options struct, whose type says how the value is parsed. */
+// clang-format off
+#define CLI_FIELD(type, member)                                                                                        \
+    .offset = offsetof(type, member),                                                                                  \
+    .kind = _Generic(((type *)0)->member, bool: CLI_SWITCH, size_t: CLI_COUNT, unsigned long long: CLI_SEED,           \
+                     double: CLI_REAL, int: CLI_CHOICE, const char *: CLI_TEXT, cli_texts: CLI_TEXTS)
+// clang-format on
+
+/** A row of a table: `{"steps", "N", "how many updates", CLI_FIELD(options, steps)}`. A row with no name ends it. */
+typedef struct cli_flag {
+    const char *name;
+    const char *value; /**< What --help calls the value; NULL for a switch. */
+    const char *help;
+    size_t offset;
+    cli_flag_kind kind;
+    bool required;
+    bool may_be_zero;           /**< Otherwise a count or a real must be above 0, so that 0 means "not given". */
+    double maximum;             /**< Of a count or a real. Default: none. */
+    const char *const *choices; /**< Ends with NULL. The member gets the index of the choice. */
+    const char *heading;        /**< Starts a section of --help. */
+} cli_flag;
+
+/** The flags that one command takes, each with the place of its value. */
+typedef struct cli_flag_set {
+    struct {
+        const cli_flag *flag;
+        void *target;
+        bool given;
+    } entries[CLI_MAX_FLAGS];
+    size_t count;
+} cli_flag_set;
+
+void cli_add_flag(cli_flag_set *set, const cli_flag *flag, void *options);
+
+/** Stores the values in `argv` from index 1. Other arguments go to `operands`, whose items the caller frees. */
+mgpt_status cli_parse_flags(cli_flag_set *set, int argc, char **argv, cli_texts *operands);
+mgpt_status cli_check_required_flags(const cli_flag_set *set);
+bool cli_flag_given(const cli_flag_set *set, const char *name);
+void cli_print_flags(const cli_flag_set *set);
+void cli_release_flags(cli_flag_set *set);
+
+/** Parses decimal digits and nothing else. */
+bool cli_parse_whole(const char *text, unsigned long long *value);
+
+/** The index of the name that `typed` most likely stands for, or `count` if none is close. */
+size_t cli_nearest_name(const char *typed, const char *const *names, size_t count);
+
+#endif

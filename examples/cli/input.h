@@ -1,0 +1,23 @@
+/* Reads a file or standard input, and converts it from the encoding that --encoding names to UTF-8. */
+#ifndef CLI_INPUT_H
+#define CLI_INPUT_H
+
+#include <minigpt/context.h>
+
+typedef struct cli_reader cli_reader;
+
+/** What messages call `path`. */
+const char *cli_input_name(const char *path);
+
+/** The path "-" is standard input. With no `encoding` the bytes pass unchanged and unchecked. */
+mgpt_status cli_reader_open(mgpt_context *context, const char *path, const char *encoding, cli_reader **reader);
+void cli_reader_close(cli_reader *reader);
+
+/** Gives the next bytes as soon as there are any; they last until the next call. `size` is 0 at the end of the input,
+ *  and once cli_interrupted() is set. */
+mgpt_status cli_read(cli_reader *reader, const char **bytes, size_t *size);
+
+/** Reads all of `path`, and adds a zero byte that `size` does not count. Free the text with mgpt_free. */
+mgpt_status cli_read_all(mgpt_context *context, const char *path, const char *encoding, char **text, size_t *size);
+
+#endif

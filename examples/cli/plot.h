@@ -1,0 +1,34 @@
+/* Plots as SVG: panels one above another, each with its axes and legend. Any text is safe to pass. */
+#ifndef CLI_PLOT_H
+#define CLI_PLOT_H
+
+#include <minigpt/context.h>
+
+typedef enum cli_mark {
+    CLI_LINE,  /**< A NaN breaks it. */
+    CLI_BAND,  /**< From `y` up to `y_high`. */
+    CLI_POINTS /**< Dots, with their `labels` if there are any. */
+} cli_mark;
+
+typedef struct cli_curve {
+    const char *name; /**< For the legend, or NULL. */
+    cli_mark mark;
+    size_t color; /**< An index into the palette. */
+    size_t count;
+    const double *x, *y, *y_high;
+    const char *const *labels;
+} cli_curve;
+
+typedef struct cli_panel {
+    const char *title, *x_label, *y_label; /**< Each may be NULL. */
+    const cli_curve *curves;               /**< Drawn in this order. */
+    size_t curve_count;
+    double height; /**< In pixels, of a picture 900 wide. Default: 420. */
+} cli_panel;
+
+/** Fails unless `path` ends in .svg and can be written, so that a slip of the hand cannot replace other files. */
+mgpt_status cli_check_plot_path(mgpt_context *context, const char *path);
+
+mgpt_status cli_write_plot(mgpt_context *context, const char *path, const cli_panel *panels, size_t count);
+
+#endif
