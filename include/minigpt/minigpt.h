@@ -4,6 +4,7 @@
 
 #include <minigpt/context.h>
 #include <minigpt/file.h>
+#include <minigpt/generate.h>
 #include <minigpt/gradcheck.h>
 #include <minigpt/io.h>
 #include <minigpt/layer.h>
