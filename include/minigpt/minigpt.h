@@ -3,10 +3,13 @@
 #define MINIGPT_MINIGPT_H
 
 #include <minigpt/context.h>
+#include <minigpt/corpus.h>
 #include <minigpt/file.h>
 #include <minigpt/generate.h>
+#include <minigpt/gpt.h>
 #include <minigpt/gradcheck.h>
 #include <minigpt/io.h>
+#include <minigpt/language_model.h>
 #include <minigpt/layer.h>
 #include <minigpt/layers.h>
 #include <minigpt/model.h>
@@ -21,5 +24,6 @@
 #include <minigpt/tensor.h>
 #include <minigpt/tokenizer.h>
 #include <minigpt/trainer.h>
+#include <minigpt/training.h>
 
 #endif
