@@ -5,6 +5,7 @@
 #include <minigpt/context.h>
 #include <minigpt/corpus.h>
 #include <minigpt/file.h>
+#include <minigpt/forecaster.h>
 #include <minigpt/generate.h>
 #include <minigpt/gpt.h>
 #include <minigpt/gradcheck.h>
@@ -12,6 +13,7 @@
 #include <minigpt/language_model.h>
 #include <minigpt/layer.h>
 #include <minigpt/layers.h>
+#include <minigpt/learner.h>
 #include <minigpt/model.h>
 #include <minigpt/ops.h>
 #include <minigpt/optimizer.h>
