@@ -1,4 +1,5 @@
 add_subdirectory(support)
+add_subdirectory(ops)
 
 # minigpt_add_test(NAME SOURCE...): a cmocka program, test_NAME, that links the shared library and support/.
 function(minigpt_add_test name)

@@ -41,3 +41,11 @@ double test_uniform(uint64_t *state) {
     *state = *state * 6364136223846793005U + 1442695040888963407U;
     return (double)(*state >> 11) * 0x1p-52 - 1;
 }
+
+size_t test_below(uint64_t *state, size_t limit) { return (size_t)((test_uniform(state) + 1) / 2 * (double)limit); }
+
+void *checked_calloc(size_t count, size_t size) {
+    void *memory = calloc(count ? count : 1, size);
+    if (!memory) fail_test("out of memory");
+    return memory;
+}

@@ -33,4 +33,10 @@ const char *data_path(const char *name);
 /* Uniform in [−1, 1), from a generator that shares nothing with the library's. */
 double test_uniform(uint64_t *state);
 
+/* Uniform from 0 to `limit` − 1. */
+size_t test_below(uint64_t *state, size_t limit);
+
+/* calloc that fails the test if it cannot. */
+void *checked_calloc(size_t count, size_t size);
+
 #endif
