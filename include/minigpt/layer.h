@@ -115,6 +115,7 @@ typedef struct mgpt_parameter_spec {
     size_t rows, cols;
     mgpt_role role;
     double mean, deviation; /**< Of the normal distribution that its values start from. */
+    bool may_be_narrow;     /**< It is used only as `b` of a product or as a table, so it can stay in 8 or 16 bits. */
     MGPT_RESERVED;
 } mgpt_parameter_spec;
 

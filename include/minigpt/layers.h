@@ -85,7 +85,7 @@ typedef struct mgpt_mha_options {
     MGPT_RESERVED;
 } mgpt_mha_options;
 
-/** Causal multi-head attention. Parts: qkv (Linear; its outputs are all q, then k, then v), heads, output (Linear). */
+/** Causal multi-head attention. Parts: qkv (Linear; its outputs are all q, then k, then v) and output (Linear). */
 MGPT_API mgpt_status mgpt_add_mha(mgpt_layer *parent, const char *name, const mgpt_mha_options *options);
 
 typedef struct mgpt_feed_forward_options {

@@ -48,7 +48,8 @@ MGPT_API mgpt_parameter mgpt_model_find(const mgpt_model *model, const char *nam
 /** Copies a parameter's values out, converting them to `dtype`. */
 MGPT_API mgpt_status mgpt_model_read(const mgpt_model *model, mgpt_parameter parameter, mgpt_dtype dtype, void *values);
 
-/** Copies values in. A matrix given in 8 or 16 bits stays so, until it is trained; all else takes the model's type. */
+/** Copies values in. The weight of a Linear or Embedding layer stays in bfloat16 or Q8_0 until it is trained; all
+ *  else takes the model's type. */
 MGPT_API mgpt_status mgpt_model_write(mgpt_model *model, mgpt_parameter parameter, mgpt_dtype dtype,
                                       const void *values);
 

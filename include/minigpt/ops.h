@@ -12,7 +12,7 @@ MGPT_BEGIN_DECLS
 
 typedef struct mgpt_stream mgpt_stream;
 
-/** c = alpha·a·b + beta·c + bias. `a` and `b` may be transposed; `b`, if transposed, may hold 8- or 16-bit weights.
+/** c = alpha·a·b + beta·c + bias. `a` and `b` may be transposed; `b` may hold bfloat16 or Q8_0 weights.
  *  With a beta of 0, c is not read. */
 typedef struct mgpt_product {
     mgpt_tensor a, b, c;

@@ -10,9 +10,9 @@ typedef enum mgpt_dtype {
     MGPT_F32,
     MGPT_F64,  /**< For the gradient check. */
     MGPT_I32,  /**< Ids. */
-    MGPT_BF16, /**< This and those below hold weights that are not being trained. */
-    MGPT_F16,
-    MGPT_Q8_0 /**< Blocks of MGPT_Q8_BLOCK values along a row: a float16 scale, then one int8 for each. */
+    MGPT_BF16, /**< This and Q8_0 hold weights that are not being trained. */
+    MGPT_F16,  /**< Only for conversion. */
+    MGPT_Q8_0  /**< Blocks of MGPT_Q8_BLOCK values along a row: a float16 scale, then one int8 for each. */
 } mgpt_dtype;
 
 enum { MGPT_Q8_BLOCK = 32 };

@@ -9,14 +9,28 @@ MGPT_BEGIN_DECLS
 
 typedef struct mgpt_trainer mgpt_trainer;
 
+/** Processes that train copies of one model together. Each passes the trainer the same batches, and works on its share
+ *  of them; the gradients and losses are then summed, so the copies stay equal. Only for the CPU. */
+typedef struct mgpt_team {
+    size_t rank, size; /**< This process, from 0, and how many there are. */
+    /** Starts to replace `values` (MGPT_F32 or MGPT_F64) by their sums over all ranks. Every rank makes the same calls
+     *  in the same order, on the thread that called the trainer. */
+    mgpt_status (*start_sum)(void *user, mgpt_dtype dtype, void *values, size_t count);
+    /** Waits for every sum that has been started. */
+    mgpt_status (*finish_sums)(void *user);
+    void *user;
+    MGPT_RESERVED;
+} mgpt_team;
+
 typedef struct mgpt_trainer_options {
     mgpt_loss loss;   /**< Required. */
     size_t sequences; /**< In a usual batch; a larger one is worked through in pieces. Default: 32. */
     size_t length;    /**< Of the longest sequence. Default: 1. */
     mgpt_optimizer_options optimizer;
-    uint64_t seed;      /**< Of dropout. */
-    bool evaluate_only; /**< Allocates no gradients and no optimizer, and never changes the model. */
-    bool profile;       /**< Keeps the times for mgpt_trainer_seconds. */
+    uint64_t seed;         /**< Of dropout. */
+    bool evaluate_only;    /**< Allocates no gradients and no optimizer, and never changes the model. */
+    bool profile;          /**< Keeps the times for mgpt_trainer_seconds. */
+    const mgpt_team *team; /**< Shares steps and evaluations. It must outlive the trainer. Default: none. */
     MGPT_RESERVED;
 } mgpt_trainer_options;
 
