@@ -1,0 +1,103 @@
+/* Encoding with BPE: a heap merges each word in n·log n steps, and a word that was seen before is copied. */
+#include "bpe.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+enum { LARGEST_CACHE = 1 << 16, LONGEST_CACHED_WORD = 255 };
+
+/* An earlier word of this text, and where its ids were written. */
+typedef struct cached_word {
+    const char *word;
+    const int32_t *ids;
+    uint32_t hash;
+    uint16_t size, count;
+} cached_word;
+
+typedef struct encoder {
+    mgpt_context *context;
+    const mgpt_bpe *bpe;
+    int32_t *end; /* Of the ids so far. */
+    cached_word *cache;
+    size_t cache_size; /* A power of two. */
+    mgpt_array symbols;
+    mgpt_array heap; /* Of rank·2³² + index, so that among equal pairs the leftmost is first. */
+} encoder;
+
+/* The merge of the symbol at `at` with the next, or NULL. */
+static const mgpt_pair_slot *find_merge(const encoder *self, int32_t at) {
+    const mgpt_symbol *symbols = self->symbols.items;
+    if (at < 0 || symbols[at].id == MGPT_NO_TOKEN || symbols[at].next < 0) return NULL;
+    return mgpt_pair_map_find(&self->bpe->merges, symbols[at].id, symbols[symbols[at].next].id);
+}
+
+static void offer(encoder *self, int32_t at) {
+    const mgpt_pair_slot *merge = find_merge(self, at);
+    if (merge) mgpt_heap_push(&self->heap, (uint64_t)merge->index << 32 | (uint32_t)at);
+}
+
+static mgpt_status merge_word(encoder *self, const char *word, size_t size) {
+    MGPT_REQUIRE(size <= INT32_MAX, "the text has a word of %zu bytes, and the limit is %d", size, INT32_MAX);
+    MGPT_TRY(mgpt_array_reserve(self->context, &self->symbols, size, sizeof(mgpt_symbol)));
+    MGPT_TRY(mgpt_array_reserve(self->context, &self->heap, 2 * size, sizeof(uint64_t))); /* A merge: 1 out, 2 in. */
+
+    mgpt_symbol *symbols = self->symbols.items;
+    int32_t count = 0;
+    for (size_t i = 0; i < size; i++) {
+        const int32_t id = self->bpe->byte_ids[(unsigned char)word[i]];
+        if (id == MGPT_NO_TOKEN) continue; /* As `tokenizers` does. */
+        symbols[count] = (mgpt_symbol){id, count - 1, count + 1};
+        count++;
+    }
+    if (count == 0) return MGPT_OK;
+    symbols[count - 1].next = -1;
+
+    for (int32_t at = 0; at < count; at++) offer(self, at);
+    while (self->heap.count > 0) {
+        const uint64_t offered = mgpt_heap_pop(&self->heap);
+        const int32_t at = (int32_t)(offered & UINT32_MAX);
+        const mgpt_pair_slot *merge = find_merge(self, at);
+        if (!merge || merge->index != offered >> 32) continue; /* One of the two has been merged since. */
+        mgpt_join_symbols(symbols, at, merge->id);
+        offer(self, symbols[at].previous);
+        offer(self, at);
+    }
+    for (int32_t at = 0; at >= 0; at = symbols[at].next) *self->end++ = symbols[at].id;
+    return MGPT_OK;
+}
+
+static mgpt_status encode_word(void *user, const char *word, size_t size, int32_t marker) {
+    encoder *self = user;
+    const int32_t single = marker == MGPT_NO_TOKEN && size == 1 ? self->bpe->byte_ids[(unsigned char)*word] : marker;
+    if (single != MGPT_NO_TOKEN) {
+        *self->end++ = single;
+        return MGPT_OK;
+    }
+    if (size > LONGEST_CACHED_WORD) return merge_word(self, word, size);
+
+    const uint32_t hash = (uint32_t)XXH3_64bits(word, size);
+    cached_word *cached = &self->cache[hash & (self->cache_size - 1)];
+    if (cached->hash == hash && cached->size == size && memcmp(cached->word, word, size) == 0) {
+        for (size_t i = 0; i < cached->count; i++) *self->end++ = cached->ids[i];
+        return MGPT_OK;
+    }
+    const int32_t *ids = self->end;
+    MGPT_TRY(merge_word(self, word, size));
+    *cached = (cached_word){word, ids, hash, (uint16_t)size, (uint16_t)(self->end - ids)};
+    return MGPT_OK;
+}
+
+mgpt_status mgpt_bpe_encode(const mgpt_tokenizer *tokenizer, const char *text, size_t size, uint64_t origin,
+                            int32_t *ids, size_t *count) {
+    (void)origin;
+    encoder self = {.context = tokenizer->context, .bpe = tokenizer->data, .end = ids, .cache_size = 1};
+    while (self.cache_size < LARGEST_CACHE && self.cache_size < size / 16) self.cache_size *= 2;
+    self.cache = mgpt_allocate(self.context, self.cache_size, sizeof *self.cache);
+    if (!self.cache) return MGPT_ERROR_MEMORY;
+    const mgpt_status status = mgpt_split(&self.bpe->splitter, text, size, encode_word, &self);
+    if (status == MGPT_OK) *count = (size_t)(self.end - ids);
+    mgpt_free(self.cache);
+    mgpt_free(self.symbols.items);
+    mgpt_free(self.heap.items);
+    return status;
+}

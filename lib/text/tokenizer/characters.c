@@ -1,0 +1,202 @@
+/* The character tokenizer and the byte tokenizer. */
+#include "utf8.h"
+#include "vocabulary.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <utf8proc.h>
+
+static mgpt_status append_token(mgpt_tokenizer *tokenizer, mgpt_token_type type, const char *bytes, size_t size) {
+    return mgpt_tokenizer_set_token(tokenizer, tokenizer->info.vocabulary, (mgpt_token){type, bytes, size, NULL});
+}
+
+static mgpt_status append_end_of_text(mgpt_tokenizer *tokenizer, bool wanted) {
+    if (!wanted) return MGPT_OK;
+    tokenizer->info.end_of_text = (int32_t)tokenizer->info.vocabulary;
+    return append_token(tokenizer, MGPT_TOKEN_SPECIAL, MGPT_END_OF_TEXT_NAME, strlen(MGPT_END_OF_TEXT_NAME));
+}
+
+static bool has_end_of_text(const mgpt_tokenizer *tokenizer) {
+    return mgpt_tokenizer_token(tokenizer, (int32_t)tokenizer->info.vocabulary - 1).type == MGPT_TOKEN_SPECIAL;
+}
+
+static mgpt_status damaged(const char *cause) {
+    return MGPT_FAIL(MGPT_ERROR_FORMAT, "the tokenizer is damaged: %s", cause);
+}
+
+/* ---- Bytes ---- */
+
+static mgpt_status fill_bytes(mgpt_tokenizer *tokenizer, bool end_of_text) {
+    for (int value = 0; value < 256; value++) {
+        const char byte = (char)value;
+        MGPT_TRY(append_token(tokenizer, MGPT_TOKEN_NORMAL, &byte, 1));
+    }
+    return append_end_of_text(tokenizer, end_of_text);
+}
+
+static mgpt_status byte_finish(const mgpt_tokenizer_builder *builder, mgpt_tokenizer *tokenizer) {
+    return fill_bytes(tokenizer, builder->options.end_of_text);
+}
+
+static mgpt_status byte_read(mgpt_tokenizer *tokenizer, json_t *root) {
+    const char *type;
+    int end_of_text;
+    json_error_t error;
+    if (json_unpack_ex(root, &error, JSON_STRICT, "{ss sb}", "type", &type, "end_of_text", &end_of_text)) {
+        return damaged(error.text);
+    }
+    return fill_bytes(tokenizer, end_of_text);
+}
+
+static json_t *byte_write(const mgpt_tokenizer *tokenizer) {
+    return json_pack("{ss sb}", "type", "byte", "end_of_text", has_end_of_text(tokenizer));
+}
+
+static mgpt_status byte_encode(const mgpt_tokenizer *tokenizer, const char *restrict text, size_t size, uint64_t origin,
+                               int32_t *restrict ids, size_t *count) {
+    (void)tokenizer, (void)origin;
+    for (size_t i = 0; i < size; i++) ids[i] = (unsigned char)text[i];
+    *count = size;
+    return MGPT_OK;
+}
+
+const mgpt_tokenizer_type mgpt_byte_tokenizer = {
+    .kind = MGPT_TOKENIZER_BYTE,
+    .name = "byte",
+    .takes_any_bytes = true,
+    .finish = byte_finish,
+    .read = byte_read,
+    .write = byte_write,
+    .encode = byte_encode,
+};
+
+/* ---- Characters ---- */
+
+/* Both the builder's data and the tokenizer's: a number for each code point, which is 0 for one that is absent and, in
+ * a tokenizer, otherwise one more than its id. */
+typedef struct code_table {
+    size_t size;
+    int32_t entries[];
+} code_table;
+
+static mgpt_status set_code(mgpt_context *context, void **data, int32_t code_point, int32_t entry) {
+    code_table *table = *data;
+    if (!table || (size_t)code_point >= table->size) {
+        size_t size = 256;
+        while (size <= (size_t)code_point) size *= 2;
+        table = mgpt_reallocate(context, table, 1, sizeof *table + size * sizeof *table->entries);
+        if (!table) return MGPT_ERROR_MEMORY;
+        table->size = size;
+        *data = table;
+    }
+    table->entries[code_point] = entry;
+    return MGPT_OK;
+}
+
+/* Moves `*at` past the next character of valid UTF-8. */
+static inline int32_t next_character(const char *text, size_t size, size_t *at) {
+    if ((unsigned char)text[*at] < 0x80) return (unsigned char)text[(*at)++];
+    int32_t code_point;
+    *at += mgpt_utf8_read(text + *at, size - *at, &code_point);
+    return code_point;
+}
+
+static inline int32_t get_code(const code_table *table, int32_t code_point) {
+    return table && (size_t)code_point < table->size ? table->entries[code_point] : 0;
+}
+
+static mgpt_status char_learn(mgpt_tokenizer_builder *builder, const char *text, size_t size) {
+    for (size_t at = 0; at < size;) {
+        const int32_t code_point = next_character(text, size, &at);
+        if (!get_code(builder->data, code_point)) MGPT_TRY(set_code(builder->context, &builder->data, code_point, 1));
+    }
+    return MGPT_OK;
+}
+
+static mgpt_status append_character(mgpt_tokenizer *tokenizer, int32_t code_point) {
+    utf8proc_uint8_t bytes[4];
+    const size_t size = (size_t)utf8proc_encode_char(code_point, bytes);
+    MGPT_TRY(append_token(tokenizer, MGPT_TOKEN_NORMAL, (const char *)bytes, size));
+    return set_code(tokenizer->context, &tokenizer->data, code_point, (int32_t)tokenizer->info.vocabulary);
+}
+
+static mgpt_status char_finish(const mgpt_tokenizer_builder *builder, mgpt_tokenizer *tokenizer) {
+    const code_table *seen = builder->data;
+    for (size_t code_point = 0; code_point < seen->size; code_point++) {
+        if (seen->entries[code_point]) MGPT_TRY(append_character(tokenizer, (int32_t)code_point));
+    }
+    return append_end_of_text(tokenizer, builder->options.end_of_text);
+}
+
+static mgpt_status char_read(mgpt_tokenizer *tokenizer, json_t *root) {
+    const char *type, *characters;
+    size_t size;
+    int end_of_text;
+    json_error_t error;
+    if (json_unpack_ex(root, &error, JSON_STRICT, "{ss ss% sb}", "type", &type, "characters", &characters, &size,
+                       "end_of_text", &end_of_text)) {
+        return damaged(error.text);
+    }
+    if (size == 0) return damaged("it has no characters");
+    for (size_t at = 0; at < size;) {
+        const int32_t code_point = next_character(characters, size, &at);
+        if (get_code(tokenizer->data, code_point)) return damaged("it lists a character twice");
+        MGPT_TRY(append_character(tokenizer, code_point));
+    }
+    return append_end_of_text(tokenizer, end_of_text);
+}
+
+static json_t *char_write(const mgpt_tokenizer *tokenizer) {
+    const bool end_of_text = has_end_of_text(tokenizer);
+    const size_t count = tokenizer->info.vocabulary - end_of_text;
+    char *characters = mgpt_allocate(tokenizer->context, count, 4);
+    if (!characters) return NULL;
+    size_t size = 0;
+    for (size_t id = 0; id < count; id++) {
+        const mgpt_token token = mgpt_tokenizer_token(tokenizer, (int32_t)id);
+        memcpy(characters + size, token.bytes, token.size);
+        size += token.size;
+    }
+    json_t *root = json_pack("{ss so sb}", "type", "char", "characters", json_stringn(characters, size), "end_of_text",
+                             end_of_text);
+    mgpt_free(characters);
+    return root;
+}
+
+static mgpt_status unknown_character(const char *bytes, size_t size, int32_t code_point, uint64_t offset) {
+    /* A control character would garble the terminal that shows the message. */
+    if (utf8proc_category(code_point) == UTF8PROC_CATEGORY_CC) {
+        bytes = code_point == '\n' ? "\\n" : code_point == '\r' ? "\\r" : code_point == '\t' ? "\\t" : "?";
+        size = strlen(bytes);
+    }
+    return MGPT_FAIL(MGPT_ERROR_ARGUMENT,
+                     "the character '%.*s' (U+%04X) at offset %" PRIu64
+                     " is not in the model's vocabulary: its training text never had it",
+                     (int)size, bytes, (unsigned)code_point, offset);
+}
+
+static mgpt_status char_encode(const mgpt_tokenizer *tokenizer, const char *restrict text, size_t size, uint64_t origin,
+                               int32_t *restrict ids, size_t *count) {
+    const code_table *table = tokenizer->data;
+    size_t written = 0;
+    for (size_t at = 0; at < size;) {
+        const size_t start = at;
+        const int32_t code_point = next_character(text, size, &at), entry = get_code(table, code_point);
+        if (!entry) return unknown_character(text + start, at - start, code_point, origin + start);
+        ids[written++] = entry - 1;
+    }
+    *count = written;
+    return MGPT_OK;
+}
+
+const mgpt_tokenizer_type mgpt_char_tokenizer = {
+    .kind = MGPT_TOKENIZER_CHAR,
+    .name = "char",
+    .learn = char_learn,
+    .finish = char_finish,
+    .free_builder_data = mgpt_free,
+    .read = char_read,
+    .write = char_write,
+    .encode = char_encode,
+    .free_data = mgpt_free,
+};

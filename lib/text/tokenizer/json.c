@@ -1,0 +1,87 @@
+/* Tokenizers to and from JSON text. Each kind reads and writes its own tree. */
+#include "vocabulary.h"
+
+#include <string.h>
+
+/* Jansson's memory is not the context's. Its tree of a real tokenizer takes about this many times the text. */
+enum { TREE_GROWTH = 12 };
+
+static mgpt_status parse(const mgpt_context *context, const char *json, size_t size, json_t **root) {
+    if (size > MGPT_MAX_TOKENIZER_JSON) {
+        return MGPT_FAIL(MGPT_ERROR_FORMAT, "the tokenizer has %zu bytes of JSON, and the limit is %d", size,
+                         MGPT_MAX_TOKENIZER_JSON);
+    }
+    MGPT_TRY(mgpt_check_memory(context, TREE_GROWTH * size, "reading the tokenizer"));
+    const size_t mark = size >= 3 && memcmp(json, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0; /* Some editors add one. */
+    json_error_t error;
+    *root = json_loadb(json + mark, size - mark, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
+    if (*root) return MGPT_OK;
+    return MGPT_FAIL(json_error_code(&error) == json_error_out_of_memory ? MGPT_ERROR_MEMORY : MGPT_ERROR_FORMAT,
+                     "the tokenizer is not valid JSON: %s, at line %d", error.text, error.line);
+}
+
+static mgpt_status find_type(const json_t *root, const mgpt_tokenizer_type **type) {
+    if (json_object_get(root, "model")) return mgpt_find_tokenizer_type(MGPT_TOKENIZER_BPE, type);
+    const char *name = json_string_value(json_object_get(root, "type"));
+    if (!name) return MGPT_FAIL(MGPT_ERROR_FORMAT, "this JSON is not a tokenizer: it has no \"model\" and no \"type\"");
+    *type = strcmp(name, mgpt_char_tokenizer.name) == 0 ? &mgpt_char_tokenizer : &mgpt_byte_tokenizer;
+    if (strcmp(name, (*type)->name) == 0) return MGPT_OK;
+    return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "a tokenizer of type \"%s\" is not implemented", name);
+}
+
+static mgpt_status read_tree(mgpt_context *context, json_t *root, int32_t end_of_text, mgpt_tokenizer **tokenizer) {
+    const mgpt_tokenizer_type *type;
+    MGPT_TRY(find_type(root, &type));
+    MGPT_TRY(mgpt_tokenizer_create_empty(context, type, tokenizer));
+    MGPT_TRY(type->read(*tokenizer, root));
+    mgpt_tokenizer_info *info = &(*tokenizer)->info;
+    if (end_of_text == MGPT_NO_TOKEN || end_of_text == info->end_of_text) return MGPT_OK;
+    if (type->kind != MGPT_TOKENIZER_BPE || mgpt_tokenizer_token(*tokenizer, end_of_text).type == MGPT_TOKEN_UNUSED) {
+        return MGPT_FAIL(MGPT_ERROR_FORMAT, "id %d cannot end a text in this %s tokenizer of %zu tokens",
+                         (int)end_of_text, type->name, info->vocabulary);
+    }
+    info->end_of_text = end_of_text;
+    return MGPT_OK;
+}
+
+mgpt_status mgpt_tokenizer_from_json(mgpt_context *context, const char *json, size_t size, int32_t end_of_text,
+                                     mgpt_tokenizer **tokenizer) {
+    MGPT_REQUIRE(context && json && tokenizer, "reading a tokenizer needs a context, JSON and a place for the result");
+    json_t *root;
+    MGPT_TRY(parse(context, json, size, &root));
+    mgpt_tokenizer *made = NULL;
+    const mgpt_status status = read_tree(context, root, end_of_text, &made);
+    json_decref(root);
+    if (status == MGPT_OK) {
+        *tokenizer = made;
+    } else {
+        mgpt_tokenizer_destroy(made);
+    }
+    return status;
+}
+
+typedef struct sink {
+    mgpt_context *context;
+    mgpt_array text;
+    bool failed; /* Jansson does not pass on every failure. */
+} sink;
+
+static int collect(const char *bytes, size_t size, void *user) {
+    sink *out = user;
+    out->failed |= mgpt_array_append(out->context, &out->text, bytes, size, 1) != MGPT_OK;
+    return out->failed ? -1 : 0;
+}
+
+mgpt_status mgpt_tokenizer_to_json(const mgpt_tokenizer *tokenizer, char **json) {
+    MGPT_REQUIRE(tokenizer && json, "writing a tokenizer needs one, and a place for the result");
+    sink out = {.context = tokenizer->context};
+    json_t *root = tokenizer->type->write(tokenizer);
+    const bool written = root && !json_dump_callback(root, collect, &out, JSON_COMPACT) && !collect("", 1, &out);
+    json_decref(root);
+    if (!written) {
+        mgpt_free(out.text.items);
+        return MGPT_FAIL(MGPT_ERROR_MEMORY, "there is not enough memory to write the tokenizer");
+    }
+    *json = out.text.items;
+    return MGPT_OK;
+}
