@@ -4,6 +4,7 @@
 
 #include <minigpt/context.h>
 #include <minigpt/corpus.h>
+#include <minigpt/exchange.h>
 #include <minigpt/file.h>
 #include <minigpt/forecaster.h>
 #include <minigpt/generate.h>
