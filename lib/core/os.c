@@ -2,11 +2,17 @@
 #include "core/os.h"
 
 #include <dlfcn.h>
-#include <minigpt/context.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <minigpt/io.h>
 #include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -59,3 +65,201 @@ double mgpt_seconds(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
+
+/* ---- Reading files ---- */
+
+enum { MOST_LINKS = 40, MOST_BYTES_A_CALL = 1 << 30 };
+
+static mgpt_status fail(const char *verb, const char *path, int error) {
+    return MGPT_FAIL(MGPT_ERROR_IO, "cannot %s %.300s: %s", verb, *path ? path : "an empty path", strerror(error));
+}
+
+static size_t for_one_call(size_t size) { return size < MOST_BYTES_A_CALL ? size : MOST_BYTES_A_CALL; }
+
+mgpt_path_kind mgpt_path_get_kind(const char *path) {
+    struct stat facts;
+    if (!path || stat(path, &facts) != 0) return MGPT_PATH_MISSING;
+    if (S_ISREG(facts.st_mode)) return MGPT_PATH_FILE;
+    return S_ISDIR(facts.st_mode) ? MGPT_PATH_FOLDER : MGPT_PATH_OTHER;
+}
+
+mgpt_status mgpt_os_open(const char *path, mgpt_os_reader *reader) {
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return fail("read", path, errno);
+    struct stat facts;
+    const bool sized = fstat(descriptor, &facts) == 0 && S_ISREG(facts.st_mode);
+    *reader = (mgpt_os_reader){path, descriptor, sized ? (size_t)facts.st_size : 0};
+    return MGPT_OK;
+}
+
+void mgpt_os_close(const mgpt_os_reader *reader) { close(reader->descriptor); }
+
+mgpt_status mgpt_os_read(const mgpt_os_reader *reader, void *data, size_t size, size_t *count) {
+    ssize_t got;
+    do {
+        got = read(reader->descriptor, data, for_one_call(size));
+    } while (got < 0 && errno == EINTR);
+    if (got < 0) return fail("read", reader->path, errno);
+    *count = (size_t)got;
+    return MGPT_OK;
+}
+
+mgpt_status mgpt_os_map(const mgpt_os_reader *reader, void **data) {
+    void *mapping = mmap(NULL, reader->size, PROT_READ, MAP_PRIVATE, reader->descriptor, 0);
+    if (mapping == MAP_FAILED) return fail("map", reader->path, errno);
+    *data = mapping;
+    return MGPT_OK;
+}
+
+void mgpt_os_unmap(void *data, size_t size) { munmap(data, size); }
+
+void mgpt_os_evict(const void *data, size_t size) {
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE), before = (page - (uintptr_t)data % page) % page;
+    if (size >= before + page) madvise((char *)data + before, (size - before) / page * page, MADV_DONTNEED);
+}
+
+/* ---- Replacing files ---- */
+
+static const char DESCRIPTORS[] = "/proc/self/fd/";
+
+/* With its last slash. */
+static int folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
+
+/* Where /dev/stdout leads. What is behind it is open elsewhere, so it must not be replaced even if it is a file. */
+static bool names_descriptor(const char *path) {
+    return strncmp(path, DESCRIPTORS, strlen(DESCRIPTORS)) == 0 || strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0;
+}
+
+/* Unlike realpath, this accepts a link to a file that does not exist yet. Returns 0 or an errno. */
+static int follow_links(char path[MGPT_OS_PATH_SIZE]) {
+    for (int links = 0; links < MOST_LINKS; links++) {
+        char next[MGPT_OS_PATH_SIZE];
+        const ssize_t size = names_descriptor(path) ? -1 : readlink(path, next, sizeof next);
+        if (size <= 0) return 0;
+        const int kept = next[0] == '/' ? 0 : folder_length(path);
+        if (kept + size >= MGPT_OS_PATH_SIZE) return ENAMETOOLONG;
+        memcpy(path + kept, next, (size_t)size);
+        path[kept + size] = '\0';
+    }
+    return ELOOP;
+}
+
+static int open_folder(const mgpt_os_writer *writer, int flags) {
+    char folder[MGPT_OS_PATH_SIZE];
+    snprintf(folder, sizeof folder, "%.*s.", folder_length(writer->target), writer->target);
+    return open(folder, flags | O_CLOEXEC, 0666);
+}
+
+/* Names the new file beside its target, and creates it if it is not yet open. Leaves errno set on failure. */
+static bool name_temporary(mgpt_os_writer *writer) {
+    static atomic_uint serial;
+    char opened[sizeof DESCRIPTORS + 16];
+    snprintf(opened, sizeof opened, "%s%d", DESCRIPTORS, writer->descriptor);
+    bool named;
+    do {
+        snprintf(writer->temporary, sizeof writer->temporary, "%.*s.minigpt-%ld-%u.tmp", folder_length(writer->target),
+                 writer->target, (long)getpid(), serial++);
+        if (writer->descriptor >= 0) {
+            named = linkat(AT_FDCWD, opened, AT_FDCWD, writer->temporary, AT_SYMLINK_FOLLOW) == 0;
+        } else {
+            writer->descriptor = open(writer->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+            named = writer->descriptor >= 0;
+        }
+    } while (!named && errno == EEXIST);
+    if (!named) writer->temporary[0] = '\0';
+    return named;
+}
+
+static bool open_replacement(mgpt_os_writer *writer, const struct stat *old) {
+#ifdef O_TMPFILE
+    /* A file with no name leaves nothing behind when the process is killed. */
+    if (access(DESCRIPTORS, X_OK) == 0) writer->descriptor = open_folder(writer, O_TMPFILE | O_WRONLY);
+#endif
+    if (writer->descriptor < 0 && !name_temporary(writer)) return false;
+    /* Some file systems have no permissions to set, which is no reason to lose a model. */
+    if (old) fchmod(writer->descriptor, old->st_mode & 0777);
+    return true;
+}
+
+mgpt_status mgpt_os_create(const char *path, bool trial, mgpt_os_writer *writer) {
+    *writer = (mgpt_os_writer){.descriptor = -1};
+    const size_t length = strlen(path);
+    if (length == 0 || length >= MGPT_OS_PATH_SIZE) return fail("write", path, length ? ENAMETOOLONG : ENOENT);
+    memcpy(writer->path, path, length);
+    memcpy(writer->target, path, length);
+    const int error = follow_links(writer->target);
+    if (error) return fail("write", path, error);
+
+    struct stat old;
+    const bool exists = stat(path, &old) == 0;
+    if (!exists && errno != ENOENT) return fail("write", path, errno);
+    if (exists && S_ISDIR(old.st_mode)) return fail("write", path, EISDIR);
+    if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0) return fail("write", path, errno);
+
+    writer->direct = exists && (!S_ISREG(old.st_mode) || names_descriptor(writer->target));
+    if (!writer->direct) return open_replacement(writer, exists ? &old : NULL) ? MGPT_OK : fail("write", path, errno);
+    if (trial) return MGPT_OK;
+    writer->descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    return writer->descriptor >= 0 ? MGPT_OK : fail("write", path, errno);
+}
+
+/* Returns 0 or an errno. */
+static int write_all(int descriptor, const char *data, size_t size) {
+    while (size > 0) {
+        const ssize_t written = write(descriptor, data, for_one_call(size));
+        if (written < 0 && errno == EINTR) continue;
+        if (written <= 0) return written < 0 ? errno : ENOSPC;
+        data += written;
+        size -= (size_t)written;
+    }
+    return 0;
+}
+
+/* A closed pipe and a limit on file sizes each raise a signal that would end the host, so those are held and taken. */
+mgpt_status mgpt_os_write(const mgpt_os_writer *writer, const void *data, size_t size) {
+    sigset_t fatal, before, pending;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, SIGPIPE);
+    sigaddset(&fatal, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &fatal, &before);
+    const int error = write_all(writer->descriptor, data, size);
+    int raised = error == EPIPE ? SIGPIPE : SIGXFSZ;
+    if (error && sigpending(&pending) == 0 && sigismember(&pending, raised)) sigwait(&fatal, &raised);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error ? fail("write", writer->path, error) : MGPT_OK;
+}
+
+mgpt_status mgpt_os_sync(const mgpt_os_writer *writer) {
+    if (writer->direct || fsync(writer->descriptor) == 0 || errno == EINVAL) return MGPT_OK;
+    return fail("write", writer->path, errno);
+}
+
+mgpt_status mgpt_os_replace(mgpt_os_writer *writer) {
+    if (writer->direct) return MGPT_OK;
+    if (!writer->temporary[0] && !name_temporary(writer)) return fail("write", writer->path, errno);
+    if (rename(writer->temporary, writer->target) != 0) return fail("replace", writer->path, errno);
+    writer->temporary[0] = '\0';
+    /* Makes the new name survive a power cut. If it cannot, the file is still whole under one name or the other. */
+    const int folder = open_folder(writer, O_RDONLY);
+    if (folder >= 0) {
+        fsync(folder);
+        close(folder);
+    }
+    return MGPT_OK;
+}
+
+void mgpt_os_discard(mgpt_os_writer *writer) {
+    if (writer->descriptor >= 0) close(writer->descriptor);
+    if (writer->temporary[0]) unlink(writer->temporary);
+    writer->descriptor = -1;
+    writer->temporary[0] = '\0';
+}
+
+mgpt_status mgpt_os_make_folder(const char *path) {
+    return mkdir(path, 0777) == 0 ? MGPT_OK : fail("make the folder", path, errno);
+}
+
+void mgpt_os_remove_folder(const char *path) { rmdir(path); }

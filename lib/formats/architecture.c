@@ -1,0 +1,207 @@
+#include "formats/architecture.h"
+
+#include "formats/json.h"
+#include <math.h>
+#include <minigpt/layers.h>
+#include <string.h>
+
+/* ---- Printing ---- */
+
+static mgpt_status print_choice(const mgpt_setting *setting, int choice, json_t *settings) {
+    for (int i = 0; setting->choices[i]; i++)
+        if (choice == i + 1) return mgpt_json_set_text(settings, setting->name, setting->choices[i]);
+    return MGPT_FAIL(MGPT_ERROR_ARGUMENT, "the setting %s is %d, which is none of its choices", setting->name, choice);
+}
+
+/* Zeros are left out, so a file that does not use a newer setting still loads in an older library. */
+static mgpt_status print_setting(const mgpt_setting *setting, const void *member, json_t *settings) {
+    const char *name = setting->name;
+    switch (setting->kind) {
+    case MGPT_SETTING_SIZE: {
+        const size_t size = *(const size_t *)member;
+        MGPT_REQUIRE(size <= MGPT_MAX_SIZE, "the setting %s is %zu; the limit is %d", name, size, MGPT_MAX_SIZE);
+        return size ? mgpt_json_set(settings, name, json_integer((json_int_t)size)) : MGPT_OK;
+    }
+    case MGPT_SETTING_REAL: {
+        const double real = *(const double *)member;
+        MGPT_REQUIRE(isfinite(real), "the setting %s is not finite", name);
+        return real != 0 ? mgpt_json_set(settings, name, json_real(real)) : MGPT_OK;
+    }
+    case MGPT_SETTING_FLAG: return *(const bool *)member ? mgpt_json_set(settings, name, json_true()) : MGPT_OK;
+    case MGPT_SETTING_CHOICE:
+        return *(const int *)member ? print_choice(setting, *(const int *)member, settings) : MGPT_OK;
+    case MGPT_SETTING_NAME: return *(const char *)member ? mgpt_json_set_text(settings, name, member) : MGPT_OK;
+    }
+    return MGPT_FAIL(MGPT_ERROR_ARGUMENT, "the setting %s is of no known kind", name);
+}
+
+/* Only the parts that were added from outside: `declare` makes the others again. */
+static mgpt_status print_parts(const mgpt_layer *layer, json_t *parts) {
+    for (size_t i = 0; i < mgpt_layer_get_info(layer).given_parts; i++) {
+        const mgpt_layer *part = mgpt_part(layer, i);
+        const mgpt_layer_info info = mgpt_layer_get_info(part);
+        MGPT_REQUIRE(info.type->settings || info.type->settings_size == 0,
+                     "the layer type %s has settings but no table of them, so a file could not rebuild it",
+                     info.type->name);
+        json_t *entry = json_pack("{ss ss s{} s[]}", "type", info.type->name, "name", info.name, "settings", "parts");
+        MGPT_TRY(mgpt_json_append(parts, entry));
+        const char *data = mgpt_layer_data(part);
+        for (const mgpt_setting *setting = info.type->settings; setting && setting->name; setting++)
+            MGPT_TRY(print_setting(setting, data + setting->offset, json_object_get(entry, "settings")));
+        MGPT_TRY(print_parts(part, json_object_get(entry, "parts")));
+    }
+    return MGPT_OK;
+}
+
+static mgpt_status describe(const mgpt_model *model, json_t *root) {
+    const mgpt_model_info info = mgpt_model_get_info(model);
+    MGPT_TRY(mgpt_json_set(
+        root, "input",
+        json_pack("{sI sI}", "width", (json_int_t)info.input.width, "symbols", (json_int_t)info.input.symbols)));
+    MGPT_TRY(mgpt_json_set_text(root, "dtype", info.dtype == MGPT_F64 ? "F64" : "F32"));
+    MGPT_TRY(mgpt_json_set(root, "layers", json_array()));
+    MGPT_TRY(print_parts(info.layers, json_object_get(root, "layers")));
+    MGPT_TRY(mgpt_json_set(root, "frozen", json_array()));
+    for (mgpt_parameter i = 1; i <= info.parameter_count; i++) {
+        const mgpt_parameter_info parameter = mgpt_model_parameter(model, i);
+        if (parameter.frozen) MGPT_TRY(mgpt_json_append(json_object_get(root, "frozen"), json_string(parameter.name)));
+    }
+    return MGPT_OK;
+}
+
+mgpt_status mgpt_architecture_print(const mgpt_model *model, char **text) {
+    json_t *root = json_object();
+    mgpt_status status = describe(model, root);
+    if (status == MGPT_OK) status = mgpt_json_print(mgpt_model_get_info(model).context, root, JSON_COMPACT, text);
+    json_decref(root);
+    return status;
+}
+
+/* ---- Parsing ---- */
+
+static mgpt_status malformed(const char *what) {
+    return MGPT_FAIL(MGPT_ERROR_FORMAT, "its architecture has a missing or malformed %s", what);
+}
+
+static mgpt_status unknown(const char *what, const char *name, const char *owner) {
+    return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED,
+                     "the %s \"%.100s\" of %s is unknown here; the file may come from a newer version", what, name,
+                     owner);
+}
+
+static mgpt_status parse_choice(const mgpt_setting *setting, const char *text, int *choice) {
+    for (int i = 0; setting->choices[i]; i++) {
+        if (strcmp(text, setting->choices[i]) != 0) continue;
+        *choice = i + 1;
+        return MGPT_OK;
+    }
+    return unknown("choice", text, setting->name);
+}
+
+static mgpt_status parse_setting(const mgpt_setting *setting, const json_t *value, void *member) {
+    const char *text = json_string_value(value);
+    bool valid = false;
+    switch (setting->kind) {
+    case MGPT_SETTING_SIZE: valid = mgpt_json_get_size(value, MGPT_MAX_SIZE, member); break;
+    case MGPT_SETTING_REAL:
+        valid = json_is_number(value);
+        *(double *)member = json_number_value(value);
+        break;
+    case MGPT_SETTING_FLAG:
+        valid = json_is_boolean(value);
+        *(bool *)member = json_is_true(value);
+        break;
+    case MGPT_SETTING_CHOICE:
+        if (text) return parse_choice(setting, text, member);
+        break;
+    case MGPT_SETTING_NAME:
+        valid = text && strlen(text) < MGPT_NAME_SIZE;
+        if (valid) memcpy(member, text, strlen(text) + 1);
+        break;
+    }
+    return valid ? MGPT_OK : malformed(setting->name);
+}
+
+static mgpt_status parse_settings(const mgpt_layer_type *type, json_t *values, char *settings) {
+    const char *name;
+    json_t *value;
+    json_object_foreach(values, name, value) {
+        const mgpt_setting *setting = type->settings;
+        while (setting && setting->name && strcmp(setting->name, name) != 0) setting++;
+        if (!setting || !setting->name) return unknown("setting", name, type->name);
+        MGPT_TRY(parse_setting(setting, value, settings + setting->offset));
+    }
+    return MGPT_OK;
+}
+
+static mgpt_status add_layer(mgpt_layer *parent, const char *type_name, const char *name, json_t *values) {
+    mgpt_context *context = mgpt_layer_context(parent);
+    const mgpt_layer_type *type = mgpt_find_layer_type(context, type_name);
+    if (!type)
+        return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED,
+                         "the layer type \"%.100s\" is unknown here; add it to the context's layer_types", type_name);
+    char *settings = mgpt_allocate(context, type->settings_size + 1, 1);
+    if (!settings) return MGPT_ERROR_MEMORY;
+    mgpt_status status = parse_settings(type, values, settings);
+    if (status == MGPT_OK) status = mgpt_add_layer(parent, name, type, settings);
+    mgpt_free(settings);
+    return status;
+}
+
+/* mgpt_add_layer limits the depth, and so this recursion. */
+static mgpt_status parse_parts(mgpt_layer *parent, const json_t *parts) {
+    if (!json_is_array(parts)) return malformed("list of layers");
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        const char *type = NULL, *name = NULL;
+        json_t *settings = NULL, *inner = NULL;
+        if (json_unpack(json_array_get(parts, i), "{ss ss so so}", "type", &type, "name", &name, "settings", &settings,
+                        "parts", &inner) != 0 ||
+            !json_is_object(settings))
+            return malformed("layer");
+        MGPT_TRY(add_layer(parent, type, name, settings));
+        MGPT_TRY(parse_parts(mgpt_last_part(parent), inner));
+    }
+    return MGPT_OK;
+}
+
+static mgpt_status build(const json_t *root, mgpt_layer *layers, mgpt_model **model) {
+    mgpt_model_options options = {.no_weights = true};
+    const json_t *input = json_object_get(root, "input"), *dtype = json_object_get(root, "dtype");
+    if (!mgpt_json_get_size(json_object_get(input, "width"), MGPT_MAX_SIZE, &options.input.width) ||
+        !mgpt_json_get_size(json_object_get(input, "symbols"), MGPT_MAX_SIZE, &options.input.symbols))
+        return malformed("input");
+    if (mgpt_json_is_text(dtype, "F64")) {
+        options.dtype = MGPT_F64;
+    } else if (!mgpt_json_is_text(dtype, "F32")) {
+        return malformed("dtype");
+    }
+    MGPT_TRY(parse_parts(layers, json_object_get(root, "layers")));
+    MGPT_TRY(mgpt_model_create(layers, &options, model));
+
+    const json_t *frozen = json_object_get(root, "frozen");
+    if (!json_is_array(frozen) || json_array_size(frozen) > mgpt_model_get_info(*model).parameter_count)
+        return malformed("list of frozen parameters");
+    for (size_t i = 0; i < json_array_size(frozen); i++) {
+        const char *name = json_string_value(json_array_get(frozen, i));
+        MGPT_TRY(name ? mgpt_model_freeze(*model, name, true) : malformed("frozen parameter"));
+    }
+    return MGPT_OK;
+}
+
+mgpt_status mgpt_architecture_parse(mgpt_context *context, const char *text, mgpt_model **model) {
+    json_t *root = NULL;
+    mgpt_layer *layers = NULL;
+    mgpt_model *built = NULL;
+    MGPT_TRY(mgpt_json_parse(context, (mgpt_bytes){text, strlen(text)}, "its architecture", &root));
+    mgpt_status status = mgpt_sequence_create(context, &layers);
+    if (status == MGPT_OK) status = build(root, layers, &built);
+    mgpt_sequence_destroy(layers);
+    json_decref(root);
+    if (status != MGPT_OK) {
+        mgpt_model_destroy(built);
+        /* The arguments that the layers refused came from the file. */
+        return status == MGPT_ERROR_ARGUMENT ? MGPT_ERROR_FORMAT : status;
+    }
+    *model = built;
+    return MGPT_OK;
+}

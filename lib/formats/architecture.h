@@ -1,0 +1,13 @@
+/* A model without its weights, as JSON: the input, the tree of layers with their settings, and what is frozen. */
+#ifndef MINIGPT_FORMATS_ARCHITECTURE_H
+#define MINIGPT_FORMATS_ARCHITECTURE_H
+
+#include <minigpt/model.h>
+
+/* Free the text with mgpt_free. */
+mgpt_status mgpt_architecture_print(const mgpt_model *model, char **text);
+
+/* Makes a model that has no weights yet, so nothing large is allocated. */
+mgpt_status mgpt_architecture_parse(mgpt_context *context, const char *text, mgpt_model **model);
+
+#endif

@@ -1,0 +1,162 @@
+/* Turns what a writer has collected into a file's bytes. They are produced twice, for the checksum and for their
+ * destination, so that nothing large is held and the destination may be a pipe. */
+#include "formats/checksum.h"
+#include "formats/model_file.h"
+
+/* Elements that move at once: few enough to stay in cache, and whole Q8_0 blocks. */
+enum { PIECE = 1 << 16 };
+
+typedef struct layout {
+    mgpt_stored_tensor *tensors;     /* As the file has them, in its order. */
+    const mgpt_file_entry **entries; /* Where each one's values are. */
+    size_t count, header_size, file_size;
+    char *header;
+    void *fetched, *converted; /* Room for a piece each. */
+} layout;
+
+static size_t least(size_t a, size_t b) { return a < b ? a : b; }
+
+static mgpt_stored_tensor as_saved(const mgpt_stored_tensor *tensor, bool quantize) {
+    mgpt_matrix matrix;
+    if (!quantize || mgpt_is_attachment(tensor->name) || !mgpt_stored_as_matrix(tensor, &matrix) || matrix.rows == 1 ||
+        matrix.cols % MGPT_Q8_BLOCK != 0)
+        return *tensor;
+    matrix.dtype = MGPT_Q8_0;
+    return mgpt_stored_from_matrix(tensor->name, matrix);
+}
+
+/* The format allows no padding. Putting the roundest sizes first aligns every tensor as well as its size allows. */
+static void arrange(const mgpt_file_writer *writer, bool quantize, layout *file) {
+    for (size_t alignment = MGPT_FILE_ALIGNMENT; alignment > 0; alignment /= 2) {
+        for (size_t i = 0; i < writer->count; i++) {
+            const mgpt_stored_tensor tensor = as_saved(&writer->entries[i].stored, quantize);
+            const size_t capped = tensor.bytes.size | MGPT_FILE_ALIGNMENT;
+            if (capped % (2 * alignment) != alignment) continue;
+            file->entries[file->count] = &writer->entries[i];
+            file->tensors[file->count++] = tensor;
+            file->file_size += tensor.bytes.size;
+        }
+    }
+}
+
+/* The next piece of `tensor`, from element `first`: whole rows, or a part of one long row. */
+static mgpt_tensor piece_of(mgpt_tensor tensor, size_t first) {
+    const size_t row = first / tensor.cols, col = first % tensor.cols;
+    if (tensor.cols <= PIECE) return mgpt_rows(tensor, row, least(PIECE / tensor.cols, tensor.rows - row));
+    return mgpt_cols(mgpt_rows(tensor, row, 1), col, least(PIECE, tensor.cols - col));
+}
+
+static mgpt_status produce_tensor(const layout *file, size_t index, mgpt_sink sink) {
+    const mgpt_file_entry *entry = file->entries[index];
+    mgpt_matrix from, to;
+    if (!mgpt_stored_as_matrix(&entry->stored, &from) || !mgpt_stored_as_matrix(&file->tensors[index], &to))
+        return sink.write(sink.user, entry->stored.bytes.data, entry->stored.bytes.size);
+
+    for (size_t first = 0, count = 0; first < from.rows * from.cols; first += count) {
+        const void *values = file->fetched;
+        if (mgpt_present(entry->source)) {
+            const mgpt_tensor piece = piece_of(entry->source, first);
+            count = piece.rows * piece.cols;
+            MGPT_TRY(mgpt_tensor_read(piece, file->fetched));
+        } else {
+            count = least(PIECE, from.rows * from.cols - first);
+            values = (const char *)from.data + mgpt_dtype_bytes(from.dtype, first);
+        }
+        if (to.dtype != from.dtype) {
+            MGPT_TRY(mgpt_convert(from.dtype, values, to.dtype, file->converted, count));
+            values = file->converted;
+        }
+        MGPT_TRY(sink.write(sink.user, values, mgpt_dtype_bytes(to.dtype, count)));
+    }
+    return MGPT_OK;
+}
+
+static mgpt_status produce(const void *user, mgpt_sink sink) {
+    const layout *file = user;
+    MGPT_TRY(sink.write(sink.user, file->header, file->header_size));
+    for (size_t i = 0; i < file->count; i++) MGPT_TRY(produce_tensor(file, i, sink));
+    return MGPT_OK;
+}
+
+static mgpt_status lay_out(const mgpt_file_writer *writer, const mgpt_save_options *options, layout *file) {
+    MGPT_REQUIRE(writer, "the file writer is NULL");
+    MGPT_TRY(mgpt_failure_repeat(&writer->failure));
+    const bool quantize = options && options->quantize;
+    MGPT_REQUIRE(!quantize || !mgpt_has_value(writer->metadata, MGPT_STEPS_NAME),
+                 "a file with training state cannot be quantized; save it as it is, and then export it");
+    mgpt_context *context = writer->context;
+    file->tensors = mgpt_allocate(context, writer->count + 1, sizeof *file->tensors);
+    file->entries = mgpt_allocate(context, writer->count + 1, sizeof *file->entries);
+    file->fetched = mgpt_allocate(context, PIECE, sizeof(double));
+    file->converted = mgpt_allocate(context, mgpt_dtype_bytes(MGPT_Q8_0, PIECE), 1);
+    if (!file->tensors || !file->entries || !file->fetched || !file->converted) return MGPT_ERROR_MEMORY;
+    arrange(writer, quantize, file);
+    MGPT_TRY(mgpt_safetensors_header(context, writer->metadata, file->tensors, file->count, &file->header,
+                                     &file->header_size));
+    file->file_size += file->header_size;
+    return mgpt_checksum_stamp(file->header, produce, file);
+}
+
+static void clear(layout *file) {
+    mgpt_free(file->tensors);
+    mgpt_free(file->entries);
+    mgpt_free(file->header);
+    mgpt_free(file->fetched);
+    mgpt_free(file->converted);
+}
+
+static mgpt_status write_to_memory(void *user, const void *data, size_t size) {
+    char **end = user;
+    if (size) memcpy(*end, data, size);
+    *end += size;
+    return MGPT_OK;
+}
+
+static mgpt_status produce_in_memory(mgpt_context *context, const layout *file, void **data, size_t *size) {
+    char *start = mgpt_allocate(context, file->file_size, 1), *end = start;
+    if (!start) return MGPT_ERROR_MEMORY;
+    const mgpt_status status = produce(file, (mgpt_sink){write_to_memory, &end});
+    if (status != MGPT_OK) {
+        mgpt_free(start);
+        return status;
+    }
+    *data = start;
+    *size = file->file_size;
+    return MGPT_OK;
+}
+
+mgpt_status mgpt_file_save_to_memory(const mgpt_file_writer *writer, const mgpt_save_options *options, void **data,
+                                     size_t *size) {
+    MGPT_REQUIRE(data && size, "saving to memory needs places for the bytes and their size");
+    layout file = {0};
+    mgpt_status status = lay_out(writer, options, &file);
+    if (status == MGPT_OK) status = produce_in_memory(writer->context, &file, data, size);
+    clear(&file);
+    return status;
+}
+
+static mgpt_status save_as_c(const mgpt_file_writer *writer, const char *path, const mgpt_save_options *options) {
+    void *data = NULL;
+    size_t size = 0;
+    MGPT_TRY(mgpt_file_save_to_memory(writer, options, &data, &size));
+    const mgpt_status status = mgpt_write_c_array(writer->context, path, options->c_array, (mgpt_bytes){data, size});
+    mgpt_free(data);
+    return status;
+}
+
+static mgpt_status write_to_output(void *output, const void *data, size_t size) {
+    return mgpt_output_write(output, data, size);
+}
+
+mgpt_status mgpt_file_save(const mgpt_file_writer *writer, const char *path, const mgpt_save_options *options) {
+    if (options && options->c_array) return save_as_c(writer, path, options);
+    layout file = {0};
+    mgpt_output *output = NULL;
+    mgpt_status status = lay_out(writer, options, &file);
+    if (status == MGPT_OK) status = mgpt_output_create(writer->context, path, &output);
+    if (status == MGPT_OK) status = produce(&file, (mgpt_sink){write_to_output, output});
+    if (status == MGPT_OK) status = mgpt_output_commit(output);
+    mgpt_output_destroy(output);
+    clear(&file);
+    return status;
+}
