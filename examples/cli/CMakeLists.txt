@@ -1,22 +1,54 @@
 pkg_check_modules(cli_packages REQUIRED IMPORTED_TARGET jansson libutf8proc)
 find_package(Iconv REQUIRED)
+find_library(MINIGPT_CSV_LIBRARY csv REQUIRED)
 
 # All but main(), so that other programs can offer the same commands.
 add_library(minigpt_commands STATIC
   command.c
+  compare.c
   device.c
+  embeddings.c
+  eval.c
+  export.c
   flags.c
+  generate.c
+  info.c
   input.c
   interrupt.c
+  job.c
+  manual.c
+  model.c
   output.c
   plot.c
+  profile.c
+  progress.c
+  projection.c
+  sources.c
+  tokenize.c
+  train.c
+  train_flags.c
 )
 target_include_directories(minigpt_commands PUBLIC .)
-target_link_libraries(minigpt_commands PUBLIC minigpt::minigpt PkgConfig::cli_packages Iconv::Iconv m)
+target_link_libraries(minigpt_commands PUBLIC minigpt::minigpt PkgConfig::cli_packages Iconv::Iconv ${MINIGPT_CSV_LIBRARY} m)
 
 add_executable(minigpt_cli main.c)
 target_link_libraries(minigpt_cli PRIVATE minigpt_commands)
 set_target_properties(minigpt_cli PROPERTIES OUTPUT_NAME minigpt RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/lib/runtime/CMakeLists.txt)
+
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/tests/cli/CMakeLists.txt)
   set_target_properties(minigpt_cli PROPERTIES EXCLUDE_FROM_ALL ON)
+  return()
+endif()
+
+if(MINIGPT_INSTALL)
+  file(RELATIVE_PATH library_dir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(minigpt_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${library_dir}")
+  install(TARGETS minigpt_cli)
+endif()
+
+# The command prints its own man page, so a cross build, which cannot run it, has none.
+if(MINIGPT_INSTALL AND NOT CMAKE_CROSSCOMPILING)
+  add_custom_command(OUTPUT minigpt.1 COMMAND minigpt_cli manual > minigpt.1 DEPENDS minigpt_cli)
+  add_custom_target(minigpt_man_page ALL DEPENDS minigpt.1)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/minigpt.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()

@@ -10,10 +10,7 @@
 
 enum { EXIT_WRONG_CALL = 2, EXIT_SIGNALLED = 128, MAX_COMMANDS = 32 };
 
-static const struct {
-    unsigned wanted_by; /* 0: every command */
-    cli_flag flag;
-} shared_flags[] = {
+const cli_shared_flag cli_shared_flags[] = {
     {0, {"help", NULL, "show this text", CLI_FIELD(cli_call, help), .heading = "General"}},
     {0, {"version", NULL, "show the version", CLI_FIELD(cli_call, version)}},
     {CLI_JSON, {"json", NULL, "print the result as one JSON object", CLI_FIELD(cli_call, json)}},
@@ -25,6 +22,7 @@ static const struct {
     {CLI_DEVICE,
      {"device", "NAME", "cpu, opencl or opencl:N, as `minigpt devices` lists them (default: cpu)",
       CLI_FIELD(cli_call, device)}},
+    {0},
 };
 
 static void print_version(const cli_program *program) { printf("%s %s\n", program->name, mgpt_version()); }
@@ -46,9 +44,9 @@ static void print_help(const cli_program *program, const cli_command *command, c
 
 static void gather_flags(const cli_command *command, cli_call *call, void *options) {
     for (const cli_flag *flag = command->flags; flag && flag->name; flag++) cli_add_flag(&call->flags, flag, options);
-    for (size_t i = 0; i < sizeof shared_flags / sizeof *shared_flags; i++) {
-        const unsigned wanted_by = shared_flags[i].wanted_by;
-        if ((command->shared_flags & wanted_by) == wanted_by) cli_add_flag(&call->flags, &shared_flags[i].flag, call);
+    for (const cli_shared_flag *shared = cli_shared_flags; shared->flag.name; shared++) {
+        if (!shared->wanted_by || (command->shared_flags & shared->wanted_by))
+            cli_add_flag(&call->flags, &shared->flag, call);
     }
 }
 
@@ -67,7 +65,7 @@ static mgpt_status check_and_run(const cli_command *command, cli_call *call, cli
 static mgpt_status run_command(const cli_program *program, const cli_command *command, int argc, char **argv) {
     void *options = calloc(1, command->options_size + 1);
     if (!options) return MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory");
-    cli_call call = {.team = program->team};
+    cli_call call = {.program = program, .team = program->team};
     cli_texts operands = {0};
     gather_flags(command, &call, options);
     mgpt_status status = cli_parse_flags(&call.flags, argc, argv, &operands);

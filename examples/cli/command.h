@@ -14,7 +14,16 @@ struct mgpt_team;
 /** The shared flags that a command takes. All take --help and --version. */
 enum { CLI_THREADS = 1, CLI_DEVICE = 2, CLI_ENCODING = 4, CLI_JSON = 8 };
 
+typedef struct cli_shared_flag {
+    unsigned wanted_by; /**< 0: every command. */
+    cli_flag flag;
+} cli_shared_flag;
+
+/** Ends with a flag that has no name. */
+extern const cli_shared_flag cli_shared_flags[];
+
 typedef struct cli_call {
+    const struct cli_program *program;
     mgpt_context *context; /**< Made from --threads and --device. */
     const struct mgpt_team *team;
     const char *operand;

@@ -4,4 +4,13 @@
 
 #include "command.h"
 
+extern const cli_command cli_train;
+extern const cli_command cli_generate;
+extern const cli_command cli_eval;
+extern const cli_command cli_compare;
+extern const cli_command cli_info;
+extern const cli_command cli_tokenize;
+extern const cli_command cli_export;
+extern const cli_command cli_manual;
+
 #endif

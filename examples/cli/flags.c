@@ -208,14 +208,18 @@ static void print_wrapped(const char *text, int column) {
     putchar('\n');
 }
 
+void cli_describe_flag(const cli_flag *flag, char text[CLI_DESCRIPTION_SIZE]) {
+    char choices[MGPT_MESSAGE_SIZE] = "";
+    if (flag->choices) join_choices(flag, choices, sizeof choices);
+    snprintf(text, CLI_DESCRIPTION_SIZE, "%s%s%s", choices, flag->choices ? ": " : "", flag->help);
+}
+
 void cli_print_flags(const cli_flag_set *set) {
     for (size_t i = 0; i < set->count; i++) {
         const cli_flag *flag = set->entries[i].flag;
         if (flag->heading || i == 0) printf("\n%s:\n", flag->heading ? flag->heading : "Flags");
-        char choices[MGPT_MESSAGE_SIZE] = "";
-        char text[2 * MGPT_MESSAGE_SIZE];
-        if (flag->choices) join_choices(flag, choices, sizeof choices);
-        snprintf(text, sizeof text, "%s%s%s", choices, flag->choices ? ": " : "", flag->help);
+        char text[CLI_DESCRIPTION_SIZE];
+        cli_describe_flag(flag, text);
         print_wrapped(text, printf("  --%s %s", flag->name, flag->value ? flag->value : ""));
     }
 }

@@ -4,7 +4,7 @@
 
 #include <minigpt/status.h>
 
-enum { CLI_MAX_FLAGS = 64 };
+enum { CLI_MAX_FLAGS = 64, CLI_DESCRIPTION_SIZE = 1024 };
 
 /** The values of a flag that may be repeated. */
 typedef struct cli_texts {
@@ -54,6 +54,9 @@ mgpt_status cli_check_required_flags(const cli_flag_set *set);
 bool cli_flag_given(const cli_flag_set *set, const char *name);
 void cli_print_flags(const cli_flag_set *set);
 void cli_release_flags(cli_flag_set *set);
+
+/** The flag's help, after its choices if it has any. */
+void cli_describe_flag(const cli_flag *flag, char text[CLI_DESCRIPTION_SIZE]);
 
 /** Parses decimal digits and nothing else. */
 bool cli_parse_whole(const char *text, unsigned long long *value);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 mgpt_status cli_print_json(json_t *value) {
     if (!value) return MGPT_FAIL(MGPT_ERROR_FORMAT, "cannot write the result as JSON: a text in it is not UTF-8");
@@ -28,6 +29,12 @@ mgpt_status cli_flush_results(void) {
 bool cli_has_suffix(const char *path, const char *suffix) {
     const size_t length = strlen(path);
     return length >= strlen(suffix) && strcasecmp(path + length - strlen(suffix), suffix) == 0;
+}
+
+bool cli_same_file(const char *path, const char *other) {
+    struct stat a;
+    struct stat b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
 mgpt_status cli_check_output(mgpt_context *context, const char *path, bool may_replace, const char *remedy) {

@@ -18,6 +18,9 @@ mgpt_status cli_flush_results(void);
 
 bool cli_has_suffix(const char *path, const char *suffix);
 
+/** Whether both paths lead to one file that exists. */
+bool cli_same_file(const char *path, const char *other);
+
 /** Fails unless a file can be written at `path`, so that a command refuses before it works. The path must be free
  *  unless `may_replace`; `remedy` ends that message: "--force replaces it". Changes nothing. */
 mgpt_status cli_check_output(mgpt_context *context, const char *path, bool may_replace, const char *remedy);

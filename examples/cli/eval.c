@@ -1,0 +1,65 @@
+/* minigpt eval */
+#include "commands.h"
+#include "model.h"
+#include "output.h"
+#include "sources.h"
+
+#include <math.h>
+
+typedef struct eval_options {
+    cli_texts data;
+    size_t context;
+} eval_options;
+
+static const cli_flag flags[] = {
+    CLI_DATA_FLAG(eval_options),
+    {"context", "N", "tokens in a GPT's window (default: the model's context, up to 1024)",
+     CLI_FIELD(eval_options, context)},
+    {0},
+};
+
+static mgpt_status read_corpus(const cli_call *call, cli_texts paths, const mgpt_language_model *model,
+                               mgpt_corpus **corpus) {
+    const mgpt_language_model_info info = mgpt_language_model_get_info(model);
+    const mgpt_corpus_options options = {.format = info.description.lines ? MGPT_CORPUS_LINES : 0,
+                                         .tokenizer = info.tokenizer};
+    cli_sources sources = {0};
+    mgpt_status status = cli_gather_sources(call, paths, &sources);
+    if (status == MGPT_OK) {
+        status = cli_explain_text(mgpt_corpus_create(call->context, sources.items, sources.count, &options, corpus));
+    }
+    cli_release_sources(&sources);
+    return status;
+}
+
+static mgpt_status evaluate(const cli_call *call, const void *given, mgpt_language_model *model) {
+    const eval_options *options = given;
+    mgpt_corpus *corpus = NULL;
+    MGPT_TRY(read_corpus(call, options->data, model, &corpus));
+    mgpt_loss_total total = {0};
+    const mgpt_status status =
+        mgpt_language_model_evaluate(model, corpus, &(mgpt_evaluation_options){.context = options->context}, &total);
+    mgpt_corpus_destroy(corpus);
+    MGPT_TRY(status);
+    const double loss = mgpt_mean_loss(total);
+    if (call->json) {
+        return cli_print_json(json_pack("{so so sI}", "loss", cli_json_real(loss), "perplexity",
+                                        cli_json_real(exp(loss)), "tokens", (json_int_t)total.count));
+    }
+    printf("loss %.4f (perplexity %.2f) over %s tokens\n", loss, exp(loss), cli_grouped(total.count).text);
+    return MGPT_OK;
+}
+
+static mgpt_status run(const cli_call *call, const void *options) { return cli_with_model(call, options, evaluate); }
+
+const cli_command cli_eval = {
+    .name = "eval",
+    .summary = "Measure a model's loss over all of a text",
+    .usage = "MODEL --data TEXT [FLAGS]",
+    .details = "The loss is in nats per token, so it compares only models that have the same tokenizer.\n",
+    .operand = "MODEL",
+    .flags = flags,
+    .shared_flags = CLI_THREADS | CLI_DEVICE | CLI_ENCODING | CLI_JSON,
+    .options_size = sizeof(eval_options),
+    .run = run,
+};

@@ -1,0 +1,134 @@
+/* minigpt info */
+#include "commands.h"
+#include "embeddings.h"
+#include "model.h"
+#include "output.h"
+
+#include <math.h>
+
+typedef struct info_options {
+    const char *embeddings;
+    bool tensors;
+} info_options;
+
+static const cli_flag flags[] = {
+    {"embeddings", "FILE", "write the tokens' vectors: a labelled picture to FILE.svg, or the numbers to FILE.csv",
+     CLI_FIELD(info_options, embeddings)},
+    {"tensors", NULL, "list the parameters, with their shapes and types", CLI_FIELD(info_options, tensors)},
+    {0},
+};
+
+typedef struct facts {
+    mgpt_language_model_info model;
+    mgpt_model_info network;
+    mgpt_tokenizer_info tokenizer;
+    size_t bytes; /* Of the weights. */
+    bool resumable;
+} facts;
+
+static bool holds_training_state(mgpt_context *context, const char *path) {
+    mgpt_file *file = NULL;
+    const bool ours = mgpt_path_get_kind(path) == MGPT_PATH_FILE &&
+                      mgpt_file_open(context, path, &(mgpt_load_options){.skip_checksum = true}, &file) == MGPT_OK;
+    const bool holds = ours && mgpt_file_get_info(file).has_training;
+    mgpt_file_destroy(file);
+    return holds;
+}
+
+static facts gather_facts(const cli_call *call, const mgpt_language_model *model) {
+    facts all = {.model = mgpt_language_model_get_info(model)};
+    all.network = mgpt_model_get_info(all.model.network);
+    mgpt_tokenizer_get_info(all.model.tokenizer, &all.tokenizer);
+    for (mgpt_parameter i = 1; i <= all.network.parameter_count; i++) {
+        const mgpt_tensor weight = mgpt_model_parameter(all.model.network, i).weight;
+        all.bytes += mgpt_dtype_bytes(weight.dtype, weight.rows * weight.cols);
+    }
+    all.resumable = holds_training_state(call->context, call->operand);
+    return all;
+}
+
+static void print_facts(const facts *all, const mgpt_language_model *model) {
+    printf("model       %s\n", cli_describe_model(model).text);
+    printf("parameters  %s, in %s\n", cli_grouped(all->network.weights).text, cli_bytes(all->bytes).text);
+    printf("tokenizer   %s, vocabulary %s%s\n", all->tokenizer.name, cli_grouped(all->tokenizer.vocabulary).text,
+           all->model.description.lines ? ", one example on each line" : "");
+    if (all->model.steps > 0) {
+        printf("weights     of step %s", cli_grouped(all->model.steps).text);
+        if (!isnan(all->model.val_loss)) printf(", validation loss %.4f", all->model.val_loss);
+        putchar('\n');
+    }
+    if (all->resumable) puts("checkpoint  holds the state for --resume, which `export --format minigpt` drops");
+}
+
+static void print_tensors(const facts *all) {
+    putchar('\n');
+    for (mgpt_parameter i = 1; i <= all->network.parameter_count; i++) {
+        const mgpt_parameter_info parameter = mgpt_model_parameter(all->model.network, i);
+        printf("%-40s %7zu x %-6zu %s%s\n", parameter.name, parameter.weight.rows, parameter.weight.cols,
+               mgpt_dtype_name(parameter.weight.dtype), parameter.frozen ? ", frozen" : "");
+    }
+}
+
+static json_t *tensors_as_json(const facts *all) {
+    json_t *list = json_array();
+    for (mgpt_parameter i = 1; i <= all->network.parameter_count; i++) {
+        const mgpt_parameter_info parameter = mgpt_model_parameter(all->model.network, i);
+        json_array_append_new(list, json_pack("{ss s[II] ss}", "name", parameter.name, "shape",
+                                              (json_int_t)parameter.weight.rows, (json_int_t)parameter.weight.cols,
+                                              "dtype", mgpt_dtype_name(parameter.weight.dtype)));
+    }
+    return list;
+}
+
+static json_t *sizes_as_json(const mgpt_description *description) {
+    const mgpt_gpt_options *gpt = &description->gpt;
+    const mgpt_mlp_options *mlp = &description->mlp;
+    if (description->kind == MGPT_BIGRAM) return json_object();
+    if (description->kind == MGPT_MLP) {
+        return json_pack("{sI sI ss}", "embed", (json_int_t)mlp->width, "hidden", (json_int_t)mlp->hidden, "activation",
+                         mgpt_activation_names[mlp->activation - MGPT_IDENTITY]);
+    }
+    return json_pack("{ss sI sI sI sI ss sI}", "arch", mgpt_architecture_names[gpt->architecture - MGPT_MODERN],
+                     "embed", (json_int_t)gpt->width, "hidden", (json_int_t)gpt->hidden, "heads",
+                     (json_int_t)gpt->heads, "blocks", (json_int_t)gpt->blocks, "activation",
+                     mgpt_activation_names[gpt->activation - MGPT_IDENTITY], "lora", (json_int_t)gpt->lora.rank);
+}
+
+static json_t *facts_as_json(const facts *all, bool with_tensors) {
+    const mgpt_description *description = &all->model.description;
+    json_t *object =
+        json_pack("{ss sI sI ss sI sb sI so sb sI}", "model", mgpt_network_kind_names[description->kind - MGPT_GPT],
+                  "parameters", (json_int_t)all->network.weights, "bytes", (json_int_t)all->bytes, "tokenizer",
+                  all->tokenizer.name, "vocab", (json_int_t)all->tokenizer.vocabulary, "lines", description->lines,
+                  "step", (json_int_t)all->model.steps, "val_loss", cli_json_real(all->model.val_loss), "resumable",
+                  all->resumable, "context", (json_int_t)all->model.context);
+    json_object_update_new(object, sizes_as_json(description));
+    if (with_tensors) json_object_set_new(object, "tensors", tensors_as_json(all));
+    return object;
+}
+
+static mgpt_status info(const cli_call *call, const void *given, mgpt_language_model *model) {
+    const info_options *options = given;
+    const facts all = gather_facts(call, model);
+    if (options->embeddings)
+        MGPT_TRY(cli_write_embeddings(all.model.network, all.model.tokenizer, options->embeddings));
+    if (call->json) return cli_print_json(facts_as_json(&all, options->tensors));
+    print_facts(&all, model);
+    if (options->tensors) print_tensors(&all);
+    return MGPT_OK;
+}
+
+static mgpt_status run(const cli_call *call, const void *options) { return cli_with_model(call, options, info); }
+
+const cli_command cli_info = {
+    .name = "info",
+    .summary = "Describe a model, and draw its embeddings",
+    .usage = "MODEL [FLAGS]",
+    .details = "The picture of a table more than 2 wide shows its first two principal components, for up to 300\n"
+               "tokens.\n",
+    .operand = "MODEL",
+    .flags = flags,
+    .shared_flags = CLI_THREADS | CLI_JSON,
+    .options_size = sizeof(info_options),
+    .run = run,
+};

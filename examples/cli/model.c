@@ -1,0 +1,32 @@
+#include "model.h"
+
+#include <minigpt/exchange.h>
+
+#include <stdio.h>
+
+mgpt_status cli_with_model(const cli_call *call, const void *options,
+                           mgpt_status (*work)(const cli_call *call, const void *options, mgpt_language_model *model)) {
+    mgpt_language_model *model = NULL;
+    MGPT_TRY(mgpt_language_model_open(call->context, call->operand, NULL, &model));
+    const mgpt_status status = work(call, options, model);
+    mgpt_language_model_destroy(model);
+    return status;
+}
+
+cli_description cli_describe_model(const mgpt_language_model *model) {
+    const mgpt_description description = mgpt_language_model_get_info(model).description;
+    const mgpt_gpt_options *gpt = &description.gpt;
+    const mgpt_mlp_options *mlp = &description.mlp;
+    cli_description result = {"bigram"};
+    if (description.kind == MGPT_MLP) {
+        snprintf(result.text, sizeof result.text, "mlp: context %zu, embed %zu, hidden %zu, %s", mlp->context,
+                 mlp->width, mlp->hidden, mgpt_activation_names[mlp->activation - MGPT_IDENTITY]);
+    } else if (description.kind == MGPT_GPT) {
+        char lora[32] = "";
+        if (gpt->lora.rank) snprintf(lora, sizeof lora, ", lora %zu", gpt->lora.rank);
+        snprintf(result.text, sizeof result.text, "gpt, %s: context %zu, embed %zu, heads %zu, blocks %zu%s",
+                 mgpt_architecture_names[gpt->architecture - MGPT_MODERN], gpt->context, gpt->width, gpt->heads,
+                 gpt->blocks, lora);
+    }
+    return result;
+}

@@ -1,0 +1,20 @@
+/* The MODEL of a call: one of our files, or a Hugging Face folder. */
+#ifndef CLI_MODEL_H
+#define CLI_MODEL_H
+
+#include "command.h"
+
+#include <minigpt/language_model.h>
+
+/** Opens the model that is the call's operand, and has `work` use it. */
+mgpt_status cli_with_model(const cli_call *call, const void *options,
+                           mgpt_status (*work)(const cli_call *call, const void *options, mgpt_language_model *model));
+
+typedef struct cli_description {
+    char text[192];
+} cli_description;
+
+/** The kind and the sizes, under the names of their flags: "mlp: context 8, embed 24, hidden 128, tanh". */
+cli_description cli_describe_model(const mgpt_language_model *model);
+
+#endif

@@ -1,0 +1,135 @@
+#include "train_flags.h"
+
+#include "job.h"
+#include "sources.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const char *const tokenizer_names[] = {"char", "byte", "bpe", NULL};
+static const char *const optimizer_names[] = {"adam", "muon", "sgd", NULL};
+static const mgpt_optimizer_type *(*const optimizer_types[])(void) = {mgpt_adam, mgpt_muon, mgpt_sgd};
+
+#define FIELD(member) CLI_FIELD(cli_train_options, member)
+
+const cli_flag cli_train_flags[] = {
+    CLI_DATA_FLAG(cli_train_options),
+    {"out", "MODEL", "the .safetensors file to write", FIELD(out), .required = true},
+    {"force", NULL, "replace --out if it exists", FIELD(force)},
+    {"resume", NULL, "continue the run stored in --out, with its settings", FIELD(resume)},
+    {"preset", "NAME", "how long to train, from seconds to minutes (default: standard)", FIELD(preset),
+     .choices = mgpt_preset_names},
+
+    {"lines", NULL, "each line is an example, such as a name or a title", FIELD(lines), .heading = "Text"},
+    {"tokenizer", "NAME", "a token is a character, a byte or part of a word (default: char)", FIELD(tokenizer),
+     .choices = tokenizer_names},
+    {"vocab", "N", "tokens that bpe learns (default: 1024)", FIELD(vocab), .maximum = MGPT_MAX_VOCABULARY},
+
+    {"model", "KIND", "the network (default: gpt)", FIELD(model), .choices = mgpt_network_kind_names,
+     .heading = "Model"},
+    {"arch", "NAME", "a GPT's architecture (default: modern)", FIELD(arch), .choices = mgpt_architecture_names},
+    {"context", "N", "tokens that a prediction sees", FIELD(context)},
+    {"embed", "N", "the width of a token's vector, which is a GPT's width", FIELD(embed)},
+    {"hidden", "N", "the width of an MLP's hidden layer, or of a GPT's feed-forward layers", FIELD(hidden)},
+    {"heads", "N", "a GPT's attention heads, which must divide its width", FIELD(heads)},
+    {"blocks", "N", "a GPT's blocks", FIELD(blocks)},
+    {"activation", "NAME", "of the hidden layers", FIELD(activation), .choices = mgpt_activation_names},
+    {"dropout", "P", "the share of values dropped in training, below 1", FIELD(dropout), .may_be_zero = true},
+
+    {"steps", "N", "updates of the weights", FIELD(steps), .heading = "Training"},
+    {"batch", "N", "windows or lines in a batch", FIELD(batch)},
+    {"accumulate", "N", "batches in a step (default: 1)", FIELD(accumulate)},
+    {"optimizer", "NAME", "(default: muon for the modern architecture, else adam)", FIELD(optimizer),
+     .choices = optimizer_names},
+    {"lr", "X", "the peak learning rate", FIELD(lr)},
+    {"seed", "N", "of the weights, the batches and dropout (default: 1234)", FIELD(seed)},
+
+    {"from", "MODEL", "start from this model file or Hugging Face folder", FIELD(from), .heading = "Fine-tuning"},
+    {"lora", "RANK", "train only low-rank adapters, in far less memory; 8 is usual", FIELD(lora)},
+
+    {"eval-every", "N", "steps between validations; 0 validates only at the end", FIELD(eval_every),
+     .may_be_zero = true, .heading = "Reports"},
+    {"save-every", "N", "steps between saves; 0 saves only at the end (default: about a minute's)", FIELD(save_every),
+     .may_be_zero = true},
+    {"plot", "FILE.svg", "draw the loss curve", FIELD(plot)},
+    {"profile", NULL, "print the time by layer and by method", FIELD(profile)},
+    {0},
+};
+
+/* The library's enums count from 1, and leave 0 to mean the default. */
+static int choice(const cli_call *call, const char *flag, int index) { return cli_given(call, flag) ? index + 1 : 0; }
+
+uint64_t cli_interval(const cli_call *call, const char *flag, size_t steps) {
+    return steps == 0 && cli_given(call, flag) ? MGPT_AT_END : steps;
+}
+
+/* Both networks get the sizes, since with --resume or --from the kind is not known yet. */
+static mgpt_description describe(const cli_call *call, const cli_train_options *options) {
+    const mgpt_activation activation = (mgpt_activation)choice(call, "activation", options->activation);
+    const double dropout = options->dropout == 0 && cli_given(call, "dropout") ? MGPT_ZERO : options->dropout;
+    return (mgpt_description){
+        .kind = (mgpt_network_kind)choice(call, "model", options->model),
+        .lines = options->lines,
+        .gpt = {.architecture = (mgpt_architecture)choice(call, "arch", options->arch),
+                .context = options->context,
+                .width = options->embed,
+                .blocks = options->blocks,
+                .heads = options->heads,
+                .hidden = options->hidden,
+                .activation = activation,
+                .dropout = dropout,
+                .lora = {.rank = options->lora}},
+        .mlp = {.context = options->context,
+                .width = options->embed,
+                .hidden = options->hidden,
+                .activation = activation,
+                .dropout = dropout},
+    };
+}
+
+mgpt_status cli_train_settings(const cli_call *call, const cli_train_options *options,
+                               mgpt_training_settings *settings) {
+    MGPT_REQUIRE(options->dropout < 1, "--dropout is %g, but must be below 1", options->dropout);
+    MGPT_REQUIRE(!options->vocab || options->tokenizer == MGPT_TOKENIZER_BPE || options->resume,
+                 "--vocab needs --tokenizer bpe");
+    MGPT_REQUIRE(!options->lora || options->from || options->resume, "--lora needs --from MODEL, the model to adapt");
+    *settings = (mgpt_training_settings){
+        .preset = (mgpt_preset)choice(call, "preset", options->preset),
+        .model = describe(call, options),
+        .tokenizer = {.kind = (mgpt_tokenizer_kind)options->tokenizer, .vocabulary = options->vocab},
+        .seed = cli_given(call, "seed") || options->resume ? options->seed : CLI_DEFAULT_SEED,
+        .steps = options->steps,
+        .batch = options->batch,
+        .accumulate = options->accumulate,
+        .optimizer = {.type = cli_given(call, "optimizer") ? optimizer_types[options->optimizer]() : NULL,
+                      .learning_rate = options->lr},
+        .eval_every = cli_interval(call, "eval-every", options->eval_every),
+    };
+    return MGPT_OK;
+}
+
+mgpt_status cli_check_train_plan(const cli_call *call, const cli_train_options *options,
+                                 const mgpt_training_plan *plan) {
+    mgpt_tokenizer_info tokenizer;
+    mgpt_tokenizer_get_info(mgpt_corpus_get_info(plan->corpus).tokenizer, &tokenizer);
+    MGPT_REQUIRE(!cli_given(call, "tokenizer") || (int)tokenizer.kind == options->tokenizer,
+                 "--tokenizer is %s, but the model has %s; leave the flag out", tokenizer_names[options->tokenizer],
+                 tokenizer.name);
+    MGPT_REQUIRE(!cli_given(call, "seed") || plan->settings.seed == options->seed,
+                 "--seed is %llu, but the run has %" PRIu64 "; leave the flag out", options->seed, plan->settings.seed);
+    return MGPT_OK;
+}
+
+static void warn_of(const cli_call *call, const char *const *flags, const char *model) {
+    for (; *flags; flags++) {
+        if (cli_given(call, *flags)) fprintf(stderr, "--%s has no effect on %s.\n", *flags, model);
+    }
+}
+
+void cli_warn_of_idle_flags(const cli_call *call, mgpt_network_kind kind) {
+    static const char *const for_gpts[] = {"arch", "heads", "blocks", NULL};
+    static const char *const for_networks[] = {"context", "embed",      "hidden",    "activation", "dropout", "steps",
+                                               "batch",   "accumulate", "optimizer", "lr",         "profile", NULL};
+    if (kind != MGPT_GPT) warn_of(call, for_gpts, kind == MGPT_MLP ? "an MLP" : "a bigram");
+    if (kind == MGPT_BIGRAM) warn_of(call, for_networks, "a bigram");
+}
