@@ -2,11 +2,9 @@
 #ifndef MINIGPT_GENERATE_H
 #define MINIGPT_GENERATE_H
 
-#include <minigpt/context.h>
+#include <minigpt/language_model.h>
 
 MGPT_BEGIN_DECLS
-
-struct mgpt_language_model;
 
 enum { MGPT_MAX_STOPS = 64, MGPT_MAX_STOP_SIZE = 1024 };
 
@@ -21,8 +19,8 @@ typedef struct mgpt_sampling_options {
     MGPT_RESERVED;
 } mgpt_sampling_options;
 
-/** Called for each token of text number `index`, and once more if text was held back at the end. A piece is whole UTF-8
- *  with no terminator. It is empty while part of a character, or what may start a stop string, is held back.
+/** Called once for each token of text number `index`, on the caller's thread. A piece is whole UTF-8 with no
+ *  terminator. It is empty while part of a character, or what may start a stop string, is held back.
  *  Return false to end all the texts where they are. */
 typedef bool (*mgpt_text_callback)(void *user, size_t index, const char *piece, size_t size);
 
@@ -30,7 +28,7 @@ typedef struct mgpt_generate_options {
     const char *prompt; /**< The text to continue. Default: none. For a model of lines, the start of each line. */
     size_t length;      /**< The most tokens in each text. Default: 200. */
     size_t count;       /**< How many texts. They advance together in batches, which is faster. Default: 1. */
-    uint64_t seed;      /**< Text number i depends on this and on i, not on `count`. */
+    uint64_t seed;      /**< The random numbers of text number i depend on this and on i alone. */
     mgpt_sampling_options sampling;
     const char *const *stops; /**< A text ends before the first of these that it comes to. */
     size_t stop_count;
@@ -60,12 +58,12 @@ typedef struct mgpt_generation {
 /** Continues the prompt. Beyond the model's context, the oldest tokens fall out of view.
  *  `*texts` becomes an array of `count` results, to free with one mgpt_free. `texts` may be NULL.
  *  @return MGPT_ERROR_ARGUMENT, showing the character, if the prompt has one that the model never saw. */
-MGPT_API mgpt_status mgpt_generate(const struct mgpt_language_model *model, const mgpt_generate_options *options,
+MGPT_API mgpt_status mgpt_generate(const mgpt_language_model *model, const mgpt_generate_options *options,
                                    mgpt_generation **texts);
 
 /** The natural logarithm of the probability that `text` follows `prompt`, which may be NULL. Each is tokenized alone.
  *  For a model of lines, end `text` with "\n" to score the end of the line too. `tokens` may be NULL. */
-MGPT_API mgpt_status mgpt_log_probability(const struct mgpt_language_model *model, const char *prompt, const char *text,
+MGPT_API mgpt_status mgpt_log_probability(const mgpt_language_model *model, const char *prompt, const char *text,
                                           double *log_probability, size_t *tokens);
 
 /* ---- Sampling, for a loop of one's own ---- */

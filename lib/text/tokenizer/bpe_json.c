@@ -191,7 +191,7 @@ static mgpt_status check_unknown_token(const mgpt_bpe *bpe, const json_t *unknow
 
 mgpt_status mgpt_bpe_read(mgpt_tokenizer *tokenizer, json_t *root) {
     json_t *model = json_object_get(root, "model"), *vocabulary = json_object_get(model, "vocab");
-    bool single_digits;
+    bool single_digits = false;
     MGPT_TRY(check_settings(root, model));
     MGPT_TRY(read_pre_tokenizer(json_object_get(root, "pre_tokenizer"), &single_digits));
     MGPT_TRY(mgpt_bpe_init(tokenizer, single_digits));
