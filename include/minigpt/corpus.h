@@ -11,8 +11,8 @@ MGPT_BEGIN_DECLS
 
 typedef struct mgpt_corpus mgpt_corpus;
 
-/** The longest line of JSON Lines, in bytes. */
-enum { MGPT_MAX_JSON_LINE = 16 << 20 };
+/** The longest line that can be an example, in bytes. */
+enum { MGPT_MAX_EXAMPLE_SIZE = 16 << 20 };
 
 /** A file, or text in memory. */
 typedef struct mgpt_source {

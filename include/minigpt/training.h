@@ -13,7 +13,6 @@
 MGPT_BEGIN_DECLS
 
 typedef struct mgpt_training mgpt_training;
-struct mgpt_team;
 
 /** How much arithmetic a job may spend. */
 typedef enum mgpt_preset { MGPT_PRESET_QUICK = 1, MGPT_PRESET_STANDARD, MGPT_PRESET_BEST } mgpt_preset;
@@ -64,7 +63,8 @@ typedef struct mgpt_training_options {
     mgpt_training_settings settings;
 
     /** Fine-tunes this model in place: in full, or with `settings.model.gpt.lora` only new adapters. It must outlive
-     *  the job. Its sizes and tokenizer stay, and a GPT's `context` sets only the length of the windows. */
+     *  the job. Its sizes and tokenizer stay, and a GPT's `context` sets only the length of the windows. A resume
+     *  ignores it. */
     mgpt_language_model *from;
 
     /** The checkpoint, written as the job goes and when it ends or stops. Default: nothing is saved. */
@@ -74,14 +74,14 @@ typedef struct mgpt_training_options {
      *  `steps` and `eval_every` may change. With the same CPU and threads it ends with the bits of an unbroken run; the
      *  file's integer "training.threads" says how many there were. */
     bool resume;
-    uint64_t save_every; /**< Steps between checkpoints. Default: a minute or so of a laptop's work. */
+    uint64_t save_every; /**< Steps between checkpoints. Default: half a minute or so of a laptop's work. */
 
     mgpt_progress_callback progress;
     void *user;
     bool profile; /**< Keeps the times for mgpt_trainer_seconds. */
     /** Passed to the trainer. Every rank runs the same job, and its callback must stop it at the same step. Only rank 0
      *  saves. */
-    const struct mgpt_team *team;
+    const mgpt_team *team;
     MGPT_RESERVED;
 } mgpt_training_options;
 
@@ -92,10 +92,13 @@ typedef struct mgpt_training_plan {
     const mgpt_language_model *model; /**< Outside mgpt_training_run, it has the best weights so far. */
     const mgpt_trainer *trainer;      /**< For the profile. NULL for a bigram, which is counted in one step. */
     size_t parameters, trainable_parameters;
-    size_t memory;       /**< Bytes of weights, gradients, moments, activations and ids. */
-    size_t context;      /**< Tokens in a window. */
-    double epochs;       /**< Passes over the training part. */
-    double flops;        /**< An estimate, for all the steps. */
+    size_t memory;  /**< Bytes of weights, gradients, moments, activations and ids. */
+    size_t context; /**< Tokens in a window. */
+    double epochs;  /**< Passes over the training part. */
+    double flops;   /**< An estimate, for all the steps. */
+    /** 1, or if the validation part would take longer than minutes and than the training itself, the share of it
+     *  that is scored, in evenly spaced windows. */
+    double validated_share;
     uint64_t first_step; /**< Steps that a resumed run had taken. */
     size_t threads;      /**< That the run started with. */
     MGPT_RESERVED;
@@ -106,7 +109,7 @@ typedef struct mgpt_training_report {
     uint64_t steps;     /**< Taken, with those before a resume. */
     uint64_t best_step; /**< Whose weights the model has. */
     double train_loss;  /**< A running mean over the last steps. */
-    double val_loss; /**< Of the model's weights, on the whole validation part. If stopped: the best so far, or NaN. */
+    double val_loss;    /**< Of the model's weights. If stopped: the best so far, or NaN. */
     double seconds;
     MGPT_RESERVED;
 } mgpt_training_report;
@@ -122,7 +125,7 @@ MGPT_API const mgpt_training_plan *mgpt_training_get_plan(const mgpt_training *j
 /** Trains to the last step. After a stop or a failure it may be called again, and goes on. `report` may be NULL. */
 MGPT_API mgpt_status mgpt_training_run(mgpt_training *job, mgpt_training_report *report);
 
-/** Creates a job, runs it and destroys it, keeping the model: `options->from` itself, if that was given.
+/** Creates a job, runs it and destroys it, keeping the model: `options->from` itself, if it tuned that.
  *  `model` and `report` may be NULL. */
 MGPT_API mgpt_status mgpt_train(mgpt_context *context, const mgpt_training_options *options,
                                 mgpt_language_model **model, mgpt_training_report *report);

@@ -1,0 +1,72 @@
+/* The loss of a language model on a corpus. */
+#include "text/language_model.h"
+#include "text/network.h"
+
+#include <string.h>
+
+enum {
+    LONGEST_USUAL_WINDOW = 1024, /* Attention over a whole context of 8,192 or more is slow, and tells little more. */
+    ROW_WINDOW = 64,             /* For an MLP, only how many predictions are taken at a time. */
+    ROWS_AT_ONCE = 16384,        /* Laid out together: enough short examples to sort into full batches. */
+    ROWS_IN_A_PASS = 1024
+};
+
+mgpt_batcher mgpt_scoring_batcher(const mgpt_language_model *model, const mgpt_corpus *corpus, size_t window) {
+    const bool gpt = model->description.kind == MGPT_GPT;
+    const size_t longest = corpus->info.format == MGPT_CORPUS_TEXT ? corpus->info.tokens : corpus->info.longest_example;
+    const size_t length = mgpt_smaller(gpt ? window : ROW_WINDOW, mgpt_larger(longest, 1));
+    return (mgpt_batcher){.corpus = corpus,
+                          .capacity = mgpt_larger(ROWS_AT_ONCE / length, 2),
+                          .length = length,
+                          .row_context = gpt ? 0 : mgpt_description_context(&model->description),
+                          .start_token = model->start_token};
+}
+
+static mgpt_status check_same_tokenizer(const mgpt_language_model *model, const mgpt_corpus *corpus) {
+    if (model->tokenizer == corpus->info.tokenizer) return MGPT_OK;
+    char *ours = NULL, *theirs = NULL;
+    mgpt_status status = mgpt_tokenizer_to_json(model->tokenizer, &ours);
+    if (status == MGPT_OK) status = mgpt_tokenizer_to_json(corpus->info.tokenizer, &theirs);
+    if (status == MGPT_OK && strcmp(ours, theirs) != 0) {
+        status = MGPT_FAIL(MGPT_ERROR_ARGUMENT, "%s was read with another tokenizer; give its corpus the model's",
+                           corpus->name);
+    }
+    mgpt_free(theirs);
+    mgpt_free(ours);
+    return status;
+}
+
+mgpt_status mgpt_language_model_evaluate(const mgpt_language_model *model, const mgpt_corpus *corpus,
+                                         const mgpt_evaluation_options *options, mgpt_loss_total *total) {
+    MGPT_REQUIRE(model && corpus && total, "model, corpus or total is NULL");
+    MGPT_TRY(check_same_tokenizer(model, corpus));
+    mgpt_evaluation_options chosen = options ? *options : (mgpt_evaluation_options){0};
+    const bool gpt = model->description.kind == MGPT_GPT;
+    const size_t context = mgpt_description_context(&model->description);
+    mgpt_default_size(&chosen.context, gpt ? mgpt_smaller(context, LONGEST_USUAL_WINDOW) : context);
+    MGPT_REQUIRE(gpt || chosen.context == context, "context is %zu, but this model always sees %zu; leave it unset",
+                 chosen.context, context);
+    /* With rotary positions, attention's window simply slides along a longer one. */
+    MGPT_REQUIRE(chosen.context <= context || model->description.gpt.architecture != MGPT_GPT2,
+                 "context is %zu, but the model has only %zu positions", chosen.context, context);
+
+    const mgpt_part_of_corpus part = chosen.validation_only ? MGPT_VALIDATION_PART : MGPT_WHOLE_CORPUS;
+    MGPT_REQUIRE(mgpt_span_count(corpus, part) > 0, "%s has nothing to score%s: a loss needs 2 tokens or 1 example",
+                 corpus->name, chosen.validation_only ? " in the part that validates" : "");
+
+    mgpt_batcher batcher = mgpt_scoring_batcher(model, corpus, chosen.context);
+    const size_t length = gpt ? batcher.length : 1;
+    const mgpt_trainer_options trainer_options = {.loss = MGPT_CROSS_ENTROPY,
+                                                  .sequences = mgpt_larger(ROWS_IN_A_PASS / length, 1),
+                                                  .length = length,
+                                                  .evaluate_only = true};
+    mgpt_trainer *trainer = NULL;
+    mgpt_loss_total scored = {0};
+    mgpt_status status = mgpt_batcher_allocate(&batcher);
+    if (status == MGPT_OK) status = mgpt_trainer_create(model->network, &trainer_options, &trainer);
+    if (status == MGPT_OK) status = mgpt_batcher_score(&batcher, trainer, part, 1, &scored);
+    mgpt_trainer_destroy(trainer);
+    mgpt_batcher_free(&batcher);
+    if (status == MGPT_OK) *total = scored;
+    return status;
+}

@@ -1,0 +1,40 @@
+/* What the builders of the bigram, the MLP and the GPT share. */
+#ifndef MINIGPT_TEXT_NETWORK_H
+#define MINIGPT_TEXT_NETWORK_H
+
+#include <minigpt/language_model.h>
+
+static inline void mgpt_default_size(size_t *option, size_t value) {
+    if (*option == 0) *option = value;
+}
+
+static inline void mgpt_default_real(double *option, double value) {
+    if (*option == 0) *option = value;
+}
+
+static inline size_t mgpt_smaller(size_t a, size_t b) { return a < b ? a : b; }
+static inline size_t mgpt_larger(size_t a, size_t b) { return a > b ? a : b; }
+
+/* Requires a size from 1 to MGPT_MAX_SIZE. */
+mgpt_status mgpt_check_network_size(const char *name, size_t size);
+
+/* Requires a probability, and turns MGPT_ZERO into 0. */
+mgpt_status mgpt_check_dropout(double *dropout);
+
+typedef mgpt_status (*mgpt_add_layers)(mgpt_layer *sequence, const void *options);
+
+/* Makes a model of the layers that `add` appends. `model_options` may be NULL. */
+mgpt_status mgpt_build_network(mgpt_context *context, mgpt_add_layers add, const void *options, mgpt_shape input,
+                               const mgpt_model_options *model_options, mgpt_model **model);
+
+/* Fills in the defaults of the description's kind, and clears the options of the others. */
+mgpt_status mgpt_description_fill_defaults(mgpt_description *description);
+
+/* Makes the GPT or the MLP that is described. */
+mgpt_status mgpt_network_create(mgpt_context *context, const mgpt_description *description,
+                                const mgpt_model_options *model_options, mgpt_model **network);
+
+/* Tokens that a prediction can depend on. */
+size_t mgpt_description_context(const mgpt_description *description);
+
+#endif
