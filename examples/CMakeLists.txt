@@ -3,6 +3,9 @@ function(minigpt_add_example name)
   target_link_libraries(${name} PRIVATE minigpt::minigpt m ${ARGN})
 endfunction()
 
+minigpt_add_example(train_gpt)
+minigpt_add_example(train_mlp)
+
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
   add_subdirectory(cli)
 endif()

@@ -43,7 +43,7 @@ typedef struct mgpt_corpus_options {
 } mgpt_corpus_options;
 
 /** @return MGPT_ERROR_FORMAT, with the source's name and the offset or line, for text that is not UTF-8 (which only the
- *  byte tokenizer takes) or not JSON Lines. */
+ *  byte tokenizer takes) or not JSON Lines; and if every source is empty. */
 MGPT_API mgpt_status mgpt_corpus_create(mgpt_context *context, const mgpt_source *sources, size_t count,
                                         const mgpt_corpus_options *options, mgpt_corpus **corpus);
 MGPT_API void mgpt_corpus_destroy(mgpt_corpus *corpus);

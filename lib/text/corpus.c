@@ -78,20 +78,22 @@ static void split(mgpt_corpus *corpus) {
 mgpt_status mgpt_corpus_check_size(const mgpt_corpus *corpus, size_t context) {
     const mgpt_corpus_info *info = &corpus->info;
     if (info->format != MGPT_CORPUS_TEXT) {
-        MGPT_REQUIRE(info->examples >= 2, "%s has %zu examples, but training needs at least 2: one of them validates",
-                     info->name, info->examples);
-        return MGPT_OK;
+        if (info->examples >= 2) return MGPT_OK;
+        return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s has %s, but needs at least 2: one to train and one to validate",
+                         info->name, info->examples ? "1 example" : "0 examples");
     }
-    const double share = corpus->validation_share;
-    const double least = fmax(ceil((double)(context + 1) / (1 - share) - 1e-9), floor(1 / share + 1e-9) + 1);
-    MGPT_REQUIRE(info->training_tokens > context && info->tokens - info->training_tokens >= 2,
-                 "%s has %zu tokens, but a context of %zu needs at least %.0f; give more text%s", info->name,
-                 info->tokens, context, least, context > 1 ? " or a smaller context" : "");
-
+    if (info->training_tokens <= context || info->tokens - info->training_tokens < 2) {
+        const double share = corpus->validation_share, rounding = 1e-9;
+        const double least =
+            fmax(ceil((double)(context + 1) / (1 - share) - rounding), floor(1 / share + rounding) + 1);
+        return MGPT_FAIL(MGPT_ERROR_FORMAT,
+                         "%s has %zu tokens, but a context of %zu needs at least %.0f; give more text%s", info->name,
+                         info->tokens, context, least, context > 1 ? " or a smaller context" : "");
+    }
     for (size_t at = 1; at < info->training_tokens; at++) {
         if (mgpt_packed_at(&corpus->ids, at) != mgpt_packed_at(&corpus->ids, 0)) return MGPT_OK;
     }
-    return MGPT_FAIL(MGPT_ERROR_ARGUMENT, "%s has 1 symbol in the part that trains, but needs at least 2", info->name);
+    return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s has 1 symbol in the part that trains, but needs at least 2", info->name);
 }
 
 const char *mgpt_source_name(const mgpt_source *source) { return source->path ? source->path : "the text"; }

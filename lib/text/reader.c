@@ -256,7 +256,7 @@ static mgpt_status read_sources(reader *self, const mgpt_source *sources, const 
         if (!any_bytes) MGPT_TRY(name_failure(doc, check_encoding(doc)));
         empty = empty && doc->start == doc->size;
     }
-    MGPT_REQUIRE(!empty, "%s is empty: it has 0 tokens, but a corpus needs at least 2", corpus->name);
+    if (empty) return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is empty: it has 0 tokens, but needs at least 2", corpus->name);
     if (!corpus->info.tokenizer) MGPT_TRY(build_tokenizer(self, options));
     return encode(self);
 }

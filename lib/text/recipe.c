@@ -219,7 +219,9 @@ mgpt_status mgpt_recipe_complete(mgpt_training_settings *settings, const mgpt_co
                  (int)settings->preset);
     MGPT_REQUIRE(settings->steps <= most_steps, "steps is %" PRIu64 ", but must be at most %" PRIu64, settings->steps,
                  most_steps);
-    MGPT_TRY(mgpt_corpus_check_size(corpus, 1));
+    /* The sizes below are fitted to the text, so there must be some. */
+    const size_t context = settings->model.kind == MGPT_MLP ? settings->model.mlp.context : settings->model.gpt.context;
+    MGPT_TRY(mgpt_corpus_check_size(corpus, mgpt_smaller(mgpt_larger(context, 1), MGPT_MAX_SIZE)));
 
     if (base) {
         MGPT_TRY(complete_tuning(settings, corpus, base));
