@@ -4,7 +4,7 @@ file(STRINGS include/minigpt/status.h version_line REGEX "^#define MGPT_VERSION 
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(minigpt VERSION ${version} DESCRIPTION "Trains and runs small GPTs and MLPs" LANGUAGES C)
 
-option(MINIGPT_BPE "Build the BPE tokenizer and the Hugging Face and GGUF exchange (needs PCRE2)" ON)
+option(MINIGPT_BPE "Build the BPE tokenizer, which pretrained models use (needs PCRE2)" ON)
 option(MINIGPT_OPENCL "Build minigpt-opencl if OpenCL and CLBlast are found" ON)
 option(MINIGPT_MPI "Build minigpt-mpi if MPI is found" ON)
 option(MINIGPT_TESTS "Build the tests if cmocka is found" ON)

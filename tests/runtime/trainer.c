@@ -26,7 +26,8 @@ static session start_in(mgpt_context *context, mgpt_dtype dtype, double dropout,
 
 /* Descent at a rate of 1, so that the weights show the gradient. */
 static session start_descent(size_t threads, size_t sequences, double dropout) {
-    const mgpt_trainer_options options = {.sequences = sequences, .optimizer = {mgpt_sgd(), 1}};
+    const mgpt_trainer_options options = {.sequences = sequences,
+                                          .optimizer = {.type = mgpt_sgd(), .learning_rate = 1}};
     return start_in(new_context(threads), MGPT_F64, dropout, options);
 }
 
