@@ -9,7 +9,7 @@ function(minigpt_add_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
-set(folders core cpu layers optim runtime formats text tokenizer series cli examples package fuzz)
+set(folders core cpu layers optim runtime formats text tokenizer generation series cli examples package fuzz)
 if(MINIGPT_BPE)
   list(APPEND folders exchange)
 endif()

@@ -10,12 +10,10 @@ MGPT_BEGIN_DECLS
 typedef struct mgpt_tokenizer mgpt_tokenizer;
 typedef struct mgpt_tokenizer_builder mgpt_tokenizer_builder;
 
-enum {
-    MGPT_NO_TOKEN = -1,
-    MGPT_MAX_VOCABULARY = 1 << 21,
-    MGPT_MAX_TOKEN_NAME = 1024,       /**< Bytes in the name of a BPE token. */
-    MGPT_MAX_TOKENIZER_JSON = 1 << 25 /**< Bytes that mgpt_tokenizer_from_json takes. */
-};
+enum { MGPT_NO_TOKEN = -1, MGPT_MAX_VOCABULARY = 1 << 21 };
+
+/** The most bytes in the name of a BPE token. */
+enum { MGPT_MAX_TOKEN_NAME = 1024 };
 
 typedef enum mgpt_tokenizer_kind {
     MGPT_TOKENIZER_CHAR, /**< A token for each character of the text that it was built from, in code point order. */

@@ -24,3 +24,4 @@ endfunction()
 set(MINIGPT_FUZZ_FLAGS -max_total_time=600 CACHE STRING "libFuzzer's flags for `ctest -L fuzz`, as a list")
 add_custom_target(fuzzers)
 
+minigpt_add_fuzzer(tokenizer tokenizer.c)

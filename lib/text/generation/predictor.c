@@ -35,8 +35,6 @@ mgpt_status mgpt_predictor_init(mgpt_predictor *self, const mgpt_language_model 
                                 const mgpt_predictor_options *options) {
     self->model = mgpt_language_model_get_info(model);
     const mgpt_model_info network = mgpt_model_get_info(self->model.network);
-    MGPT_REQUIRE(network.dtype == MGPT_F32, "the model computes in %s, but generation needs float32",
-                 mgpt_dtype_name(network.dtype));
     self->lanes = lesser(options->lanes, MGPT_MAX_LANES);
     if (has_streams(self)) MGPT_TRY(create_streams(self, lesser(options->longest, self->model.context)));
     self->rows = count_rows(self, options);

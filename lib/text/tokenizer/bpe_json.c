@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#define DAMAGED(...) MGPT_FAIL(MGPT_ERROR_FORMAT, "the tokenizer is damaged: " __VA_ARGS__)
-
 /* ---- Settings ---- */
 
 static mgpt_status unsupported(const char *section, const char *key, const json_t *value) {
@@ -18,14 +16,12 @@ static mgpt_status unsupported(const char *section, const char *key, const json_
                                            : "set");
 }
 
-static bool is_text(const json_t *value, const char *text) {
-    return json_is_string(value) && strcmp(json_string_value(value), text) == 0;
+static bool has_type(const json_t *object, const char *type) {
+    return mgpt_json_is_text(json_object_get(object, "type"), type);
 }
 
-static bool has_type(const json_t *object, const char *type) { return is_text(json_object_get(object, "type"), type); }
-
 static bool is_off(const json_t *value) {
-    return !value || json_is_null(value) || json_is_false(value) || is_text(value, "") ||
+    return !value || json_is_null(value) || json_is_false(value) || mgpt_json_is_text(value, "") ||
            (json_is_number(value) && json_number_value(value) == 0);
 }
 
@@ -72,7 +68,7 @@ static mgpt_status check_post_processor(const json_t *step) {
 
 static mgpt_status check_settings(json_t *root, json_t *model) {
     const json_t *type = json_object_get(model, "type"), *decoder = json_object_get(root, "decoder");
-    if (type && !is_text(type, "BPE")) return unsupported("model.", "type", type);
+    if (type && !mgpt_json_is_text(type, "BPE")) return unsupported("model.", "type", type);
     MGPT_TRY(check_others_off(
         root, "",
         (const char *[]){"version", "added_tokens", "pre_tokenizer", "post_processor", "decoder", "model", NULL}));
@@ -84,31 +80,30 @@ static mgpt_status check_settings(json_t *root, json_t *model) {
 
 /* ---- Reading ---- */
 
-static mgpt_status check_name(const char *name, size_t size) {
-    if (size > 0 && size <= MGPT_MAX_TOKEN_NAME && strlen(name) == size) return MGPT_OK;
-    return DAMAGED("a token's name has %zu bytes; it must have from 1 to %d, and no NUL", size, MGPT_MAX_TOKEN_NAME);
+static mgpt_status check_name(const char *name) {
+    const size_t size = strlen(name);
+    if (size > 0 && size <= MGPT_MAX_TOKEN_NAME) return MGPT_OK;
+    return MGPT_DAMAGED_TOKENIZER("a token's name has %zu bytes; it must have from 1 to %d", size, MGPT_MAX_TOKEN_NAME);
 }
 
 /* Ids may have gaps, but not so many that a small file makes a large table. */
 static mgpt_status read_id(const json_t *value, const char *name, size_t tokens, size_t *id) {
     const size_t limit = 2 * tokens + 256 < MGPT_MAX_VOCABULARY ? 2 * tokens + 256 : MGPT_MAX_VOCABULARY;
-    if (!json_is_integer(value) || json_integer_value(value) < 0 || json_integer_value(value) >= (json_int_t)limit) {
-        return DAMAGED("the id of \"%s\" is not a whole number below %zu", name, limit);
-    }
-    *id = (size_t)json_integer_value(value);
-    return MGPT_OK;
+    if (mgpt_json_get_size(value, limit - 1, id)) return MGPT_OK;
+    return MGPT_DAMAGED_TOKENIZER("the id of \"%s\" is not a whole number below %zu", name, limit);
 }
 
 static mgpt_status read_vocabulary(mgpt_tokenizer *tokenizer, json_t *vocabulary) {
     const size_t count = json_object_size(vocabulary);
-    if (count == 0) return DAMAGED("model.vocab has no tokens");
+    if (count == 0) return MGPT_DAMAGED_TOKENIZER("model.vocab has no tokens");
     const char *name;
     json_t *value;
     json_object_foreach(vocabulary, name, value) {
         size_t id;
-        MGPT_TRY(check_name(name, strlen(name)));
+        MGPT_TRY(check_name(name));
         MGPT_TRY(read_id(value, name, count, &id));
-        if (mgpt_tokenizer_token(tokenizer, (int32_t)id).size > 0) return DAMAGED("two tokens have the id %zu", id);
+        if (mgpt_tokenizer_token(tokenizer, (int32_t)id).size > 0)
+            return MGPT_DAMAGED_TOKENIZER("two tokens have the id %zu", id);
         MGPT_TRY(mgpt_bpe_set_name(tokenizer, id, name, strlen(name)));
     }
     return MGPT_OK;
@@ -133,20 +128,20 @@ static bool spell_merge(const json_t *merge, char joined[MGPT_MAX_TOKEN_NAME + 1
 
 static mgpt_status find_merged(const json_t *vocabulary, const char *name, size_t rank, int32_t *id) {
     const json_t *value = json_object_get(vocabulary, name);
-    if (!value) return DAMAGED("merge %zu needs \"%s\", which is not in model.vocab", rank, name);
+    if (!value) return MGPT_DAMAGED_TOKENIZER("merge %zu needs \"%s\", which is not in model.vocab", rank, name);
     *id = (int32_t)json_integer_value(value);
     return MGPT_OK;
 }
 
 static mgpt_status read_merges(mgpt_tokenizer *tokenizer, const json_t *merges, const json_t *vocabulary) {
-    if (!json_is_array(merges)) return DAMAGED("model.merges is not a list");
+    if (!json_is_array(merges)) return MGPT_DAMAGED_TOKENIZER("model.merges is not a list");
     for (size_t rank = 0; rank < json_array_size(merges); rank++) {
         char joined[MGPT_MAX_TOKEN_NAME + 1];
         size_t left_size = 0;
         mgpt_merge merge;
         int32_t result;
         if (!spell_merge(json_array_get(merges, rank), joined, &left_size)) {
-            return DAMAGED("merge %zu is not a pair of tokens", rank);
+            return MGPT_DAMAGED_TOKENIZER("merge %zu is not a pair of tokens", rank);
         }
         MGPT_TRY(find_merged(vocabulary, joined, rank, &result));
         MGPT_TRY(find_merged(vocabulary, joined + left_size, rank, &merge.right));
@@ -159,11 +154,10 @@ static mgpt_status read_merges(mgpt_tokenizer *tokenizer, const json_t *merges, 
 
 static mgpt_status read_marker(mgpt_tokenizer *tokenizer, json_t *marker, const json_t *vocabulary, size_t tokens) {
     const mgpt_bpe *bpe = tokenizer->data;
-    const json_t *content = json_object_get(marker, "content");
-    const char *name = json_string_value(content);
+    const char *name = json_string_value(json_object_get(marker, "content"));
     size_t id;
-    if (!name) return DAMAGED("an added token has no content");
-    MGPT_TRY(check_name(name, json_string_length(content)));
+    if (!name) return MGPT_DAMAGED_TOKENIZER("an added token has no content");
+    MGPT_TRY(check_name(name));
     MGPT_TRY(read_id(json_object_get(marker, "id"), name, tokens, &id));
     MGPT_TRY(
         check_others_off(marker, "added_tokens.", (const char *[]){"id", "content", "special", "normalized", NULL}));
@@ -171,10 +165,11 @@ static mgpt_status read_marker(mgpt_tokenizer *tokenizer, json_t *marker, const 
     const json_t *listed = json_object_get(vocabulary, name);
     const bool is_free = id >= bpe->first_added && mgpt_tokenizer_token(tokenizer, (int32_t)id).size == 0;
     if (listed ? json_integer_value(listed) != (json_int_t)id : !is_free) {
-        return DAMAGED("the added token \"%s\" cannot have the id %zu", name, id);
+        return MGPT_DAMAGED_TOKENIZER("the added token \"%s\" cannot have the id %zu", name, id);
     }
     for (size_t pass = 0; pass < MGPT_MARKER_PASSES; pass++) {
-        if (mgpt_splitter_find_marker(&bpe->splitter, name, pass) >= 0) return DAMAGED("\"%s\" is added twice", name);
+        if (mgpt_splitter_find_marker(&bpe->splitter, name, pass) >= 0)
+            return MGPT_DAMAGED_TOKENIZER("\"%s\" is added twice", name);
     }
     const mgpt_token_type type =
         json_is_true(json_object_get(marker, "special")) ? MGPT_TOKEN_SPECIAL : MGPT_TOKEN_ADDED;
@@ -200,7 +195,7 @@ mgpt_status mgpt_bpe_read(mgpt_tokenizer *tokenizer, json_t *root) {
     MGPT_TRY(read_merges(tokenizer, json_object_get(model, "merges"), vocabulary));
 
     const json_t *markers = json_object_get(root, "added_tokens"), *end_of_text = json_object_get(model, "end_of_text");
-    if (!is_off(markers) && !json_is_array(markers)) return DAMAGED("added_tokens is not a list");
+    if (!is_off(markers) && !json_is_array(markers)) return MGPT_DAMAGED_TOKENIZER("added_tokens is not a list");
     const size_t tokens = json_object_size(vocabulary) + json_array_size(markers);
     for (size_t i = 0; i < json_array_size(markers); i++) {
         MGPT_TRY(read_marker(tokenizer, json_array_get(markers, i), vocabulary, tokens));
@@ -208,7 +203,8 @@ mgpt_status mgpt_bpe_read(mgpt_tokenizer *tokenizer, json_t *root) {
     if (!end_of_text) return MGPT_OK;
     size_t id;
     MGPT_TRY(read_id(end_of_text, "end_of_text", tokens, &id));
-    if (mgpt_tokenizer_token(tokenizer, (int32_t)id).size == 0) return DAMAGED("end_of_text is %zu, an unused id", id);
+    if (mgpt_tokenizer_token(tokenizer, (int32_t)id).size == 0)
+        return MGPT_DAMAGED_TOKENIZER("end_of_text is %zu, an unused id", id);
     tokenizer->info.end_of_text = (int32_t)id;
     return MGPT_OK;
 }

@@ -20,10 +20,6 @@ static bool has_end_of_text(const mgpt_tokenizer *tokenizer) {
     return mgpt_tokenizer_token(tokenizer, (int32_t)tokenizer->info.vocabulary - 1).type == MGPT_TOKEN_SPECIAL;
 }
 
-static mgpt_status damaged(const char *cause) {
-    return MGPT_FAIL(MGPT_ERROR_FORMAT, "the tokenizer is damaged: %s", cause);
-}
-
 /* ---- Bytes ---- */
 
 static mgpt_status fill_bytes(mgpt_tokenizer *tokenizer, bool end_of_text) {
@@ -43,7 +39,7 @@ static mgpt_status byte_read(mgpt_tokenizer *tokenizer, json_t *root) {
     int end_of_text;
     json_error_t error;
     if (json_unpack_ex(root, &error, JSON_STRICT, "{ss sb}", "type", &type, "end_of_text", &end_of_text)) {
-        return damaged(error.text);
+        return MGPT_DAMAGED_TOKENIZER("%s", error.text);
     }
     return fill_bytes(tokenizer, end_of_text);
 }
@@ -129,38 +125,38 @@ static mgpt_status char_finish(const mgpt_tokenizer_builder *builder, mgpt_token
 }
 
 static mgpt_status char_read(mgpt_tokenizer *tokenizer, json_t *root) {
-    const char *type, *characters;
-    size_t size;
+    const char *type;
+    json_t *code_points;
     int end_of_text;
     json_error_t error;
-    if (json_unpack_ex(root, &error, JSON_STRICT, "{ss ss% sb}", "type", &type, "characters", &characters, &size,
+    if (json_unpack_ex(root, &error, JSON_STRICT, "{ss so sb}", "type", &type, "code_points", &code_points,
                        "end_of_text", &end_of_text)) {
-        return damaged(error.text);
+        return MGPT_DAMAGED_TOKENIZER("%s", error.text);
     }
-    if (size == 0) return damaged("it has no characters");
-    for (size_t at = 0; at < size;) {
-        const int32_t code_point = next_character(characters, size, &at);
-        if (get_code(tokenizer->data, code_point)) return damaged("it lists a character twice");
-        MGPT_TRY(append_character(tokenizer, code_point));
+    if (json_array_size(code_points) == 0) return MGPT_DAMAGED_TOKENIZER("it has no characters");
+    for (size_t id = 0; id < json_array_size(code_points); id++) {
+        size_t code_point;
+        if (!mgpt_json_get_size(json_array_get(code_points, id), INT32_MAX, &code_point) ||
+            !utf8proc_codepoint_valid((int32_t)code_point) || get_code(tokenizer->data, (int32_t)code_point)) {
+            return MGPT_DAMAGED_TOKENIZER("token %zu is not a character, or repeats one", id);
+        }
+        MGPT_TRY(append_character(tokenizer, (int32_t)code_point));
     }
     return append_end_of_text(tokenizer, end_of_text);
 }
 
 static json_t *char_write(const mgpt_tokenizer *tokenizer) {
     const bool end_of_text = has_end_of_text(tokenizer);
-    const size_t count = tokenizer->info.vocabulary - end_of_text;
-    char *characters = mgpt_allocate(tokenizer->context, count, 4);
-    if (!characters) return NULL;
-    size_t size = 0;
-    for (size_t id = 0; id < count; id++) {
+    json_t *code_points = json_array();
+    for (size_t id = 0; id < tokenizer->info.vocabulary - end_of_text; id++) {
         const mgpt_token token = mgpt_tokenizer_token(tokenizer, (int32_t)id);
-        memcpy(characters + size, token.bytes, token.size);
-        size += token.size;
+        size_t at = 0;
+        if (json_array_append_new(code_points, json_integer(next_character(token.bytes, token.size, &at)))) {
+            json_decref(code_points);
+            return NULL;
+        }
     }
-    json_t *root = json_pack("{ss so sb}", "type", "char", "characters", json_stringn(characters, size), "end_of_text",
-                             end_of_text);
-    mgpt_free(characters);
-    return root;
+    return json_pack("{ss so sb}", "type", "char", "code_points", code_points, "end_of_text", end_of_text);
 }
 
 static mgpt_status unknown_character(const char *bytes, size_t size, int32_t code_point, uint64_t offset) {

@@ -3,23 +3,6 @@
 
 #include <string.h>
 
-/* Jansson's memory is not the context's. Its tree of a real tokenizer takes about this many times the text. */
-enum { TREE_GROWTH = 12 };
-
-static mgpt_status parse(const mgpt_context *context, const char *json, size_t size, json_t **root) {
-    if (size > MGPT_MAX_TOKENIZER_JSON) {
-        return MGPT_FAIL(MGPT_ERROR_FORMAT, "the tokenizer has %zu bytes of JSON, and the limit is %d", size,
-                         MGPT_MAX_TOKENIZER_JSON);
-    }
-    MGPT_TRY(mgpt_check_memory(context, TREE_GROWTH * size, "reading the tokenizer"));
-    const size_t mark = size >= 3 && memcmp(json, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0; /* Some editors add one. */
-    json_error_t error;
-    *root = json_loadb(json + mark, size - mark, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &error);
-    if (*root) return MGPT_OK;
-    return MGPT_FAIL(json_error_code(&error) == json_error_out_of_memory ? MGPT_ERROR_MEMORY : MGPT_ERROR_FORMAT,
-                     "the tokenizer is not valid JSON: %s, at line %d", error.text, error.line);
-}
-
 static mgpt_status find_type(const json_t *root, const mgpt_tokenizer_type **type) {
     if (json_object_get(root, "model")) return mgpt_find_tokenizer_type(MGPT_TOKENIZER_BPE, type);
     const char *name = json_string_value(json_object_get(root, "type"));
@@ -48,7 +31,8 @@ mgpt_status mgpt_tokenizer_from_json(mgpt_context *context, const char *json, si
                                      mgpt_tokenizer **tokenizer) {
     MGPT_REQUIRE(context && json && tokenizer, "reading a tokenizer needs a context, JSON and a place for the result");
     json_t *root;
-    MGPT_TRY(parse(context, json, size, &root));
+    const size_t mark = size >= 3 && memcmp(json, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0; /* Some editors add one. */
+    MGPT_TRY(mgpt_json_parse(context, (mgpt_bytes){json + mark, size - mark}, "the tokenizer", &root));
     mgpt_tokenizer *made = NULL;
     const mgpt_status status = read_tree(context, root, end_of_text, &made);
     json_decref(root);
@@ -60,28 +44,11 @@ mgpt_status mgpt_tokenizer_from_json(mgpt_context *context, const char *json, si
     return status;
 }
 
-typedef struct sink {
-    mgpt_context *context;
-    mgpt_array text;
-    bool failed; /* Jansson does not pass on every failure. */
-} sink;
-
-static int collect(const char *bytes, size_t size, void *user) {
-    sink *out = user;
-    out->failed |= mgpt_array_append(out->context, &out->text, bytes, size, 1) != MGPT_OK;
-    return out->failed ? -1 : 0;
-}
-
 mgpt_status mgpt_tokenizer_to_json(const mgpt_tokenizer *tokenizer, char **json) {
     MGPT_REQUIRE(tokenizer && json, "writing a tokenizer needs one, and a place for the result");
-    sink out = {.context = tokenizer->context};
     json_t *root = tokenizer->type->write(tokenizer);
-    const bool written = root && !json_dump_callback(root, collect, &out, JSON_COMPACT) && !collect("", 1, &out);
+    if (!root) return MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory for the tokenizer's JSON");
+    const mgpt_status status = mgpt_json_print(tokenizer->context, root, JSON_COMPACT, json);
     json_decref(root);
-    if (!written) {
-        mgpt_free(out.text.items);
-        return MGPT_FAIL(MGPT_ERROR_MEMORY, "there is not enough memory to write the tokenizer");
-    }
-    *json = out.text.items;
-    return MGPT_OK;
+    return status;
 }

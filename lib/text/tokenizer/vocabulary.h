@@ -3,11 +3,13 @@
 #define MINIGPT_TEXT_TOKENIZER_VOCABULARY_H
 
 #include "containers.h"
+#include "formats/json.h"
 
-#include <jansson.h>
 #include <minigpt/tokenizer.h>
 
 #define MGPT_END_OF_TEXT_NAME "<|endoftext|>"
+
+#define MGPT_DAMAGED_TOKENIZER(...) MGPT_FAIL(MGPT_ERROR_FORMAT, "the tokenizer is damaged: " __VA_ARGS__)
 
 typedef struct mgpt_token_entry {
     uint32_t bytes, name; /* Offsets in the tokenizer's strings. */

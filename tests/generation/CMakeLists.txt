@@ -1,0 +1,5 @@
+minigpt_add_test(sampler sampler.c)
+minigpt_add_test(generation_text text.c models.c)
+minigpt_add_test(generation_window window.c models.c)
+minigpt_add_test(generation_threads threads.c models.c)
+set_tests_properties(generation_threads PROPERTIES LABELS threads)
