@@ -3,11 +3,9 @@
 #ifndef MINIGPT_EXCHANGE_H
 #define MINIGPT_EXCHANGE_H
 
-#include <minigpt/file.h>
+#include <minigpt/language_model.h>
 
 MGPT_BEGIN_DECLS
-
-typedef struct mgpt_language_model mgpt_language_model;
 
 /** Reads a GPT-2 or Llama model from a folder with config.json, tokenizer.json and safetensors, whole or in shards.
  *  Matrices keep the type that they are stored in, and may stay mapped, as mgpt_input_open describes.

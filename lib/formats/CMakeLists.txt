@@ -1,5 +1,5 @@
 target_sources(minigpt_objects PRIVATE
   architecture.c c_array.c checksum.c file_reader.c file_save.c file_training.c file_writer.c input.c json.c output.c
-  safetensors.c)
+  gguf.c safetensors.c)
 minigpt_use_package(jansson)
 minigpt_use_package(libxxhash)
