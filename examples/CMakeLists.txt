@@ -3,6 +3,8 @@ function(minigpt_add_example name)
   target_link_libraries(${name} PRIVATE minigpt::minigpt m ${ARGN})
 endfunction()
 
+minigpt_add_example(custom_layer)
+minigpt_add_example(regression)
 minigpt_add_example(train_gpt)
 minigpt_add_example(train_mlp)
 

@@ -109,7 +109,9 @@ def replay(arrays, network, optimizer_name):
     """What the recording should hold, by PyTorch in float64."""
     w = {key[6:]: values[0].clone().requires_grad_() for key, values in arrays.items() if key.startswith("start/")}
     optimizers = optimizers_for(w, optimizer_name)
-    schedules = [torch.optim.lr_scheduler.LambdaLR(each, lambda step: min(1, (step + 1) / WARMUP)) for each in optimizers]
+    schedules = [
+        torch.optim.lr_scheduler.LambdaLR(each, lambda step: min(1, (step + 1) / WARMUP)) for each in optimizers
+    ]
     expected = defaultdict(list)
     for ids, targets in zip(arrays["batch/inputs"], arrays["batch/targets"], strict=True):
         logits = mlp(w, ids.long()) if network == "mlp" else gpt(w, ids.long(), network)

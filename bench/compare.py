@@ -1,0 +1,180 @@
+"""Times a training step beside PyTorch's, in one run, and prints Markdown tables.
+
+The two take turns, each in a new process, and a figure is the median of the rounds. PyTorch is given the better of one
+thread and all of them. The ceiling is the step's matrix arithmetic at the machine's rate of multiply-adds.
+"""
+
+import argparse
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+WORKLOADS = ["mlp", "gpt-nano", "gpt-tiny", "gpt-small", "gpt-long", "gpt2", "stream"]
+
+# vocab,context,width,heads,blocks,batch. Tune nothing to these: they show whether a gain is general.
+UNTUNED_SHAPES = [
+    "27,16,48,3,3,50",
+    "101,50,72,6,2,7",
+    "256,100,160,5,3,5",
+    "1000,128,192,3,4,4",
+    "83,333,96,2,2,3",
+    "8000,48,256,8,2,9",
+    "65,200,320,4,3,1",
+]
+SCALED_WORKLOADS = ["mlp", "gpt-tiny", "gpt-small"]
+SECTIONS = ["workloads", "shapes", "threads"]
+
+AVX2_ONLY = {
+    "MINIGPT_ISA": "avx2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+}
+
+# Below this, threads may cost PyTorch more than they give.
+SMALL_STEP_GFLOP = 1
+
+
+@dataclass
+class Timing:
+    ms: float
+    gflop: float
+    rss_mb: float
+    device: str
+
+    @staticmethod
+    def median(rounds: list["Timing"]) -> "Timing":
+        ms, rss_mb = statistics.median(each.ms for each in rounds), max(each.rss_mb for each in rounds)
+        return Timing(ms, rounds[0].gflop, rss_mb, rounds[0].device)
+
+
+class Bench:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args = args
+        self.environment = os.environ | (AVX2_ONLY if args.avx2 else {})
+        self.limits = self.json_from(args.build / "bench/limits", args.threads)
+        self.threads: int = self.limits["threads"]
+        self.devices: set[str] = set()
+
+    def json_from(self, *command: object) -> dict[str, Any]:
+        words = [str(word) for word in command]
+        result = subprocess.run(words, env=self.environment, stdout=subprocess.PIPE, check=False)
+        if result.returncode:
+            sys.exit(f"{' '.join(words)} failed")
+        return json.loads(result.stdout)
+
+    def time(self, threads: int, *command: object) -> Timing:
+        report = self.json_from(*command, "--threads", threads, "--seconds", self.args.seconds)
+        self.devices.add(report["device"])
+        return Timing(report["ms"], report["gflop"], report["rss_mb"], report["device"])
+
+    def ours(self, workload: str, threads: int) -> Timing:
+        if workload == "stream":
+            return self.time(threads, self.args.build / "bench/stream")
+        return self.time(threads, self.args.build / "bench/step", "--device", self.args.device, workload)
+
+    def pytorch(self, workload: str, threads: int) -> Timing:
+        return self.time(threads, self.args.python, HERE / "torch_step.py", workload)
+
+    def side_by_side(self, workload: str) -> tuple[Timing, Timing]:
+        ours: list[Timing] = []
+        theirs: dict[int, list[Timing]] = {}
+        for _ in range(self.args.rounds):
+            ours.append(self.ours(workload, self.threads))
+            for threads in {1, self.threads} if ours[0].gflop < SMALL_STEP_GFLOP else {self.threads}:
+                theirs.setdefault(threads, []).append(self.pytorch(workload, threads))
+        return Timing.median(ours), min(map(Timing.median, theirs.values()), key=lambda timing: timing.ms)
+
+    def print_comparison(self, heading: str, workloads: list[str]) -> list[float]:
+        print_header(heading, "ms", "PyTorch ms", "Speed-up", "Of the ceiling", "Peak MB", "PyTorch MB")
+        ratios = []
+        for workload in workloads:
+            ours, theirs = self.side_by_side(workload)
+            ratios.append(theirs.ms / ours.ms)
+            share = ours.gflop / (ours.ms / 1000) / self.limits["gflops"]
+            figures = f"{ratios[-1]:.2f}x", f"{share:.0%}", f"{ours.rss_mb:,.0f}", f"{theirs.rss_mb:,.0f}"
+            print_row(workload, rounded(ours.ms), rounded(theirs.ms), *figures)
+        return ratios
+
+    def print_scaling(self) -> None:
+        counts = sorted({2**power for power in range(self.threads.bit_length())} | {self.threads})
+        print_header("Threads", *(f"{workload} ms" for workload in SCALED_WORKLOADS))
+        rounds = [
+            {(workload, count): self.ours(workload, count).ms for workload in SCALED_WORKLOADS for count in counts}
+            for _ in range(self.args.rounds)
+        ]
+        ms = {key: statistics.median(each[key] for each in rounds) for key in rounds[0]}
+        for count in counts:
+            cells = (f"{rounded(ms[name, count])} ({ms[name, 1] / ms[name, count]:.2f}x)" for name in SCALED_WORKLOADS)
+            print_row(str(count), *cells)
+
+
+def rounded(ms: float) -> str:
+    return f"{ms:,.0f}" if ms >= 100 else f"{ms:#.3g}"
+
+
+def print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def print_header(*cells: str) -> None:
+    print()
+    print_row(*cells)
+    print("|---" + "|--:" * (len(cells) - 1) + "|")
+
+
+def cpu_name() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    found = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    return found[1] if found else os.uname().machine
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    what = f"{', '.join(SECTIONS)} (default: all three); or {', '.join(WORKLOADS)}, or a shape like {UNTUNED_SHAPES[0]}"
+    parser.add_argument("what", nargs="*", default=SECTIONS, help=what)
+    parser.add_argument("--build", type=Path, default=HERE.parent / "build", help="the CMake build folder")
+    parser.add_argument(
+        "--python", type=Path, default=Path.home() / ".cache/minigpt/peers/bin/python", help="with torch"
+    )
+    parser.add_argument("--threads", type=int, default=0, help="default: all the cores")
+    parser.add_argument("--device", default="cpu", help="for libminigpt; PyTorch and the ceiling stay on the CPU")
+    parser.add_argument("--seconds", type=float, default=2, help="of each timing")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--avx2", action="store_true", help="holds both sides, and their BLAS, to AVX2")
+    args = parser.parse_args()
+    if args.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if not (args.build / "bench/step").exists():
+        parser.error(f"there is no {args.build}/bench/step; run: cmake -B build && cmake --build build")
+    if args.what != ["threads"] and not args.python.exists():
+        parser.error(f"there is no {args.python}; run scripts/peers, or name a Python that has torch with --python")
+    return args
+
+
+def main() -> None:
+    args = parse_arguments()
+    bench = Bench(args)
+    ceilings = f"{bench.limits['gflops']:.0f} GFLOP/s, {bench.limits['gbytes']:.0f} GB/s"
+    print(f"{cpu_name()}, {bench.threads} threads: {ceilings}")
+    named = [name for name in args.what if name not in SECTIONS]
+    if named or "workloads" in args.what:
+        bench.print_comparison("Workload", (WORKLOADS if "workloads" in args.what else []) + named)
+    if "shapes" in args.what:
+        ratios = bench.print_comparison("Untuned shape", UNTUNED_SHAPES)
+        print(f"\nGeometric mean {statistics.geometric_mean(ratios):.2f}x, least {min(ratios):.2f}x")
+    if "threads" in args.what:
+        bench.print_scaling()
+    print(f"\nMeasured: {'; '.join(sorted(bench.devices))}")
+
+
+if __name__ == "__main__":
+    main()

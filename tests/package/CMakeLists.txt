@@ -1,0 +1,12 @@
+find_package(Python3 3.9 COMPONENTS Interpreter)
+if(MINIGPT_SANITIZE OR CMAKE_CROSSCOMPILING OR NOT MINIGPT_INSTALL OR NOT Python3_FOUND)
+  message(STATUS "No package tests: they need Python, install rules, and a native build with no sanitizer")
+  return()
+endif()
+
+set(environment CC=${CMAKE_C_COMPILER} CMAKE=${CMAKE_COMMAND} CPACK=${CMAKE_CPACK_COMMAND}
+  MINIGPT_BUILD=${PROJECT_BINARY_DIR} MINIGPT_LIBDIR=${CMAKE_INSTALL_LIBDIR})
+foreach(case Installed FromSource)
+  add_test(NAME package_${case} COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_package.py -v ${case})
+  set_tests_properties(package_${case} PROPERTIES LABELS "package;native" ENVIRONMENT "${environment}" TIMEOUT 900)
+endforeach()

@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.21)
+project(consumer LANGUAGES C)
+
+if(GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(minigpt GIT_REPOSITORY ${GIT_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(minigpt)
+elseif(SOURCE_DIR)
+  add_subdirectory(${SOURCE_DIR} minigpt)
+else()
+  find_package(minigpt 0.1 REQUIRED)
+endif()
+
+set(LIBRARY minigpt::minigpt CACHE STRING "The target to link")
+add_executable(consumer main.c)
+target_link_libraries(consumer PRIVATE ${LIBRARY})
