@@ -13,14 +13,15 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 
-# vocab, context, width, heads, blocks, batch, bias
+# vocab,context,width,heads,blocks,batch
 GPTS = {
-    "gpt-nano": (65, 32, 64, 4, 2, 16, True),
-    "gpt-tiny": (65, 64, 128, 4, 4, 12, False),
-    "gpt-small": (65, 256, 384, 6, 6, 8, False),
-    "gpt-long": (65, 2048, 128, 4, 4, 2, False),
-    "gpt2": (50257, 64, 768, 12, 12, 4, True),
+    "gpt-nano": "65,32,64,4,2,16",
+    "gpt-tiny": "65,64,128,4,4,12",
+    "gpt-small": "65,256,384,6,6,8",
+    "gpt-long": "65,2048,128,4,4,2",
+    "gpt2": "50257,64,768,12,12,4",
 }
+WITHOUT_BIASES = {"gpt-tiny", "gpt-small", "gpt-long"}
 
 
 class Block(nn.Module):
@@ -90,7 +91,8 @@ def workload(name: str) -> tuple[nn.Module, torch.Tensor, torch.Tensor, float]:
             nn.Linear(width, channels),
         )
         return model, torch.randn(1, channels), torch.randn(1, channels), 6 * blocks * 12 * width * width
-    vocab, context, width, heads, blocks, batch, bias = GPTS.get(name) or (*map(int, name.split(",")), True)
+    vocab, context, width, heads, blocks, batch = map(int, GPTS.get(name, name).split(","))
+    bias = name not in WITHOUT_BIASES
     flops = 6 * batch * context * (blocks * (12 * width + context) * width + vocab * width)
     ids, targets = torch.randint(vocab, (2, batch, context))
     return Gpt(vocab, context, width, heads, blocks, bias), ids, targets, flops
@@ -117,7 +119,8 @@ def measure(name: str, compiled: bool, seconds: float) -> dict[str, object]:
         return time.perf_counter() - start
 
     step(), step()
-    times, deadline = [], time.perf_counter() + seconds
+    times: list[float] = []
+    deadline = time.perf_counter() + seconds
     while len(times) < 5 or time.perf_counter() < deadline:
         times.append(step())
     return {

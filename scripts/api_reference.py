@@ -31,15 +31,14 @@ def prose(comment: str) -> str:
         if re.search(r"^ {4}|\S {3}", paragraph, re.MULTILINE):
             paragraphs.append(f"```text\n{paragraph}\n```")
         else:
-            text = "\n".join(line.strip() for line in paragraph.splitlines())
-            paragraphs.append(re.sub(r"(?<![`\w])(mgpt_|MGPT_)\w+(?![`\w])", r"`\g<0>`", text))
+            paragraphs.append("\n".join(line.strip() for line in paragraph.splitlines()))
     return "\n\n".join(paragraphs).replace("@return", "Returns")
 
 
 def code(declarations: str) -> str:
     """Declarations without the bodies of functions and macros."""
     declarations = re.sub(r"^(static inline [^{]*?) \{(.*\}|(?s:.*?)\n\})$", r"\1;", declarations, flags=re.MULTILINE)
-    declarations = re.sub(r" *\\\n(.*\\\n)*.*", "", declarations)
+    declarations = re.sub(r" *\\\n(.*\\\n)*.*", "", declarations).replace("\n\n\n", "\n\n")
     declarations = re.sub(r"^(MGPT_API |static inline |    MGPT_RESERVED;\n)", "", declarations, flags=re.MULTILINE)
     return "```h\n" + re.sub(r"\n {9}( {8,}\S)", r"\n\1", declarations).strip() + "\n```"
 
