@@ -51,8 +51,10 @@ mgpt_status mgpt_language_model_evaluate(const mgpt_language_model *model, const
                  "context is %zu, but the model has only %zu positions", chosen.context, context);
 
     const mgpt_part_of_corpus part = chosen.validation_only ? MGPT_VALIDATION_PART : MGPT_WHOLE_CORPUS;
-    MGPT_REQUIRE(mgpt_span_count(corpus, part) > 0, "%s has nothing to score%s: a loss needs 2 tokens or 1 example",
-                 corpus->name, chosen.validation_only ? " in the part that validates" : "");
+    if (mgpt_span_count(corpus, part) == 0) {
+        return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s has nothing to score%s: a loss needs 2 tokens or 1 example",
+                         corpus->name, chosen.validation_only ? " in the part that validates" : "");
+    }
 
     mgpt_batcher batcher = mgpt_scoring_batcher(model, corpus, chosen.context);
     const size_t length = gpt ? batcher.length : 1;

@@ -1,6 +1,7 @@
 /* The training loop: step, validate, keep the best weights, save, and tell the caller. */
 #include "text/job.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <minigpt/random.h>
 
@@ -16,6 +17,11 @@ mgpt_status mgpt_job_show_best(mgpt_training *job, bool best) {
 static mgpt_status score(mgpt_training *job, mgpt_part_of_corpus part, size_t stride, double *loss) {
     mgpt_loss_total total = {0};
     MGPT_TRY(mgpt_batcher_score(&job->scorer, job->trainer, part, stride, &total));
+    if (!isfinite(total.sum)) {
+        return MGPT_FAIL(MGPT_ERROR_NUMERIC,
+                         "the validation loss after step %" PRIu64 " is not finite; lower the learning rate",
+                         job->step);
+    }
     *loss = mgpt_mean_loss(total);
     return MGPT_OK;
 }

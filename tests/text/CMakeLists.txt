@@ -1,0 +1,11 @@
+add_library(test_text_support OBJECT texts.c)
+target_link_libraries(test_text_support PUBLIC test_support)
+
+foreach(name corpus gradcheck networks language_model training resume tuning faults public_data)
+  minigpt_add_test(text_${name} ${name}.c)
+  target_link_libraries(test_text_${name} PRIVATE test_text_support)
+  if(MINIGPT_BPE)
+    target_compile_definitions(test_text_${name} PRIVATE MINIGPT_BPE)
+  endif()
+endforeach()
+set_tests_properties(text_public_data PROPERTIES LABELS slow)
