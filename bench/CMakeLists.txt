@@ -11,6 +11,9 @@ function(minigpt_add_probe isa lanes)
   target_link_libraries(bench_limits PRIVATE probe_${isa})
 endfunction()
 
+minigpt_add_bench(sampler)
+minigpt_add_bench(tokenizer)
+
 minigpt_add_bench(limits)
 minigpt_add_probe(baseline 4)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -4,6 +4,7 @@ function(minigpt_add_example name)
 endfunction()
 
 minigpt_add_example(custom_layer)
+minigpt_add_example(generate)
 minigpt_add_example(regression)
 minigpt_add_example(train_gpt)
 minigpt_add_example(train_mlp)

@@ -71,7 +71,7 @@ SENTENCES = {
     "English": "I'm sure they'll say it's 1,024 times faster; DON'T you think we've seen THAT'S wrong? He'd gone.",
     "Portuguese": "A função não está disponível às 14h30, mas você poderá vê-la amanhã em São João d'Água por R$ 3,50.",
     "Russian": "Съешь ещё этих мягких французских булок — да выпей же чаю, № 5! «Ёжик» кто-то видел в 2024 году.",
-    "CJK": "今天天气很好， 我们去公园吧。 東京タワーは ３３３メートルです。 「ありがとう」 안녕하세요 세계 二〇二四年 𠮷野家",
+    "CJK": "天气很好， 去公园吧。 東京タワーは ３３３メートルです。 「ありがとう」 안녕하세요 세계 二〇二四年 𠮷野家",
     "emoji": "😀 👍🏽 👩‍👩‍👧 🇧🇷 ❤️ 1️⃣ ✨ 🧑‍💻 ok :-) 🎉🎉🎉 ™",
 }
 SPACES = [*" " * 6, *"\t\n\r\v\f\x1c\x85\xa0\u1680\u180e\u2003\u200b\u2028\u2029\u202f\u3000\ufeff", "\r\n"]

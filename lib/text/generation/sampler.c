@@ -129,20 +129,26 @@ static mgpt_status find_likeliest(mgpt_sampler *self, int32_t *token) {
 typedef float floats __attribute__((vector_size(LANES * sizeof(float))));
 typedef uint32_t words __attribute__((vector_size(LANES * sizeof(uint32_t))));
 
-/* 2ˣ for x from −100 to 0, to 3 parts in a million. */
+/* 2ˣ for x from −100 to 0, to 4 parts in a million. */
 static inline floats power_of_two(floats x) {
     const float shift = 0x1.8p23F; /* Adding it rounds to a whole number, which it leaves in the low bits. */
     const floats shifted = x + shift, t = (x - (shifted - shift)) * 0.69314718F;
-    const floats exp_t = 1 + t * (1 + t * (1.0F / 2 + t * (1.0F / 6 + t * (1.0F / 24 + t * (1.0F / 120)))));
+    const floats square = t * t;
+    const floats exp_t = (1 + t) + square * ((1.0F / 2 + t * (1.0F / 6)) + square * (1.0F / 24 + t * (1.0F / 120)));
     return (floats)((words)exp_t + ((words)shifted << 23));
 }
 
-/* Gives the sum of the weights. One below 2⁻¹⁰⁰ becomes 0. */
-static double weigh(mgpt_sampler *self, float highest) {
+static bool block_reaches(const mgpt_sampler *self, size_t block, uint64_t rank) {
+    return rank_of(self->block_orders[block], block * BLOCK) >= rank;
+}
+
+/* Weighs the blocks that may hold a token of at least this rank, and gives their sum. A weight below 2⁻¹⁰⁰ is 0. */
+static double weigh(mgpt_sampler *self, float highest, uint64_t least) {
     const double scale = 1.4426950408889634 / fmin(self->options.temperature, 1e30);
     const float factor = (float)scale, lowest = (float)(-100 / scale);
     double total = 0;
     for (size_t block = 0; block < self->blocks; block++) {
+        if (!block_reaches(self, block, least)) continue;
         floats sum = {0};
         for (size_t at = block * BLOCK; at < (block + 1) * BLOCK; at += LANES) {
             floats x;
@@ -180,7 +186,7 @@ static size_t locate(const float *weights, size_t count, double *point) {
 static size_t gather(mgpt_sampler *self, uint64_t least) {
     size_t count = 0;
     for (size_t block = 0; block < self->blocks; block++) {
-        if (rank_of(self->block_orders[block], 0) < least) continue;
+        if (!block_reaches(self, block, least)) continue;
         for (size_t id = block * BLOCK; id < (block + 1) * BLOCK; id++) {
             const uint64_t rank = self->candidates[count] = rank_of(order_of(self->logits[id]), id);
             count += rank >= least;
@@ -242,10 +248,12 @@ static uint64_t bound_of_top_p(const mgpt_sampler *self, float highest, double t
     return rank_bound(order_of((float)fmax(logit, -FLT_MAX)) - 1);
 }
 
-static int32_t draw_from_top(mgpt_sampler *self, float highest, double total, double uniform) {
+static int32_t draw_from_top(mgpt_sampler *self, float highest, double uniform) {
     const bool has_top_k = self->options.top_k < self->vocabulary;
+    const uint64_t least = has_top_k ? last_of_top_k(self) : 0;
+    const double total = weigh(self, highest, least);
     uint64_t *candidates = self->candidates;
-    size_t count = gather(self, has_top_k ? last_of_top_k(self) : bound_of_top_p(self, highest, total));
+    size_t count = gather(self, has_top_k ? least : bound_of_top_p(self, highest, total));
     if (self->options.top_p < 1) {
         const double needed = self->options.top_p * (has_top_k ? measure(candidates, count, self->weights) : total);
         count = gather(self, select_rank(candidates, count, self->weights, needed));
@@ -266,12 +274,11 @@ mgpt_status mgpt_sample(mgpt_sampler *sampler, const float *logits, const int32_
     if (sampler->options.temperature < GREEDY_BELOW) return MGPT_OK;
 
     const float highest = sampler->logits[*token];
-    const double total = weigh(sampler, highest);
     if (sampler->options.top_k < sampler->vocabulary || sampler->options.top_p < 1) {
-        *token = draw_from_top(sampler, highest, total, uniform);
+        *token = draw_from_top(sampler, highest, uniform);
         return MGPT_OK;
     }
-    double point = uniform * total;
+    double point = uniform * weigh(sampler, highest, 0);
     const size_t first = BLOCK * locate(sampler->block_weights, sampler->blocks, &point);
     *token = (int32_t)(first + locate(sampler->weights + first, BLOCK, &point));
     return MGPT_OK;
