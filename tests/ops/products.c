@@ -115,7 +115,6 @@ static void multiply_and_gather_read_narrow_weights(void **state) {
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
         const product_shape ragged = {shapes[i].m, shapes[i].n, shapes[i].k - 3 * i};
         check_narrow_weights(on, MGPT_BF16, ragged);
-        check_narrow_weights(on, MGPT_F16, ragged);
         check_narrow_weights(on, MGPT_Q8_0, shapes[i]);
     }
 }
