@@ -10,8 +10,8 @@ static void set(mgpt_model *model, const char *name, const double *values) {
 }
 
 /* Runs one sequence through the model, which it then destroys. */
-static void assert_outputs(mgpt_model *model, const void *inputs, size_t length, const double *expected) {
-    const size_t count = length * mgpt_model_get_info(model).output.width;
+static void assert_outputs(mgpt_model *model, const void *inputs, const double *expected, size_t count) {
+    const size_t length = count / mgpt_model_get_info(model).output.width;
     double *actual = checked_calloc(count, sizeof *actual);
     mgpt_run *run = NULL;
     assert_ok(mgpt_run_create(model, &(mgpt_run_options){.length = length}, &run));
@@ -29,7 +29,7 @@ static void embedding_sets_vectors_side_by_side_and_positions_add(void **state) 
     mgpt_model *model = exact_model(shop->layers, (mgpt_shape){2, 3});
     set(model, "e.table", (double[]){1, 2, 3, 4, 5, 6});
     set(model, "p.table", (double[]){0, 0, 0, 0, 10, 20, 30, 40, 9, 9, 9, 9});
-    assert_outputs(model, (int32_t[]){2, 0, 1, 1}, 2, (double[]){5, 6, 1, 2, 13, 24, 33, 44});
+    assert_outputs(model, (int32_t[]){2, 0, 1, 1}, (double[]){5, 6, 1, 2, 13, 24, 33, 44}, 8);
 }
 
 static void linear_adds_its_bias_and_its_scaled_adapter(void **state) {
@@ -40,7 +40,7 @@ static void linear_adds_its_bias_and_its_scaled_adapter(void **state) {
     set(model, "l.bias", (double[]){100, 200});
     set(model, "l.lora_down", (double[]){2, 0, 0});
     set(model, "l.lora_up", (double[]){1000, -1000});
-    assert_outputs(model, (double[]){1, 0, -2}, 1, (double[]){1095, -808});
+    assert_outputs(model, (double[]){1, 0, -2}, (double[]){1095, -808}, 2);
 }
 
 static void layer_norm_centres_and_rms_norm_does_not(void **state) {
@@ -50,7 +50,7 @@ static void layer_norm_centres_and_rms_norm_does_not(void **state) {
         mgpt_model *model = exact_model(layers, (mgpt_shape){2, 0});
         set(model, "n.gain", (double[]){12, 24});
         if (!rms) set(model, "n.bias", (double[]){100, 200});
-        assert_outputs(model, (double[]){1, 7}, 1, rms ? (double[]){2, 28} : (double[]){91, 218});
+        assert_outputs(model, (double[]){1, 7}, rms ? (double[]){2, 28} : (double[]){91, 218}, 2);
     }
 }
 
@@ -59,7 +59,7 @@ static void a_residual_adds_its_input_and_dropout_is_off_in_prediction(void **st
     assert_ok(mgpt_add_residual(shop->layers, NULL));
     assert_ok(mgpt_add_activation(mgpt_last_part(shop->layers), NULL, MGPT_RELU_SQUARED));
     assert_ok(mgpt_add_dropout(shop->layers, NULL, 0.9));
-    assert_outputs(exact_model(shop->layers, (mgpt_shape){2, 0}), (double[]){3, -2}, 1, (double[]){12, -2});
+    assert_outputs(exact_model(shop->layers, (mgpt_shape){2, 0}), (double[]){3, -2}, (double[]){12, -2}, 2);
 }
 
 /* With zero queries, attention is the mean of the values that it sees. */
@@ -69,7 +69,7 @@ static void attention_sees_only_its_window_of_the_past(void **state) {
     mgpt_model *model = exact_model(shop->layers, (mgpt_shape){1, 0});
     set(model, "a.qkv.weight", (double[]){0, 5, 1});
     set(model, "a.output.weight", (double[]){10});
-    assert_outputs(model, (double[]){2, 4, 8, 16}, 4, (double[]){20, 30, 60, 120});
+    assert_outputs(model, (double[]){2, 4, 8, 16}, (double[]){20, 30, 60, 120}, 4);
 }
 
 /* With both halves silenced, a block is the identity or, with its norms after the residuals, a norm. */
@@ -84,7 +84,7 @@ static void a_block_puts_its_norms_before_or_after(void **state) {
         mgpt_model *model = NULL;
         assert_ok(mgpt_add_block(layers, NULL, &block));
         assert_ok(mgpt_model_create(layers, &(mgpt_model_options){.input = {2, 0}, .dtype = MGPT_F64}, &model));
-        assert_outputs(model, (double[]){1, 7}, 1, after ? (double[]){-1, 1} : (double[]){1, 7});
+        assert_outputs(model, (double[]){1, 7}, after ? (double[]){-1, 1} : (double[]){1, 7}, 2);
     }
 }
 
