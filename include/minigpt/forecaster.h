@@ -7,7 +7,7 @@
 
 MGPT_BEGIN_DECLS
 
-enum { MGPT_MAX_HORIZON = 4096, MGPT_MAX_SERIES_CONTEXT = 4096 };
+enum { MGPT_MAX_HORIZON = 4096, MGPT_MAX_SERIES_CONTEXT = 2048 };
 
 /** Rows of raw readings, oldest first and evenly spaced. NaN stands for a missing reading. */
 typedef struct mgpt_series {
@@ -25,7 +25,7 @@ typedef struct mgpt_forecaster mgpt_forecaster;
 
 typedef struct mgpt_forecaster_options {
     size_t horizon; /**< Rows to predict. Required. */
-    size_t context; /**< The most rows that a forecast looks back on. Default: up to 720, as the history allows. */
+    size_t context; /**< The most rows that a forecast looks back on. Default: up to 768, as the history allows. */
     /** Default: 70%, 10% and 20%, each at least a horizon; once it is scored, the linear path then learns all rows. */
     mgpt_split split;
     size_t steps;     /**< The most training steps of the blocks. Default: by the size of the history. */

@@ -1,0 +1,15 @@
+target_sources(minigpt_objects PRIVATE
+  channel.c
+  correction.c
+  forecaster.c
+  forecaster_file.c
+  held_out.c
+  learner.c
+  learner_file.c
+  linear_path.c
+  network.c
+  predictor.c
+  readings.c
+  regression.c
+  scaling.c
+)

@@ -1,0 +1,76 @@
+#include "channel.h"
+
+#include <string.h>
+
+/* In rows: how long each average remembers. */
+static const double variance_memory = 2000, recent_memory = 50, mean_memory = 500, error_memory = 200;
+static const double rows_before_scoring = 24, longest_forecast_gap = 8;
+
+/* In deviations: the most that one row can teach, and the farthest that the mean trails the level. */
+static const double largest_change = 8, largest_height = 32;
+
+static const double largest_score = 1e6;
+
+/* A plain mean until there are `memory` values, and an exponential one after that. */
+static void average(double *mean, double value, double count, double memory) {
+    *mean += (value - *mean) / fmin(count, memory);
+}
+
+static double limited(double value, double deviation, double limit) {
+    return deviation > 0 ? mgpt_clamp(value, -limit * deviation, limit * deviation) : value;
+}
+
+double mgpt_channel_score(mgpt_channel *self, double reading, double forecast) {
+    if (isnan(reading) || isnan(forecast)) return 0;
+    const double error = fabs(reading - forecast) / sqrt(1 + self->gap);
+    /* A channel that is forecast exactly, or has lain still for a while, is not alarmed by its usual changes. */
+    const double deviation = sqrt(fmax(self->error_variance, self->variance / 100));
+    const double counted = limited(error, deviation, MGPT_ANOMALY_THRESHOLD);
+    average(&self->error_variance, counted * counted, self->count + 1, error_memory);
+    if (self->variance > 0) self->error_variance = fmin(self->error_variance, 100 * self->variance);
+    if (self->count < rows_before_scoring || error == 0) return 0;
+    return error < largest_score * deviation ? error / deviation : largest_score;
+}
+
+static void track_variance(mgpt_channel *self, double change) {
+    const double counted = limited(change, sqrt(self->variance), largest_change);
+    average(&self->variance, counted * counted, self->count, variance_memory);
+    if (change == 0) return;
+    /* Lets the scale fall quickly when a channel grows calm, or after a fault in its first rows. */
+    average(&self->recent_variance, counted * counted, self->count, recent_memory);
+    self->variance = fmin(self->variance, 100 * self->recent_variance);
+}
+
+double mgpt_channel_take(mgpt_channel *self, double reading, double forecast) {
+    const mgpt_verdict verdict = mgpt_gate_judge(&self->gate, reading);
+    const bool is_forecast = verdict == MGPT_READING_UNUSED;
+    if (is_forecast) reading = self->gap < longest_forecast_gap && !isnan(forecast) ? forecast : self->level;
+    self->gap = is_forecast ? self->gap + 1 : 0;
+
+    double change = reading - self->level;
+    if (verdict == MGPT_READING_NEW_LEVEL) {
+        self->mean += change;
+        change = 0;
+    } else if (verdict == MGPT_READING_USUAL) {
+        self->count++;
+        track_variance(self, change);
+        average(&self->mean, reading, self->count + 1, mean_memory);
+    }
+    const double deviation = sqrt(self->variance);
+    self->level = reading;
+    self->mean = reading + limited(self->mean - reading, deviation, largest_height);
+
+    memmove(self->changes + 1, self->changes, sizeof self->changes - sizeof *self->changes);
+    self->changes[0] = deviation > 0 ? limited(change, deviation, largest_change) / deviation : 0;
+    return verdict == MGPT_READING_USUAL && deviation > 0 ? self->changes[0] : (double)NAN;
+}
+
+double mgpt_channel_height(const mgpt_channel *self) {
+    const double height = self->variance > 0 ? (self->level - self->mean) / sqrt(self->variance) / 4 : 0;
+    return fabs(height) > 1e-9 ? height : 0;
+}
+
+double mgpt_channel_forecast(const mgpt_channel *self, double change) {
+    if (self->gate.count == 0) return NAN;
+    return self->level + sqrt(self->variance) * mgpt_clamp(change, -largest_change, largest_change);
+}

@@ -1,0 +1,159 @@
+#include "forecaster.h"
+
+#include "network.h"
+
+/* Training needs a few windows, each of a few rows. */
+enum { DEFAULT_CONTEXT = 768, MIN_CONTEXT = 4, MIN_WINDOWS = 4 };
+
+/* Rows before a forecast's context, from which its gate learns how large a usual change has become. */
+enum { GATE_ROWS = 1024 };
+
+static bool has_split(const mgpt_forecaster_options *options) {
+    return options->split.train || options->split.validation || options->split.test;
+}
+
+static mgpt_status choose_split(size_t rows, const mgpt_forecaster_options *options, mgpt_split *split) {
+    const size_t horizon = options->horizon;
+    const size_t least = (options->context ? options->context : MIN_CONTEXT) + MIN_WINDOWS + horizon;
+    if (!has_split(options)) {
+        MGPT_REQUIRE(rows >= least + 2 * horizon,
+                     "the series has %zu rows, but a horizon of %zu needs at least %zu; give more rows or a shorter "
+                     "horizon%s",
+                     rows, horizon, least + 2 * horizon, options->context ? " or context" : "");
+        split->test = mgpt_fewer(mgpt_more(rows / 5, horizon), rows - least - horizon);
+        split->validation = mgpt_fewer(mgpt_more(rows / 10, horizon), rows - least - split->test);
+        split->train = rows - split->validation - split->test;
+        return MGPT_OK;
+    }
+    *split = options->split;
+    MGPT_REQUIRE(split->train <= rows && split->validation <= rows - split->train &&
+                     split->test <= rows - split->train - split->validation,
+                 "the split is %zu, %zu and %zu rows, but the series has only %zu", split->train, split->validation,
+                 split->test, rows);
+    MGPT_REQUIRE(split->train >= least && split->validation >= horizon && (!split->test || split->test >= horizon),
+                 "the split is %zu, %zu and %zu rows, but a horizon of %zu needs at least %zu, %zu and %zu", split->train,
+                 split->validation, split->test, horizon, least, horizon, horizon);
+    return MGPT_OK;
+}
+
+/* A third of the rows that windows can start in; up to half of few rows, so as to span a season. */
+static size_t choose_context(mgpt_split split, const mgpt_forecaster_options *options) {
+    const size_t rows = split.train - options->horizon;
+    return options->context ? options->context
+                            : mgpt_fewer(mgpt_more(rows / 3, mgpt_fewer(rows / 2, 26)), DEFAULT_CONTEXT);
+}
+
+mgpt_status mgpt_forecaster_equip(mgpt_context *context, mgpt_forecaster *self) {
+    self->info.note = self->note;
+    self->scales = mgpt_allocate(context, self->info.channels, sizeof *self->scales);
+    self->band = mgpt_allocate(context, self->info.channels * self->info.horizon, 2 * sizeof *self->band);
+    if (!self->scales || !self->band) return MGPT_ERROR_MEMORY;
+    return mgpt_tensor_create(context, MGPT_F32, self->info.context, self->info.horizon, &self->linear);
+}
+
+static mgpt_status build(mgpt_context *context, const mgpt_forecaster_options *options, mgpt_forecaster *self) {
+    const mgpt_network_shape shape = {.inputs = mgpt_patching_for(self->info.context).size,
+                                      .outputs = self->info.horizon,
+                                      .width = 32,
+                                      .hidden = 64,
+                                      .heads = 2,
+                                      .blocks = 2};
+    self->note = mgpt_copy_note(context, options->note);
+    if (!self->note) return MGPT_ERROR_MEMORY;
+    MGPT_TRY(mgpt_forecaster_equip(context, self));
+    return mgpt_network_create(context, shape, options->seed, &self->model);
+}
+
+static mgpt_status fit(mgpt_context *context, mgpt_series history, const mgpt_forecaster_options *options,
+                       mgpt_forecaster *self, mgpt_scaled *scaled, mgpt_predictor *predictor) {
+    const mgpt_split split = self->info.split;
+    mgpt_linear_recipe recipe = {.context = self->info.context, .horizon = self->info.horizon};
+    MGPT_TRY(build(context, options, self));
+    MGPT_TRY(mgpt_find_scales(context, (mgpt_series){history.values, split.train, history.channels}, self->scales));
+    MGPT_TRY(mgpt_scale_series(context, history, 0, self->scales, scaled));
+    MGPT_TRY(mgpt_choose_linear_path(context, scaled, split, &recipe));
+    MGPT_TRY(mgpt_fit_linear_path(context, scaled, split.train, &recipe, self->linear));
+    MGPT_TRY(mgpt_predictor_init(predictor, self, scaled, MGPT_WINDOW_BATCH));
+    MGPT_TRY(mgpt_train_correction(self, predictor, options));
+    MGPT_TRY(mgpt_score_held_out(self, predictor, history));
+    return has_split(options) ? MGPT_OK : mgpt_fit_linear_path(context, scaled, history.rows, &recipe, self->linear);
+}
+
+mgpt_status mgpt_forecaster_fit(mgpt_context *context, mgpt_series history, const mgpt_forecaster_options *options,
+                                mgpt_forecaster **forecaster) {
+    MGPT_REQUIRE(context && options && forecaster, "context, options and forecaster must not be NULL");
+    MGPT_REQUIRE(options->horizon >= 1 && options->horizon <= MGPT_MAX_HORIZON,
+                 "horizon is %zu; it must be from 1 to %d", options->horizon, MGPT_MAX_HORIZON);
+    MGPT_REQUIRE(options->context <= MGPT_MAX_SERIES_CONTEXT, "context is %zu; it must be at most %d", options->context,
+                 MGPT_MAX_SERIES_CONTEXT);
+    mgpt_split split;
+    MGPT_TRY(mgpt_check_channels(history.channels));
+    MGPT_TRY(choose_split(history.rows, options, &split));
+    MGPT_TRY(mgpt_check_readings(history, 0));
+
+    mgpt_forecaster *self = mgpt_allocate(context, 1, sizeof *self);
+    if (!self) return MGPT_ERROR_MEMORY;
+    self->info = (mgpt_forecaster_info){history.channels, options->horizon, choose_context(split, options), .split = split};
+    mgpt_scaled scaled = {0};
+    mgpt_predictor predictor = {0};
+    const mgpt_status status = fit(context, history, options, self, &scaled, &predictor);
+    mgpt_predictor_release(&predictor);
+    mgpt_release_scaled(&scaled);
+    if (status != MGPT_OK) mgpt_forecaster_destroy(self);
+    *forecaster = status == MGPT_OK ? self : NULL;
+    return status;
+}
+
+void mgpt_forecaster_destroy(mgpt_forecaster *forecaster) {
+    if (!forecaster) return;
+    mgpt_model_destroy(forecaster->model);
+    mgpt_buffer_destroy(forecaster->linear.buffer);
+    mgpt_free(forecaster->band);
+    mgpt_free(forecaster->scales);
+    mgpt_free(forecaster->note);
+    mgpt_free(forecaster);
+}
+
+static mgpt_status predict(mgpt_predictor *predictor, double *forecast, double *low, double *high) {
+    const mgpt_forecaster_info *info = &predictor->forecaster->info;
+    for (size_t first = 0; first < info->channels; first += predictor->capacity) {
+        const size_t count = mgpt_fewer(info->channels - first, predictor->capacity);
+        mgpt_window windows[MGPT_WINDOW_BATCH];
+        for (size_t i = 0; i < count; i++) windows[i] = (mgpt_window){first + i, predictor->series->rows};
+        MGPT_TRY(mgpt_predict_windows(predictor, windows, count));
+        for (size_t i = 0; i < count; i++) {
+            const double *band = predictor->forecaster->band + (first + i) * info->horizon * 2;
+            for (size_t h = 0; h < info->horizon; h++) {
+                const size_t at = h * info->channels + first + i;
+                forecast[at] = mgpt_predicted_reading(predictor, windows[i], i, h, info->block_share);
+                if (low) low[at] = forecast[at] + band[2 * h];
+                if (high) high[at] = forecast[at] + band[2 * h + 1];
+            }
+        }
+    }
+    return MGPT_OK;
+}
+
+mgpt_status mgpt_forecaster_predict(const mgpt_forecaster *forecaster, mgpt_series history, double *forecast,
+                                    double *low, double *high) {
+    MGPT_REQUIRE(forecaster && forecast, "forecaster and forecast must not be NULL");
+    MGPT_REQUIRE(history.channels == forecaster->info.channels && history.rows > 0,
+                 "the history has %zu rows of %zu channels, but the forecaster needs at least one row of %zu",
+                 history.rows, history.channels, forecaster->info.channels);
+    const size_t first_row = history.rows - mgpt_fewer(history.rows, forecaster->info.context + GATE_ROWS);
+    MGPT_TRY(mgpt_check_readings(history, first_row));
+
+    mgpt_context *context = mgpt_model_get_info(forecaster->model).context;
+    mgpt_scaled scaled = {0};
+    mgpt_predictor predictor = {0};
+    mgpt_status status = mgpt_scale_series(context, history, first_row, forecaster->scales, &scaled);
+    if (status == MGPT_OK) {
+        status = mgpt_predictor_init(&predictor, forecaster, &scaled, mgpt_fewer(history.channels, MGPT_WINDOW_BATCH));
+    }
+    if (status == MGPT_OK) status = predict(&predictor, forecast, low, high);
+    mgpt_predictor_release(&predictor);
+    mgpt_release_scaled(&scaled);
+    return status;
+}
+
+mgpt_forecaster_info mgpt_forecaster_get_info(const mgpt_forecaster *forecaster) { return forecaster->info; }

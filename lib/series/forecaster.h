@@ -1,0 +1,75 @@
+/* The parts of a forecaster, and the steps of fitting one. */
+#ifndef MINIGPT_SERIES_FORECASTER_H
+#define MINIGPT_SERIES_FORECASTER_H
+
+#include "linear_path.h"
+
+#include <minigpt/run.h>
+
+struct mgpt_forecaster {
+    mgpt_forecaster_info info;
+    char *note;
+    mgpt_scale *scales;
+    mgpt_tensor linear; /* (context, horizon) */
+    mgpt_model *model;  /* From patches of a channel's past to the linear path's error. */
+    double *band;       /* (channels, horizon, 2): what the low and high bounds add to a forecast. */
+};
+
+/* Makes the arrays of a forecaster whose info has its sizes. */
+mgpt_status mgpt_forecaster_equip(mgpt_context *context, mgpt_forecaster *self);
+
+/* The blocks see `count` tokens, each of `size` rows less the mean of the count·size rows up to it. So no token knows
+ * anything later than itself, and each is a training example. */
+typedef struct mgpt_patching {
+    size_t size, count;
+} mgpt_patching;
+
+static inline mgpt_patching mgpt_patching_for(size_t context) {
+    const size_t size = mgpt_more(context / 32, 1);
+    return (mgpt_patching){size, mgpt_fewer(mgpt_more(context / 2 / size, 1), 16)};
+}
+
+/* The forecast for one channel that starts at row `origin`, which is at least 1. */
+typedef struct mgpt_window {
+    size_t channel, origin;
+} mgpt_window;
+
+/* Forecasts batches of windows. Its results are (windows, horizon): scaled changes from the last value. */
+typedef struct mgpt_predictor {
+    const mgpt_forecaster *forecaster;
+    const mgpt_scaled *series;
+    size_t capacity;
+    float *linear, *corrections;
+    float *patches; /* (windows, tokens, patch) */
+
+    mgpt_queue *queue;
+    mgpt_run *run;
+    mgpt_tensor pasts, futures;
+} mgpt_predictor;
+
+enum { MGPT_WINDOW_BATCH = 512 };
+
+/* The predictor starts as zeros, and is released even after a failure. */
+mgpt_status mgpt_predictor_init(mgpt_predictor *self, const mgpt_forecaster *forecaster, const mgpt_scaled *series,
+                                size_t capacity);
+void mgpt_predictor_release(mgpt_predictor *self);
+
+/* Each fills the member of its name. */
+mgpt_status mgpt_predict_linear(mgpt_predictor *self, const mgpt_window *windows, size_t count);
+void mgpt_cut_patches(mgpt_predictor *self, const mgpt_window *windows, size_t count);
+mgpt_status mgpt_predict_corrections(mgpt_predictor *self, const mgpt_window *windows, size_t count);
+
+/* Both paths; the blocks only if they have a share. */
+mgpt_status mgpt_predict_windows(mgpt_predictor *self, const mgpt_window *windows, size_t count);
+
+/* Step `h` of result `index` in the channel's own units, with this share of the correction. */
+double mgpt_predicted_reading(const mgpt_predictor *self, mgpt_window window, size_t index, size_t h, double share);
+
+/* Trains the blocks, and sets their share. */
+mgpt_status mgpt_train_correction(mgpt_forecaster *self, mgpt_predictor *predictor,
+                                  const mgpt_forecaster_options *options);
+
+/* Sets the errors and the band. */
+mgpt_status mgpt_score_held_out(mgpt_forecaster *self, mgpt_predictor *predictor, mgpt_series history);
+
+#endif

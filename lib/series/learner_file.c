@@ -1,0 +1,63 @@
+/* A learner in a model file: the blocks, with the optimizer, the rings and the regressions attached. */
+#include "learner.h"
+#include "network.h"
+
+static mgpt_status write_file(const mgpt_learner *self, mgpt_file_writer *writer, void *rings, size_t size,
+                              const char *path) {
+    MGPT_TRY(mgpt_stream_save(self->stream, rings, size));
+    MGPT_TRY(mgpt_network_put_kind(writer, "learner", self->note));
+    MGPT_TRY(mgpt_file_put_training(writer, self->optimizer));
+    MGPT_TRY(mgpt_file_put_integer(writer, "series.rows", self->rows));
+    MGPT_TRY(mgpt_file_put_bytes(writer, "series.stream", rings, size));
+    MGPT_TRY(mgpt_file_put_bytes(writer, "series.tracks", self->tracks, self->channels * sizeof *self->tracks));
+    MGPT_TRY(mgpt_file_put_bytes(writer, "series.long_weights", self->long_weights, sizeof self->long_weights));
+    return mgpt_file_save(writer, path, NULL);
+}
+
+mgpt_status mgpt_learner_save(const mgpt_learner *learner, const char *path) {
+    MGPT_REQUIRE(learner && path, "learner and path must not be NULL");
+    const size_t size = mgpt_stream_state_size(learner->stream);
+    void *rings = mgpt_allocate(mgpt_model_get_info(learner->model).context, size, 1);
+    if (!rings) return MGPT_ERROR_MEMORY;
+    mgpt_file_writer *writer = NULL;
+    mgpt_status status = mgpt_file_writer_create(learner->model, NULL, &writer);
+    if (status == MGPT_OK) status = write_file(learner, writer, rings, size, path);
+    mgpt_file_writer_destroy(writer);
+    mgpt_free(rings);
+    return status;
+}
+
+static mgpt_status read_file(const mgpt_file *file, mgpt_learner *self) {
+    MGPT_TRY(mgpt_network_load(file, "learner", &self->model, &self->note));
+    const mgpt_model_info network = mgpt_model_get_info(self->model);
+    mgpt_bytes tracks;
+    MGPT_TRY(mgpt_file_get_bytes(file, "series.tracks", &tracks));
+    self->channels = network.output.width;
+    if (network.input.width != 2 * self->channels || tracks.size != self->channels * sizeof *self->tracks) {
+        return mgpt_network_refuse(file, "model");
+    }
+
+    mgpt_optimizer_options optimizer = {0};
+    MGPT_TRY(mgpt_file_get_optimizer_options(file, &optimizer));
+    MGPT_TRY(mgpt_learner_equip(self, &optimizer));
+    MGPT_TRY(mgpt_file_restore_training(file, self->model, self->optimizer));
+    mgpt_bytes rings;
+    MGPT_TRY(mgpt_file_get_bytes(file, "series.stream", &rings));
+    MGPT_TRY(mgpt_stream_restore(self->stream, rings.data, rings.size));
+    MGPT_TRY(mgpt_file_get_integer(file, "series.rows", &self->rows));
+    MGPT_TRY(mgpt_network_get_reals(file, "series.tracks", false, (double *)self->tracks, tracks.size / sizeof(double)));
+    MGPT_TRY(mgpt_network_get_reals(file, "series.long_weights", false, self->long_weights, MGPT_CHANNEL_LAGS));
+    return self->rows > 0 ? mgpt_learner_look_forward(self) : MGPT_OK;
+}
+
+mgpt_status mgpt_learner_load(mgpt_context *context, const char *path, mgpt_learner **learner) {
+    MGPT_REQUIRE(context && path && learner, "context, path and learner must not be NULL");
+    mgpt_file *file = NULL;
+    MGPT_TRY(mgpt_file_open(context, path, NULL, &file));
+    mgpt_learner *self = mgpt_allocate(context, 1, sizeof *self);
+    const mgpt_status status = self ? read_file(file, self) : MGPT_ERROR_MEMORY;
+    mgpt_file_destroy(file);
+    if (status != MGPT_OK) mgpt_learner_destroy(self);
+    *learner = status == MGPT_OK ? self : NULL;
+    return status;
+}

@@ -1,0 +1,335 @@
+#include "linear_path.h"
+
+#include "regression.h"
+
+#include <string.h>
+
+/* As shares of the mean square of a centred input. */
+static const double penalties[MGPT_PENALTIES] = {1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1};
+enum { ON_MEAN, ON_LAST, FILLING_PENALTY = 3, FILLING_ROUNDS = 6 };
+
+/* In multiplications: the most that one round of filling in missing targets may cost. */
+static const double filling_budget = 2e9;
+
+/* Sums over the windows whose forecasts start at rows `first` to `end` − 1, in all channels, for past x and future y. */
+typedef struct moments {
+    size_t first, end;
+    double *xx; /* (context, context) */
+    double *xy; /* (horizon, context) */
+    double yy;
+} moments;
+
+/* One regression, and the memory to solve it in. */
+typedef struct solution {
+    double *factor;  /* (look_back, look_back) */
+    double *weights; /* (horizon, look_back) */
+    double error;
+} solution;
+
+typedef struct workspace {
+    mgpt_context *library;
+    const mgpt_scaled *series;
+    size_t context, horizon;
+    moments training, validation;
+    double *scratch;            /* (horizon, context) */
+    double *centre_products;    /* Σ c·x, then Σ c·y, for each window's centre c. */
+    double centre_square;       /* Σ c² */
+    size_t look_back, centring; /* Of the solutions. */
+    const double *shares;       /* If not NULL, only the solutions with a share are wanted, and no errors. */
+    solution solutions[MGPT_PENALTIES];
+} workspace;
+
+typedef struct diagonal_job {
+    const workspace *work;
+    moments *sums;
+} diagonal_job;
+
+/* Moving both indices on by one swaps the first window for one past the last, so each diagonal of the sums takes one
+ * pass over the rows and then a step for each entry. */
+static mgpt_status sum_diagonal(void *user, size_t lag) {
+    const diagonal_job *job = user;
+    const size_t context = job->work->context;
+    const size_t count = job->sums->end - job->sums->first;
+    const size_t entries = mgpt_fewer(context, context + job->work->horizon - lag);
+    const mgpt_scaled *series = job->work->series;
+    double diagonal[MGPT_MAX_SERIES_CONTEXT] = {0};
+    for (size_t c = 0; c < series->channels; c++) {
+        const double *z = series->values + c * series->rows + job->sums->first - context;
+        double sum = mgpt_dot(z, z + lag, count);
+        for (size_t i = 0; i < entries; i++) {
+            if (i > 0) sum += z[count + i - 1] * z[count + i - 1 + lag] - z[i - 1] * z[i - 1 + lag];
+            diagonal[i] += sum;
+        }
+    }
+    for (size_t i = 0, j = lag; i < entries; i++, j++) {
+        if (j < context) {
+            job->sums->xx[i * context + j] = job->sums->xx[j * context + i] = diagonal[i];
+        } else {
+            job->sums->xy[(j - context) * context + i] = diagonal[i];
+        }
+    }
+    return MGPT_OK;
+}
+
+/* A value far into a gap is the target only of windows that lie wholly in it, and those teach nothing. */
+static bool needs_filling(const workspace *work, size_t channel, size_t row, size_t *gap) {
+    *gap = work->series->believed[channel * work->series->rows + row] ? 0 : *gap + 1;
+    return *gap > 0 && *gap < work->context + work->horizon;
+}
+
+/* Drops the oldest windows while there are too many missing targets to fill. Returns the share that is missing. */
+static double limit_windows(const workspace *work, moments *sums) {
+    const size_t channels = work->series->channels;
+    const size_t least = 4 * (work->context + work->horizon);
+    for (;;) {
+        double missing = 0;
+        for (size_t c = 0; c < channels; c++) {
+            size_t gap = 0;
+            for (size_t row = sums->first; row < sums->end + work->horizon - 1; row++) {
+                missing += needs_filling(work, c, row, &gap);
+            }
+        }
+        const size_t count = sums->end - sums->first;
+        if (missing * (double)(work->context * work->horizon) <= filling_budget || count < 2 * least) {
+            return missing / (double)((count + work->horizon - 1) * channels);
+        }
+        sums->first += count / 2;
+    }
+}
+
+static mgpt_status sum_windows(const workspace *work, moments *sums) {
+    const mgpt_scaled *series = work->series;
+    sums->yy = 0;
+    for (size_t c = 0; c < series->channels; c++) {
+        for (size_t h = 0; h < work->horizon; h++) {
+            const double *y = series->values + c * series->rows + sums->first + h;
+            sums->yy += mgpt_dot(y, y, sums->end - sums->first);
+        }
+    }
+    diagonal_job job = {work, sums};
+    return mgpt_parallel(work->library, work->context + work->horizon, sum_diagonal, &job);
+}
+
+/* Puts the forecast of `weights` in the place of each missing target, so that it pulls the weights nowhere. */
+static void fill_targets(const workspace *work, const double *weights, moments *sums) {
+    const size_t context = work->context;
+    for (size_t c = 0; c < work->series->channels; c++) {
+        const double *z = work->series->values + c * work->series->rows;
+        size_t gap = 0;
+        for (size_t row = sums->first; row < sums->end + work->horizon - 1; row++) {
+            if (!needs_filling(work, c, row, &gap)) continue;
+            for (size_t h = row < sums->end ? 0 : row - sums->end + 1; h < work->horizon && sums->first + h <= row; h++) {
+                const double *x = z + row - h - context;
+                const double forecast = mgpt_dot(weights + h * context, x, context);
+                mgpt_add_scaled(sums->xy + h * context, forecast - z[row], x, context);
+                sums->yy += forecast * forecast - z[row] * z[row];
+            }
+        }
+    }
+}
+
+static size_t centre_size(const workspace *work) { return work->centring == ON_MEAN ? work->look_back : 1; }
+
+static double mean_of(const double *values, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) sum += values[i];
+    return sum / (double)count;
+}
+
+static void set_centring(workspace *work, size_t look_back, size_t centring) {
+    const size_t context = work->context;
+    work->look_back = look_back;
+    work->centring = centring;
+    const size_t size = centre_size(work);
+    for (size_t i = 0; i < context + work->horizon; i++) {
+        const double *row = i < context ? work->training.xx + i * context : work->training.xy + (i - context) * context;
+        work->centre_products[i] = mean_of(row + context - size, size);
+    }
+    work->centre_square = mean_of(work->centre_products + context - size, size);
+}
+
+/* Σ (a − c)·(b − c), from Σ a·b, for the values at `i` and `j` of a window. */
+static double centred(const workspace *work, double sum, size_t i, size_t j) {
+    return sum - work->centre_products[i] - work->centre_products[j] + work->centre_square;
+}
+
+/* Cholesky's factor F, lower triangular, of XᵀX + λ·I for the centred windows X. */
+static void factorize(const workspace *work, double penalty, double *factor) {
+    const size_t size = work->look_back;
+    const size_t skipped = work->context - size;
+    double trace = 0;
+    double uncentred = 0;
+    for (size_t i = skipped; i < work->context; i++) {
+        trace += centred(work, work->training.xx[i * work->context + i], i, i);
+        uncentred += work->training.xx[i * work->context + i];
+    }
+    /* The second term outweighs the rounding of the sums, and the third serves a history that never moves. */
+    const double lambda = (penalty * fmax(trace, 0) + 1e-12 * uncentred) / (double)size + 1e-12;
+    for (size_t i = 0; i < size; i++) {
+        double *row = factor + i * size;
+        for (size_t j = 0; j <= i; j++) {
+            const double sum = work->training.xx[(skipped + i) * work->context + skipped + j];
+            const double rest = centred(work, sum, skipped + i, skipped + j) - mgpt_dot(row, factor + j * size, j);
+            row[j] = j < i ? rest / factor[j * size + j] : sqrt(fmax(rest, 0) + lambda);
+        }
+    }
+}
+
+/* Solves F·Fᵀ·w = Xᵀy for each step ahead, and folds the centring into w. */
+static void solve(const workspace *work, size_t penalty, const solution *result) {
+    const size_t size = work->look_back;
+    const size_t skipped = work->context - size;
+    const double *factor = result->factor;
+    factorize(work, penalties[penalty], result->factor);
+    for (size_t h = 0; h < work->horizon; h++) {
+        double *w = result->weights + h * size;
+        for (size_t i = 0; i < size; i++) {
+            const double sum = work->training.xy[h * work->context + skipped + i];
+            w[i] = centred(work, sum, skipped + i, work->context + h) - mgpt_dot(factor + i * size, w, i);
+            w[i] /= factor[i * size + i];
+        }
+        for (size_t i = size; i-- > 0;) {
+            w[i] /= factor[i * size + i];
+            mgpt_add_scaled(w, -w[i], factor + i * size, i);
+        }
+        const double to_centre = (1 - mean_of(w, size) * (double)size) / (double)centre_size(work);
+        for (size_t i = size - centre_size(work); i < size; i++) w[i] += to_centre;
+    }
+}
+
+/* Σ (y − w·x)² = Σ y² − 2·w·Σ x·y + w·(Σ x·xᵀ)·w */
+static double validation_error(const workspace *work, const double *weights) {
+    const size_t size = work->look_back;
+    const size_t skipped = work->context - size;
+    double error = work->validation.yy;
+    for (size_t h = 0; h < work->horizon; h++) {
+        const double *w = weights + h * size;
+        error -= 2 * mgpt_dot(w, work->validation.xy + h * work->context + skipped, size);
+        for (size_t i = 0; i < size; i++) {
+            const double *row = work->validation.xx + (skipped + i) * work->context + skipped;
+            error += w[i] * (2 * mgpt_dot(row, w, i) + row[i] * w[i]);
+        }
+    }
+    return fmax(error, 1e-13 * work->validation.yy + 1e-30);
+}
+
+static mgpt_status solve_task(void *user, size_t penalty) {
+    workspace *work = user;
+    if (work->shares && work->shares[penalty] == 0) return MGPT_OK;
+    solve(work, penalty, &work->solutions[penalty]);
+    if (!work->shares) work->solutions[penalty].error = validation_error(work, work->solutions[penalty].weights);
+    return MGPT_OK;
+}
+
+/* Sums the training windows. Missing targets are filled in rounds, each of which leaves a share of their pull. */
+static mgpt_status sum_training(workspace *work, size_t rows) {
+    const size_t bytes = work->horizon * work->context * sizeof(double);
+    work->training.first = work->context;
+    work->training.end = rows - work->horizon + 1;
+    const double missing = limit_windows(work, &work->training);
+    MGPT_TRY(sum_windows(work, &work->training));
+    memcpy(work->scratch, work->training.xy, bytes);
+    double pull = 1;
+    for (size_t round = 0; round < FILLING_ROUNDS && pull > 0.002; round++) {
+        set_centring(work, work->context, ON_MEAN);
+        solve(work, FILLING_PENALTY, &work->solutions[0]);
+        memcpy(work->training.xy, work->scratch, bytes);
+        fill_targets(work, work->solutions[0].weights, &work->training);
+        pull *= missing;
+    }
+    return MGPT_OK;
+}
+
+/* Returns the one allocation behind all of the workspace's arrays. */
+static double *prepare(mgpt_context *context, const mgpt_scaled *series, const mgpt_linear_recipe *recipe,
+                       workspace *work) {
+    *work = (workspace){context, series, .context = recipe->context, .horizon = recipe->horizon};
+    const size_t square = work->context * work->context;
+    const size_t pair = square + work->context * work->horizon;
+    double *memory = mgpt_allocate(context, (MGPT_PENALTIES + 3) * pair + work->context + work->horizon, sizeof *memory);
+    if (!memory) return NULL;
+    double *next = memory;
+    for (size_t i = 0; i < MGPT_PENALTIES; i++, next += pair) work->solutions[i] = (solution){next, next + square, 0};
+    work->training = (moments){.xx = next, .xy = next + square};
+    work->validation = (moments){.xx = next + pair, .xy = next + pair + square};
+    work->scratch = next + 2 * pair;
+    work->centre_products = next + 3 * pair;
+    return memory;
+}
+
+/* Turns errors into shares. A regression that is 3% worse than the best gets 1/e of its share, or more than that where
+ * there is little to judge by. */
+static void share_out(double *values, size_t count, double independent_windows) {
+    const double tolerance = fmax(0.03, 0.15 / sqrt(independent_windows));
+    double best = INFINITY;
+    for (size_t i = 0; i < count; i++) best = values[i] > 0 ? fmin(best, values[i]) : best;
+    double total = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double excess = values[i] > 0 ? log(values[i] / best) / tolerance : (double)INFINITY;
+        values[i] = excess < 6 ? exp(-excess) : 0;
+        total += values[i];
+    }
+    for (size_t i = 0; i < count; i++) values[i] /= total;
+}
+
+static mgpt_status choose(workspace *work, mgpt_split split, mgpt_linear_recipe *recipe) {
+    MGPT_TRY(sum_training(work, split.train));
+    work->validation.first = split.train;
+    work->validation.end = split.train + split.validation - work->horizon + 1;
+    limit_windows(work, &work->validation);
+    MGPT_TRY(sum_windows(work, &work->validation));
+    fill_targets(work, work->solutions[0].weights, &work->validation);
+    for (size_t i = 0; i < MGPT_LOOK_BACKS && (i == 0 || work->context >> i >= 2); i++) {
+        for (size_t centring = 0; centring < MGPT_CENTRINGS; centring++) {
+            set_centring(work, work->context >> i, centring);
+            MGPT_TRY(mgpt_parallel(work->library, MGPT_PENALTIES, solve_task, work));
+            for (size_t p = 0; p < MGPT_PENALTIES; p++) recipe->shares[i][centring][p] = work->solutions[p].error;
+        }
+    }
+    share_out((double *)recipe->shares, sizeof recipe->shares / sizeof(double),
+              mgpt_independent_windows(split, work->series->channels, work->horizon));
+    return MGPT_OK;
+}
+
+mgpt_status mgpt_choose_linear_path(mgpt_context *context, const mgpt_scaled *series, mgpt_split split,
+                                    mgpt_linear_recipe *recipe) {
+    workspace work;
+    double *memory = prepare(context, series, recipe, &work);
+    const mgpt_status status = memory ? choose(&work, split, recipe) : MGPT_ERROR_MEMORY;
+    mgpt_free(memory);
+    return status;
+}
+
+static mgpt_status fit(workspace *work, size_t rows, const mgpt_linear_recipe *recipe, mgpt_tensor weights) {
+    MGPT_TRY(sum_training(work, rows));
+    double *average = memset(work->scratch, 0, work->horizon * work->context * sizeof *average);
+    for (size_t i = 0; i < MGPT_LOOK_BACKS && work->context >> i > 0; i++) {
+        const size_t size = work->context >> i;
+        for (size_t centring = 0; centring < MGPT_CENTRINGS; centring++) {
+            set_centring(work, size, centring);
+            work->shares = recipe->shares[i][centring];
+            MGPT_TRY(mgpt_parallel(work->library, MGPT_PENALTIES, solve_task, work));
+            for (size_t p = 0; p < MGPT_PENALTIES; p++) {
+                for (size_t h = 0; h < work->horizon && work->shares[p] > 0; h++) {
+                    mgpt_add_scaled(average + (h + 1) * work->context - size, work->shares[p],
+                                    work->solutions[p].weights + h * size, size);
+                }
+            }
+        }
+    }
+    mgpt_view view;
+    MGPT_TRY(mgpt_map(weights, MGPT_WRITE, &view));
+    for (size_t i = 0; i < work->context; i++) {
+        for (size_t h = 0; h < work->horizon; h++) mgpt_set(view, i, h, average[h * work->context + i]);
+    }
+    return mgpt_unmap(view);
+}
+
+mgpt_status mgpt_fit_linear_path(mgpt_context *context, const mgpt_scaled *series, size_t rows,
+                                 const mgpt_linear_recipe *recipe, mgpt_tensor weights) {
+    workspace work;
+    double *memory = prepare(context, series, recipe, &work);
+    const mgpt_status status = memory ? fit(&work, rows, recipe, weights) : MGPT_ERROR_MEMORY;
+    mgpt_free(memory);
+    return status;
+}

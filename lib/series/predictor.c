@@ -1,0 +1,99 @@
+#include "forecaster.h"
+
+/* Sequences that go through the blocks at once: few enough to stay in cache. */
+enum { RUN_SEQUENCES = 64 };
+
+mgpt_status mgpt_predictor_init(mgpt_predictor *self, const mgpt_forecaster *forecaster, const mgpt_scaled *series,
+                                size_t capacity) {
+    mgpt_context *context = mgpt_model_get_info(forecaster->model).context;
+    const size_t horizon = forecaster->info.horizon;
+    const mgpt_patching patching = mgpt_patching_for(forecaster->info.context);
+    *self = (mgpt_predictor){.forecaster = forecaster, .series = series, .capacity = capacity};
+    self->linear = mgpt_allocate(context, capacity * (2 * horizon + patching.count * patching.size), sizeof(float));
+    if (!self->linear) return MGPT_ERROR_MEMORY;
+    self->corrections = self->linear + capacity * horizon;
+    self->patches = self->corrections + capacity * horizon;
+    MGPT_TRY(mgpt_queue_create(context, 0, &self->queue));
+    MGPT_TRY(mgpt_tensor_create(context, MGPT_F32, capacity, forecaster->info.context, &self->pasts));
+    MGPT_TRY(mgpt_tensor_create(context, MGPT_F32, capacity, horizon, &self->futures));
+    const mgpt_run_options options = {
+        .sequences = mgpt_fewer(capacity, RUN_SEQUENCES), .length = patching.count, .last_only = true};
+    return mgpt_run_create(forecaster->model, &options, &self->run);
+}
+
+void mgpt_predictor_release(mgpt_predictor *self) {
+    mgpt_run_destroy(self->run);
+    mgpt_buffer_destroy(self->futures.buffer);
+    mgpt_buffer_destroy(self->pasts.buffer);
+    mgpt_queue_destroy(self->queue);
+    mgpt_free(self->linear);
+}
+
+/* Writes, less `centre`, the `count` values that end `back` rows before a window's origin. The first row stands in for
+ * those before it. */
+static void copy_past(const mgpt_scaled *series, mgpt_window window, size_t back, size_t count, double centre,
+                      float *target) {
+    const double *z = series->values + window.channel * series->rows;
+    const size_t absent = back + count > window.origin ? mgpt_fewer(back + count - window.origin, count) : 0;
+    for (size_t i = 0; i < absent; i++) target[i] = (float)(z[0] - centre);
+    for (size_t i = absent; i < count; i++) target[i] = (float)(z[window.origin + i - back - count] - centre);
+}
+
+static double value_before(const mgpt_scaled *series, mgpt_window window, size_t back) {
+    return series->values[window.channel * series->rows + (window.origin > back ? window.origin - back - 1 : 0)];
+}
+
+/* The weights add up to 1, so they may as well be given changes from the last value, which float32 holds well. */
+mgpt_status mgpt_predict_linear(mgpt_predictor *self, const mgpt_window *windows, size_t count) {
+    const mgpt_tensor pasts = mgpt_rows(self->pasts, 0, count);
+    const mgpt_tensor futures = mgpt_rows(self->futures, 0, count);
+    mgpt_view view;
+    MGPT_TRY(mgpt_map(pasts, MGPT_WRITE, &view));
+    for (size_t i = 0; i < count; i++) {
+        copy_past(self->series, windows[i], 0, pasts.cols, value_before(self->series, windows[i], 0),
+                  (float *)view.data + i * view.tensor.stride);
+    }
+    MGPT_TRY(mgpt_unmap(view));
+    MGPT_TRY(mgpt_matmul(self->queue, pasts, self->forecaster->linear, futures));
+    return mgpt_tensor_read(futures, self->linear);
+}
+
+void mgpt_cut_patches(mgpt_predictor *self, const mgpt_window *windows, size_t count) {
+    const mgpt_patching patching = mgpt_patching_for(self->forecaster->info.context);
+    const size_t span = patching.count * patching.size;
+    for (size_t i = 0; i < count; i++) {
+        double sum = 0;
+        for (size_t back = 0; back < span; back++) sum += value_before(self->series, windows[i], back);
+        for (size_t back = 0; back < span; back += patching.size) {
+            copy_past(self->series, windows[i], back, patching.size, sum / (double)span,
+                      self->patches + (i + 1) * span - back - patching.size);
+            for (size_t row = back; row < back + patching.size; row++) {
+                sum += value_before(self->series, windows[i], span + row) - value_before(self->series, windows[i], row);
+            }
+        }
+    }
+}
+
+mgpt_status mgpt_predict_corrections(mgpt_predictor *self, const mgpt_window *windows, size_t count) {
+    const mgpt_patching patching = mgpt_patching_for(self->forecaster->info.context);
+    mgpt_cut_patches(self, windows, count);
+    for (size_t first = 0; first < count; first += RUN_SEQUENCES) {
+        const mgpt_batch batch = {.inputs = self->patches + first * patching.count * patching.size,
+                                  .sequences = mgpt_fewer(count - first, RUN_SEQUENCES),
+                                  .length = patching.count};
+        MGPT_TRY(mgpt_predict(self->run, &batch, self->corrections + first * self->forecaster->info.horizon));
+    }
+    return MGPT_OK;
+}
+
+mgpt_status mgpt_predict_windows(mgpt_predictor *self, const mgpt_window *windows, size_t count) {
+    MGPT_TRY(mgpt_predict_linear(self, windows, count));
+    return self->forecaster->info.block_share > 0 ? mgpt_predict_corrections(self, windows, count) : MGPT_OK;
+}
+
+double mgpt_predicted_reading(const mgpt_predictor *self, mgpt_window window, size_t index, size_t h, double share) {
+    const size_t at = index * self->forecaster->info.horizon + h;
+    const double change = self->linear[at] + share * self->corrections[at];
+    return self->series->levels[window.channel * self->series->rows + window.origin - 1] +
+           change * self->forecaster->scales[window.channel].deviation;
+}

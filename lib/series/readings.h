@@ -1,0 +1,42 @@
+/* Raw readings: which are allowed, and which are believed. */
+#ifndef MINIGPT_SERIES_READINGS_H
+#define MINIGPT_SERIES_READINGS_H
+
+#include <minigpt/forecaster.h>
+
+#include <math.h>
+
+mgpt_status mgpt_check_channels(size_t channels);
+
+/* Checks the rows from `first_row` on. */
+mgpt_status mgpt_check_readings(mgpt_series series, size_t first_row);
+
+typedef enum mgpt_verdict {
+    MGPT_READING_USUAL,
+    MGPT_READING_UNUSED,   /* Missing, or a leap that no second reading has confirmed. */
+    MGPT_READING_NEW_LEVEL /* The first reading, or the one that confirms a leap. */
+} mgpt_verdict;
+
+/* Tells a faulty reading from a lasting change of level, without looking ahead. It starts as zeros. */
+typedef struct mgpt_gate {
+    double last;    /* The last reading that was believed. */
+    double reach;   /* The largest recent change. */
+    double count;   /* Of believed readings. */
+    double in_leap; /* 1 after a leap. A double, so that a learner's state is one array. */
+} mgpt_gate;
+
+mgpt_verdict mgpt_gate_judge(mgpt_gate *gate, double reading);
+
+static inline double mgpt_clamp(double value, double low, double high) {
+    return value < low ? low : value > high ? high : value;
+}
+
+static inline size_t mgpt_fewer(size_t a, size_t b) { return a < b ? a : b; }
+static inline size_t mgpt_more(size_t a, size_t b) { return a > b ? a : b; }
+
+void mgpt_sort_reals(double *values, size_t count);
+
+/* A copy of `note`, or of "" for NULL; NULL if there is no memory. */
+char *mgpt_copy_note(mgpt_context *context, const char *note);
+
+#endif
