@@ -21,3 +21,4 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   minigpt_add_probe(avx512 16 -mavx512f)
 endif()
 
+minigpt_add_bench(stream)

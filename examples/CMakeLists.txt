@@ -6,6 +6,7 @@ endfunction()
 minigpt_add_example(custom_layer)
 minigpt_add_example(generate)
 minigpt_add_example(regression)
+minigpt_add_example(stream_forecast)
 minigpt_add_example(train_gpt)
 minigpt_add_example(train_mlp)
 

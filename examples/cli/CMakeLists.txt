@@ -28,6 +28,7 @@ add_library(minigpt_commands STATIC
   train.c
   train_flags.c
 )
+add_subdirectory(series)
 target_include_directories(minigpt_commands PUBLIC .)
 target_link_libraries(minigpt_commands PUBLIC minigpt::minigpt PkgConfig::cli_packages Iconv::Iconv ${MINIGPT_CSV_LIBRARY} m)
 

@@ -11,6 +11,8 @@ extern const cli_command cli_compare;
 extern const cli_command cli_info;
 extern const cli_command cli_tokenize;
 extern const cli_command cli_export;
+extern const cli_command cli_forecast;
+extern const cli_command cli_watch;
 extern const cli_command cli_manual;
 
 #endif

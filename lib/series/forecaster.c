@@ -31,8 +31,8 @@ static mgpt_status choose_split(size_t rows, const mgpt_forecaster_options *opti
                  "the split is %zu, %zu and %zu rows, but the series has only %zu", split->train, split->validation,
                  split->test, rows);
     MGPT_REQUIRE(split->train >= least && split->validation >= horizon && (!split->test || split->test >= horizon),
-                 "the split is %zu, %zu and %zu rows, but a horizon of %zu needs at least %zu, %zu and %zu", split->train,
-                 split->validation, split->test, horizon, least, horizon, horizon);
+                 "the split is %zu, %zu and %zu rows, but a horizon of %zu needs at least %zu, %zu and %zu",
+                 split->train, split->validation, split->test, horizon, least, horizon, horizon);
     return MGPT_OK;
 }
 
@@ -93,7 +93,8 @@ mgpt_status mgpt_forecaster_fit(mgpt_context *context, mgpt_series history, cons
 
     mgpt_forecaster *self = mgpt_allocate(context, 1, sizeof *self);
     if (!self) return MGPT_ERROR_MEMORY;
-    self->info = (mgpt_forecaster_info){history.channels, options->horizon, choose_context(split, options), .split = split};
+    self->info =
+        (mgpt_forecaster_info){history.channels, options->horizon, choose_context(split, options), .split = split};
     mgpt_scaled scaled = {0};
     mgpt_predictor predictor = {0};
     const mgpt_status status = fit(context, history, options, self, &scaled, &predictor);

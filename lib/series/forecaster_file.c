@@ -12,9 +12,9 @@ typedef struct field {
 
 static const field counts[] = {FIELD(channels),         FIELD(horizon),    FIELD(context), FIELD(split.train),
                                FIELD(split.validation), FIELD(split.test), {NULL, 0}};
-static const field reals[] = {FIELD(validation.model), FIELD(validation.linear), FIELD(validation.last_value),
-                              FIELD(test.model),       FIELD(test.linear),       FIELD(test.last_value),
-                              FIELD(block_share),      {NULL, 0}};
+static const field reals[] = {
+    FIELD(validation.model), FIELD(validation.linear), FIELD(validation.last_value), FIELD(test.model),
+    FIELD(test.linear),      FIELD(test.last_value),   FIELD(block_share),           {NULL, 0}};
 
 static size_t band_size(const mgpt_forecaster *self) { return self->info.channels * self->info.horizon * 2; }
 
@@ -60,7 +60,8 @@ static mgpt_status read_file(const mgpt_file *file, mgpt_forecaster *self) {
         MGPT_TRY(mgpt_file_get_integer(file, f->name, &count));
         *(size_t *)(info + f->offset) = (size_t)count;
     }
-    for (const field *f = reals; f->name; f++) MGPT_TRY(mgpt_file_get_real(file, f->name, (double *)(info + f->offset)));
+    for (const field *f = reals; f->name; f++)
+        MGPT_TRY(mgpt_file_get_real(file, f->name, (double *)(info + f->offset)));
     if (!is_consistent(self, mgpt_file_get_info(file).bytes.size)) return mgpt_network_refuse(file, "model");
     MGPT_TRY(mgpt_forecaster_equip(mgpt_file_get_info(file).context, self));
     MGPT_TRY(mgpt_file_get_tensor(file, "series.linear", self->linear));

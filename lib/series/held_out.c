@@ -43,12 +43,14 @@ static mgpt_status add_errors(mgpt_predictor *predictor, mgpt_series history, se
         MGPT_TRY(mgpt_predict_windows(predictor, windows, count));
         for (size_t i = 0; i < count; i++) {
             for (; passed < windows[i].origin; passed++) {
-                if (!isnan(reading_at(history, passed, chosen.channel))) last = reading_at(history, passed, chosen.channel);
+                if (!isnan(reading_at(history, passed, chosen.channel)))
+                    last = reading_at(history, passed, chosen.channel);
             }
             for (size_t h = 0; h < info->horizon && !isnan(last); h++) {
                 const double truth = reading_at(history, windows[i].origin + h, chosen.channel);
                 if (isnan(truth)) continue;
-                sums->model += square((mgpt_predicted_reading(predictor, windows[i], i, h, info->block_share) - truth) / unit);
+                sums->model +=
+                    square((mgpt_predicted_reading(predictor, windows[i], i, h, info->block_share) - truth) / unit);
                 sums->linear += square((mgpt_predicted_reading(predictor, windows[i], i, h, 0) - truth) / unit);
                 sums->last_value += square((last - truth) / unit);
                 ++*scored;

@@ -11,8 +11,8 @@
 enum { TIDY_EVERY = 256, HISTORY_BATCH = 8, HISTORY_PASSES = 4, MAX_HISTORY_STEPS = 2000 };
 
 static mgpt_regression short_regression(mgpt_track *track) {
-    return (mgpt_regression){MGPT_FEATURES, track->short_weights, track->short_gram, track->short_residual,
-                             .keep = 0.9995, .penalty = 5,        .penalty_growth = 0.25};
+    return (mgpt_regression){MGPT_FEATURES,  track->short_weights, track->short_gram,     track->short_residual,
+                             .keep = 0.9995, .penalty = 5,         .penalty_growth = 0.25};
 }
 
 /* Its weights are added to an equal share for each expert. */

@@ -45,7 +45,8 @@ static mgpt_status read_file(const mgpt_file *file, mgpt_learner *self) {
     MGPT_TRY(mgpt_file_get_bytes(file, "series.stream", &rings));
     MGPT_TRY(mgpt_stream_restore(self->stream, rings.data, rings.size));
     MGPT_TRY(mgpt_file_get_integer(file, "series.rows", &self->rows));
-    MGPT_TRY(mgpt_network_get_reals(file, "series.tracks", false, (double *)self->tracks, tracks.size / sizeof(double)));
+    MGPT_TRY(
+        mgpt_network_get_reals(file, "series.tracks", false, (double *)self->tracks, tracks.size / sizeof(double)));
     MGPT_TRY(mgpt_network_get_reals(file, "series.long_weights", false, self->long_weights, MGPT_CHANNEL_LAGS));
     return self->rows > 0 ? mgpt_learner_look_forward(self) : MGPT_OK;
 }

@@ -11,7 +11,8 @@ enum { ON_MEAN, ON_LAST, FILLING_PENALTY = 3, FILLING_ROUNDS = 6 };
 /* In multiplications: the most that one round of filling in missing targets may cost. */
 static const double filling_budget = 2e9;
 
-/* Sums over the windows whose forecasts start at rows `first` to `end` − 1, in all channels, for past x and future y. */
+/* Sums over the windows whose forecasts start at rows `first` to `end` − 1, in all channels, for past x and future y.
+ */
 typedef struct moments {
     size_t first, end;
     double *xx; /* (context, context) */
@@ -118,7 +119,8 @@ static void fill_targets(const workspace *work, const double *weights, moments *
         size_t gap = 0;
         for (size_t row = sums->first; row < sums->end + work->horizon - 1; row++) {
             if (!needs_filling(work, c, row, &gap)) continue;
-            for (size_t h = row < sums->end ? 0 : row - sums->end + 1; h < work->horizon && sums->first + h <= row; h++) {
+            for (size_t h = row < sums->end ? 0 : row - sums->end + 1; h < work->horizon && sums->first + h <= row;
+                 h++) {
                 const double *x = z + row - h - context;
                 const double forecast = mgpt_dot(weights + h * context, x, context);
                 mgpt_add_scaled(sums->xy + h * context, forecast - z[row], x, context);
@@ -246,7 +248,8 @@ static double *prepare(mgpt_context *context, const mgpt_scaled *series, const m
     *work = (workspace){context, series, .context = recipe->context, .horizon = recipe->horizon};
     const size_t square = work->context * work->context;
     const size_t pair = square + work->context * work->horizon;
-    double *memory = mgpt_allocate(context, (MGPT_PENALTIES + 3) * pair + work->context + work->horizon, sizeof *memory);
+    double *memory =
+        mgpt_allocate(context, (MGPT_PENALTIES + 3) * pair + work->context + work->horizon, sizeof *memory);
     if (!memory) return NULL;
     double *next = memory;
     for (size_t i = 0; i < MGPT_PENALTIES; i++, next += pair) work->solutions[i] = (solution){next, next + square, 0};

@@ -14,7 +14,8 @@ mgpt_status mgpt_check_channels(size_t channels) {
 
 mgpt_status mgpt_check_readings(mgpt_series series, size_t first_row) {
     MGPT_REQUIRE(series.values, "the readings are NULL");
-    MGPT_REQUIRE(series.rows <= SIZE_MAX / sizeof(double) / series.channels, "%zu rows cannot be in memory", series.rows);
+    MGPT_REQUIRE(series.rows <= SIZE_MAX / sizeof(double) / series.channels, "%zu rows cannot be in memory",
+                 series.rows);
     for (size_t i = first_row * series.channels; i < series.rows * series.channels; i++) {
         MGPT_REQUIRE(!isgreater(fabs(series.values[i]), MGPT_MAX_READING),
                      "row %zu of channel %zu is infinite or beyond 1e100; give NaN for a missing reading",
@@ -33,7 +34,8 @@ mgpt_verdict mgpt_gate_judge(mgpt_gate *gate, double reading) {
     }
     const mgpt_verdict verdict = leaps || gate->count == 0 ? MGPT_READING_NEW_LEVEL : MGPT_READING_USUAL;
     /* One leap must not blind the gate, but leaps that keep coming become usual. */
-    if (change > 0) gate->reach = leaps && gate->reach > 0 ? leap * gate->reach : fmax(reach_decay * gate->reach, change);
+    if (change > 0)
+        gate->reach = leaps && gate->reach > 0 ? leap * gate->reach : fmax(reach_decay * gate->reach, change);
     gate->last = reading;
     gate->count++;
     gate->in_leap = 0;

@@ -93,7 +93,8 @@ mgpt_status mgpt_scale_series(mgpt_context *context, mgpt_series series, size_t 
         const double deviation = scales[c].deviation;
         clean(series, first_row, c, scales[c].reach, values, scaled->levels + c * rows, scaled->believed + c * rows);
         for (size_t i = 0; i < rows; i++) {
-            values[i] = deviation > 0 ? mgpt_clamp(values[i], -largest * deviation, largest * deviation) / deviation : 0;
+            values[i] =
+                deviation > 0 ? mgpt_clamp(values[i], -largest * deviation, largest * deviation) / deviation : 0;
         }
     }
     return MGPT_OK;

@@ -18,9 +18,8 @@ static const char *const calendar_parts[] = {"year", "month", "day", "hour", "mi
 static const char *const other_calendar_names[] = {"week", "weekday", "quarter", NULL};
 static const char *const date_words[] = {"date", "datetime", "timestamp", "epoch", "unixtime", "dtyyyymmdd", NULL};
 /* These also name measurements: response time, temperature, nitric oxide. */
-static const char *const counter_words[] = {"time", "t",   "ts",    "ds",   "period", "no",     "nr",      "n", "i",
-                                            "id",   "idx", "index", "row",  "step",   "sample", "unnamed", "#", "",
-                                            NULL};
+static const char *const counter_words[] = {"time", "t",     "ts",  "ds",   "period", "no",      "nr", "n", "i", "id",
+                                            "idx",  "index", "row", "step", "sample", "unnamed", "#",  "",  NULL};
 
 static void set_name(cli_column *column, const char *given, size_t index) {
     if (index == 0 && strncmp(given, "# ", 2) == 0) given += 2;
@@ -112,7 +111,8 @@ static mgpt_status refuse_name(const cli_layout *layout, const char *table_name,
     size_t shown = 0;
     for (size_t used = 0; shown < layout->width && used + strlen(layout->columns[shown].name) + 3 < sizeof list;
          shown++) {
-        used += (size_t)snprintf(list + used, sizeof list - used, "%s%s", shown ? ", " : "", layout->columns[shown].name);
+        used +=
+            (size_t)snprintf(list + used, sizeof list - used, "%s%s", shown ? ", " : "", layout->columns[shown].name);
     }
     return MGPT_FAIL(MGPT_ERROR_ARGUMENT, "%s has no column '%s'; it has %s%s", table_name, name, list,
                      shown < layout->width ? ", …" : "");

@@ -10,10 +10,10 @@
 #include <time.h>
 
 /* Longer forms come before those that they start with. "" is a time with no date. */
-static const char *const plain_dates[] = {"%Y-%m-%d", "%Y/%m/%d",  "%Y.%m.%d", "%d.%m.%Y",  "%d.%m.%y",     "%d %b %Y",
-                                          "%d-%b-%Y", "%d-%b-%y",  "%d/%b/%Y", "%b %d, %Y", "%a, %d %b %Y", "%b %d %Y",
-                                          "%Y-%m",    "%Y/%m",     "%m/%Y",    "%b %Y",     "%b-%Y",        "%b-%y",
-                                          "%Y-%b",    "%Y %b",     "",         NULL};
+static const char *const plain_dates[] = {"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y",  "%d.%m.%y",     "%d %b %Y",
+                                          "%d-%b-%Y", "%d-%b-%y", "%d/%b/%Y", "%b %d, %Y", "%a, %d %b %Y", "%b %d %Y",
+                                          "%Y-%m",    "%Y/%m",    "%m/%Y",    "%b %Y",     "%b-%Y",        "%b-%y",
+                                          "%Y-%b",    "%Y %b",    "",         NULL};
 static const char *const compact_dates[] = {"%Y%m%d", "%Y%m", NULL};
 static const char *const ordered_dates[CLI_DATE_ORDERS][5] = {{"%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", NULL},
                                                               {"%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", NULL}};

@@ -51,7 +51,8 @@ static mgpt_status drop_empty_columns(cli_table *table, cli_history *self) {
         table->missing_cells -= self->rows;
     }
     for (size_t row = 0; row < self->rows && kept < self->channels; row++) {
-        for (size_t i = 0; i < kept; i++) self->values[row * kept + i] = self->values[row * self->channels + sources[i]];
+        for (size_t i = 0; i < kept; i++)
+            self->values[row * kept + i] = self->values[row * self->channels + sources[i]];
     }
     self->channels = layout->channel_count = kept;
     return MGPT_OK;

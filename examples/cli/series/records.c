@@ -82,9 +82,10 @@ static mgpt_status check_text(const cli_records *self, const char *line, size_t 
         const utf8proc_ssize_t length =
             symbol < 128 ? 1 : utf8proc_iterate((const uint8_t *)line + at, (utf8proc_ssize_t)(size - at), &symbol);
         if (length < 0 || symbol == 0) {
-            return MGPT_FAIL(MGPT_ERROR_FORMAT,
-                             "%s, line %zu: byte %zu is not UTF-8 text; give --encoding, such as windows-1252 or UTF-16",
-                             self->source.name, self->line, at + 1);
+            return MGPT_FAIL(
+                MGPT_ERROR_FORMAT,
+                "%s, line %zu: byte %zu is not UTF-8 text; give --encoding, such as windows-1252 or UTF-16",
+                self->source.name, self->line, at + 1);
         }
         at += (size_t)length;
     }

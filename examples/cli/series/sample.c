@@ -175,8 +175,8 @@ static void find_header(cli_sample *sample) {
         const size_t names = rows[row].count - count_kind(rows[row], CLI_MISSING);
         if (strncmp(rows[row].cells[0], "```", 3) == 0 || (sample->header && cli_is_remark(rows[row]))) break;
         /* Units come directly under their names, and a title over one column is not its name. */
-        const bool over_units = sample->header && sample->width > 1 && !has_figure(rows[row]) &&
-                                rows[row].line + 1 == sample->header->line;
+        const bool over_units =
+            sample->header && sample->width > 1 && !has_figure(rows[row]) && rows[row].line + 1 == sample->header->line;
         const bool unnamed_index = !sample->header && rows[row].count == sample->width && !*rows[row].cells[0];
         if (names > most || (names == most && names > 0 && (over_units || unnamed_index))) {
             sample->header = &rows[row];
@@ -192,7 +192,8 @@ static mgpt_status fill(mgpt_context *context, cli_records *records, const char 
         MGPT_TRY(read_best(context, records, lines, sample));
     }
     if (!live) MGPT_TRY(read_best(context, records, CLI_SAMPLE_LINES, sample));
-    if (sample->count == 0) return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is empty, or opens a quote and never closes it", name);
+    if (sample->count == 0)
+        return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is empty, or opens a quote and never closes it", name);
     if (sample->width == 0) {
         const cli_record last = sample->records[sample->count - 1];
         return MGPT_FAIL(MGPT_ERROR_FORMAT,

@@ -14,8 +14,8 @@ static mgpt_status refuse_cell(const cli_table *table, cli_record record, size_t
     const char *cell = cli_cell(record, column);
     int shown = (int)strnlen(cell, 60);
     while ((cell[shown] & 0xc0) == 0x80) shown--;
-    return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s, line %zu, column %zu (%s): '%.*s' %s", table->name, record.line, column + 1,
-                     table->layout.columns[column].name, shown, cell, problem);
+    return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s, line %zu, column %zu (%s): '%.*s' %s", table->name, record.line,
+                     column + 1, table->layout.columns[column].name, shown, cell, problem);
 }
 
 /* Sets the decimal mark if these rows show it. */

@@ -1,0 +1,148 @@
+/* minigpt watch */
+#include "../commands.h"
+#include "../interrupt.h"
+#include "../output.h"
+#include "cells.h"
+#include "table_file.h"
+
+#include <minigpt/io.h>
+#include <minigpt/learner.h>
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SECONDS_BETWEEN_SAVES = 60 };
+
+typedef struct watch_options {
+    cli_table_flags table;
+    const char *state;
+} watch_options;
+
+static const cli_flag flags[] = {
+    CLI_TABLE_FLAGS(watch_options),
+    {"state", "MODEL", "a file that carries what was learned across restarts", CLI_FIELD(watch_options, state)},
+    {0},
+};
+
+typedef struct watcher {
+    const char *state;
+    cli_table_file file;
+    mgpt_learner *learner;
+    size_t learned, anomalies;
+} watcher;
+
+static mgpt_status open_all(const cli_call *call, const watch_options *options, watcher *self) {
+    cli_saved_model saved = {.path = self->state};
+    if (self->state) MGPT_TRY(cli_check_output(call->context, self->state, true, ""));
+    if (self->state && mgpt_path_get_kind(self->state) != MGPT_PATH_MISSING) {
+        MGPT_TRY(mgpt_learner_load(call->context, self->state, &self->learner));
+        const mgpt_learner_info info = mgpt_learner_get_info(self->learner);
+        saved.note = info.note;
+        saved.channels = info.channels;
+        fprintf(stderr, "continuing %s, after %s rows\n", self->state, cli_grouped(info.rows).text);
+    }
+    MGPT_TRY(cli_table_file_open(call, "-", &options->table, true, saved, &self->file));
+    cli_describe_table(&self->file.table, stderr);
+    if (self->learner) return MGPT_OK;
+
+    char *note = NULL;
+    MGPT_TRY(cli_write_note(&self->file.table, &note));
+    const mgpt_learner_options learner = {.channels = self->file.table.layout.channel_count, .note = note};
+    const mgpt_status status = mgpt_learner_create(call->context, &learner, &self->learner);
+    free(note);
+    return status;
+}
+
+static void print_header(const cli_table *table) {
+    cli_print_cell(table->layout.label_name, "");
+    for (size_t i = 0; i < 2 * table->layout.channel_count; i++) {
+        putchar(',');
+        cli_print_cell(cli_channel_name(table, i / 2), i % 2 ? "_next" : "_predicted");
+    }
+    puts(",anomaly");
+}
+
+static mgpt_status answer(watcher *self, cli_row row) {
+    const mgpt_learner_info info = mgpt_learner_get_info(self->learner);
+    double predicted[MGPT_MAX_CHANNELS];
+    double anomaly = 0;
+    memcpy(predicted, info.next, info.channels * sizeof *predicted);
+    MGPT_TRY(mgpt_learner_push(self->learner, row.values, NULL, &anomaly));
+    self->learned++;
+    self->anomalies += anomaly > MGPT_ANOMALY_THRESHOLD;
+
+    if (row.label) {
+        cli_print_cell(row.label, "");
+    } else {
+        printf("%" PRIu64, info.rows + 1);
+    }
+    for (size_t i = 0; i < 2 * info.channels; i++) {
+        putchar(',');
+        cli_print_number(i % 2 ? info.next[i / 2] : predicted[i / 2], 0);
+    }
+    printf(",%.2f\n", anomaly);
+    return cli_flush_results();
+}
+
+static mgpt_status watch(watcher *self) {
+    double saved_at = mgpt_seconds();
+    while (!cli_interrupted()) {
+        cli_row row;
+        MGPT_TRY(cli_table_next(&self->file.table, &row));
+        if (!row.values) break;
+        if (self->learned == 0) print_header(&self->file.table);
+        MGPT_TRY(answer(self, row));
+        if (self->state && mgpt_seconds() - saved_at > SECONDS_BETWEEN_SAVES) {
+            MGPT_TRY(mgpt_learner_save(self->learner, self->state));
+            saved_at = mgpt_seconds();
+        }
+    }
+    return MGPT_OK;
+}
+
+/* Rows that were answered stay learned, whatever ended the run; but a table that fails at its second row, as one in the
+ * wrong order does, leaves no trace. */
+static mgpt_status finish(const watcher *self, mgpt_status status) {
+    if (cli_interrupted()) status = MGPT_OK;
+    if (self->state && self->learned > (status == MGPT_OK ? 0 : 1))
+        MGPT_TRY(mgpt_learner_save(self->learner, self->state));
+    if (status == MGPT_OK) {
+        fprintf(stderr, "%s rows, %s with an anomaly score above %g\n", cli_grouped(self->learned).text,
+                cli_grouped(self->anomalies).text, MGPT_ANOMALY_THRESHOLD);
+    }
+    return status;
+}
+
+static mgpt_status run(const cli_call *call, const void *given) {
+    const watch_options *options = given;
+    watcher self = {.state = options->state};
+    cli_catch_interrupts();
+    /* When the reader of the results goes away there is still a state to save. */
+    if (self.state) signal(SIGPIPE, SIG_IGN);
+    mgpt_status status = open_all(call, options, &self);
+    if (status == MGPT_OK) status = watch(&self);
+    status = finish(&self, status);
+    cli_table_file_close(&self.file);
+    mgpt_learner_destroy(self.learner);
+    return status;
+}
+
+const cli_command cli_watch = {
+    .name = "watch",
+    .summary = "Learn a table row by row, forecasting the next and scoring anomalies",
+    .usage = "[FLAGS] < TABLE",
+    .details =
+        "Each row that is read, oldest first, is answered at once with a row of CSV: its label; for each column\n"
+        "NAME_predicted, which was expected of this row, and NAME_next; then anomaly. A score above 6 is worth\n"
+        "a look. --state is saved every minute, at the end, and on Ctrl-C; give the next run only new rows.\n"
+        "\n"
+        "Examples:\n"
+        "  minigpt watch < readings.csv\n"
+        "  tail -n +1 -f sensor.csv | minigpt watch --columns temperature --state sensor.safetensors\n",
+    .flags = flags,
+    .shared_flags = CLI_THREADS | CLI_DEVICE | CLI_ENCODING,
+    .options_size = sizeof(watch_options),
+    .run = run,
+};

@@ -1,0 +1,261 @@
+/* The on-line learner. */
+#include "signals.h"
+
+#include "allocator.h"
+
+#include <string.h>
+
+static mgpt_learner_options small(size_t channels) {
+    return (mgpt_learner_options){.channels = channels, .window = 8, .width = 16, .heads = 2, .blocks = 1};
+}
+
+static mgpt_learner *create(void **state, mgpt_learner_options options) {
+    mgpt_learner *learner = NULL;
+    assert_ok(mgpt_learner_create(((fixture *)*state)->context, &options, &learner));
+    return learner;
+}
+
+typedef struct stretch {
+    double mse, top_score;
+} stretch;
+
+/* Pushes rows `first` to `end` − 1 of a noisy wave around `level`. The error is against the wave without its noise. */
+static stretch push_wave(mgpt_learner *learner, size_t first, size_t end, double level) {
+    stretch result = {0};
+    uint64_t seed = first + 1;
+    for (size_t row = first; row < end; row++) {
+        const double reading = level + wave(row) + 0.05 * noise(&seed);
+        double next = 0;
+        double score = 0;
+        assert_ok(mgpt_learner_push(learner, &reading, &next, &score));
+        result.mse += square(next - level - wave(row + 1)) / (double)(end - first);
+        result.top_score = fmax(result.top_score, score);
+    }
+    return result;
+}
+
+static void forecasts_are_in_each_channels_own_units(void **state) {
+    static const double levels[] = {1e8, 0, -3e12, 42};
+    static const double sizes[] = {0.01, 1e-9, 1e11, 0};
+    mgpt_learner *learner = create(state, (mgpt_learner_options){.channels = 4});
+    double next[4];
+    for (size_t row = 0; row < 400; row++) {
+        double readings[4];
+        for (size_t c = 0; c < 4; c++) {
+            readings[c] = levels[c] + sizes[c] * wave(row + c);
+            if (row > 300) assert_near(next[c], readings[c], 0.05 * sizes[c]);
+        }
+        assert_ok(mgpt_learner_push(learner, readings, next, NULL));
+    }
+    mgpt_learner_destroy(learner);
+}
+
+/* The next value of the second channel is the square of the first, which no linear expert can learn. */
+static double push_squares(mgpt_learner *learner, uint64_t seed, size_t rows, double *history) {
+    double row[2] = {0, 1};
+    double mse = 0;
+    for (size_t i = 0; i < rows; i++) {
+        row[1] = square(row[0]);
+        row[0] = noise(&seed);
+        if (history) memcpy(history + 2 * i, row, sizeof row);
+        double next[2] = {0};
+        if (learner) assert_ok(mgpt_learner_push(learner, row, next, NULL));
+        if (i + 200 >= rows) mse += square(next[1] - square(row[0])) / 200;
+    }
+    return mse;
+}
+
+static void the_blocks_learn_what_is_not_linear(void **state) {
+    mgpt_learner_options options = small(2);
+    options.learning_rate = 0.003;
+    mgpt_learner *learner = create(state, options);
+    /* The square of the noise has a variance of 0.8. */
+    assert_true(push_squares(learner, 1, 3000, NULL) < 0.3);
+    mgpt_learner_destroy(learner);
+}
+
+static void weights_trained_on_sequences_go_on_learning(void **state) {
+    enum { ROWS = 1500 };
+    static double history[2 * ROWS];
+    push_squares(NULL, 1, ROWS, history);
+    double errors[2];
+    for (int trained = 0; trained < 2; trained++) {
+        /* On-line learning is too slow at this rate to find the square in so few rows. */
+        mgpt_learner_options options = small(2);
+        options.learning_rate = 1e-5;
+        options.history = history;
+        options.history_rows = trained ? ROWS : 0;
+        mgpt_learner *learner = create(state, options);
+        if (!trained) push_squares(learner, 1, ROWS, NULL);
+        const mgpt_model *model = mgpt_learner_get_info(learner).model;
+        float before[2];
+        float after[2];
+        assert_int_equal(mgpt_learner_get_info(learner).rows, ROWS);
+        assert_ok(mgpt_model_read(model, mgpt_model_find(model, "head.bias"), MGPT_F32, before));
+        errors[trained] = push_squares(learner, 2, 220, NULL);
+        assert_ok(mgpt_model_read(model, mgpt_model_find(model, "head.bias"), MGPT_F32, after));
+        assert_true(before[1] != after[1]);
+        mgpt_learner_destroy(learner);
+    }
+    assert_true(errors[1] < errors[0] / 2);
+}
+
+static void a_faulty_reading_is_flagged_and_ignored(void **state) {
+    mgpt_learner *learner = create(state, small(1));
+    assert_true(push_wave(learner, 0, 400, 20).top_score < MGPT_ANOMALY_THRESHOLD);
+    double next = 0;
+    double score = 0;
+    assert_ok(mgpt_learner_push(learner, &(double){20000}, &next, &score));
+    assert_true(score > 100 * MGPT_ANOMALY_THRESHOLD);
+    assert_near(next, 20 + wave(401), 0.3);
+    const stretch after = push_wave(learner, 401, 450, 20);
+    assert_true(after.mse < 0.005 && after.top_score < MGPT_ANOMALY_THRESHOLD);
+    mgpt_learner_destroy(learner);
+}
+
+static void a_fault_in_the_first_rows_is_outlived(void **state) {
+    for (size_t fault = 0; fault < 5; fault += 2) {
+        mgpt_learner *learner = create(state, small(1));
+        push_wave(learner, 0, fault, 20);
+        assert_ok(mgpt_learner_push(learner, &(double){20000}, NULL, NULL));
+        push_wave(learner, fault + 1, 1500, 20);
+        assert_true(push_wave(learner, 1500, 1600, 20).mse < 0.01);
+        assert_true(push_wave(learner, 1600, 1601, 25).top_score > MGPT_ANOMALY_THRESHOLD);
+        mgpt_learner_destroy(learner);
+    }
+}
+
+static void a_change_of_level_is_flagged_and_followed(void **state) {
+    static const double jumps[] = {3, 5000};
+    for (size_t i = 0; i < COUNT_OF(jumps); i++) {
+        mgpt_learner *learner = create(state, small(1));
+        push_wave(learner, 0, 400, 20);
+        assert_true(push_wave(learner, 400, 401, 20 + jumps[i]).top_score > MGPT_ANOMALY_THRESHOLD);
+        push_wave(learner, 401, 450, 20 + jumps[i]);
+        const stretch after = push_wave(learner, 450, 550, 20 + jumps[i]);
+        assert_true(after.mse < 0.02 && after.top_score < MGPT_ANOMALY_THRESHOLD);
+        mgpt_learner_destroy(learner);
+    }
+}
+
+static void missing_readings_are_not_learned(void **state) {
+    mgpt_learner *learner = create(state, small(2));
+    uint64_t seed = 1;
+    double mse = 0;
+    for (size_t row = 0; row < 800; row++) {
+        const bool lost = row > 0 && (test_uniform(&seed) > 0.6 || (row > 300 && row < 350));
+        double next[2];
+        double score = 0;
+        assert_ok(mgpt_learner_push(learner, (double[]){lost ? (double)NAN : 100 + wave(row), NAN}, next, &score));
+        assert_near(next[0], 100, 2.5);
+        assert_true(isnan(next[1]) && (!lost || score == 0));
+        if (row >= 700) mse += square(next[0] - 100 - wave(row + 1)) / 100;
+    }
+    assert_true(mse < 0.01);
+    mgpt_learner_destroy(learner);
+}
+
+static void a_loaded_learner_goes_on_with_the_same_bits(void **state) {
+    const fixture *shared = *state;
+    static const size_t stops[] = {0, 1, 5, 100};
+    for (size_t i = 0; i < COUNT_OF(stops); i++) {
+        mgpt_learner_options options = small(1);
+        options.note = "tank °C";
+        mgpt_learner *learner = create(state, options);
+        mgpt_learner *loaded = NULL;
+        push_wave(learner, 0, stops[i], 20);
+        assert_ok(mgpt_learner_save(learner, shared->path));
+        assert_ok(mgpt_learner_load(shared->context, shared->path, &loaded));
+        assert_string_equal(mgpt_learner_get_info(loaded).note, "tank °C");
+        const stretch expected = push_wave(learner, stops[i], 150, 20);
+        const stretch actual = push_wave(loaded, stops[i], 150, 20);
+        assert_near(actual.mse, expected.mse, 0);
+        assert_near(actual.top_score, expected.top_score, 0);
+        mgpt_learner_destroy(loaded);
+        mgpt_learner_destroy(learner);
+    }
+}
+
+static void a_push_allocates_nothing(void **state) {
+    (void)state;
+    test_heap heap = {0};
+    mgpt_context *context = NULL;
+    mgpt_learner *learner = NULL;
+    assert_ok(mgpt_context_create(&(mgpt_context_options){.allocator = test_allocator(&heap)}, &context));
+    assert_ok(mgpt_learner_create(context, &(mgpt_learner_options){.channels = 1}, &learner));
+    const size_t calls = heap.calls;
+    push_wave(learner, 0, 100, 0);
+    assert_int_equal(heap.calls, calls);
+    mgpt_learner_destroy(learner);
+    mgpt_context_destroy(context);
+}
+
+static void bad_input_is_refused_and_changes_nothing(void **state) {
+    const fixture *shared = *state;
+    mgpt_learner *learner = NULL;
+    assert_fails(mgpt_learner_create(shared->context, &(mgpt_learner_options){0}, &learner), MGPT_ERROR_ARGUMENT,
+                 "channels is 0");
+    assert_fails(mgpt_learner_create(shared->context, &(mgpt_learner_options){.channels = 1, .heads = 5}, &learner),
+                 MGPT_ERROR_ARGUMENT, "heads");
+    learner = create(state, small(2));
+    assert_fails(mgpt_learner_push(learner, (double[]){1, INFINITY}, NULL, NULL), MGPT_ERROR_ARGUMENT, "channel 1");
+    assert_int_equal(mgpt_learner_get_info(learner).rows, 0);
+
+    mgpt_forecaster *forecaster = NULL;
+    assert_ok(mgpt_learner_save(learner, shared->path));
+    assert_fails(mgpt_forecaster_load(shared->context, shared->path, &forecaster), MGPT_ERROR_FORMAT,
+                 "holds a learner, not a forecaster");
+    assert_ok(mgpt_model_save(mgpt_learner_get_info(learner).model, shared->path, NULL));
+    mgpt_learner_destroy(learner);
+    assert_fails(mgpt_learner_load(shared->context, shared->path, &learner), MGPT_ERROR_FORMAT, "not a learner");
+}
+
+static void wild_readings_give_finite_forecasts(void **state) {
+    mgpt_learner *learner = create(state, small(2));
+    uint64_t seed = 1;
+    for (size_t row = 0; row < 600; row++) {
+        const double readings[] = {test_uniform(&seed) * pow(10, 200 * test_uniform(&seed) - 100), row % 97 == 96};
+        double next[2];
+        double score = 0;
+        assert_ok(mgpt_learner_push(learner, readings, next, &score));
+        assert_true(isfinite(next[0]) && isfinite(next[1]) && isfinite(score));
+    }
+    mgpt_learner_destroy(learner);
+}
+
+static mgpt_status whole_life(mgpt_context *context, void *path) {
+    mgpt_learner_options options = small(1);
+    options.history = (const double[]){1, 3, 2, 4};
+    options.history_rows = 4;
+    mgpt_learner *learner = NULL;
+    MGPT_TRY(mgpt_learner_create(context, &options, &learner));
+    const mgpt_status status = mgpt_learner_save(learner, path);
+    assert_ok(mgpt_learner_push(learner, &(double){5}, NULL, NULL));
+    mgpt_learner_destroy(learner);
+    MGPT_TRY(status);
+    MGPT_TRY(mgpt_learner_load(context, path, &learner));
+    mgpt_learner_destroy(learner);
+    return MGPT_OK;
+}
+
+static void each_failed_allocation_is_survived(void **state) {
+    assert_true(fail_each_allocation(NULL, whole_life, ((fixture *)*state)->path) > 10);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(forecasts_are_in_each_channels_own_units),
+        cmocka_unit_test(the_blocks_learn_what_is_not_linear),
+        cmocka_unit_test(weights_trained_on_sequences_go_on_learning),
+        cmocka_unit_test(a_faulty_reading_is_flagged_and_ignored),
+        cmocka_unit_test(a_fault_in_the_first_rows_is_outlived),
+        cmocka_unit_test(a_change_of_level_is_flagged_and_followed),
+        cmocka_unit_test(missing_readings_are_not_learned),
+        cmocka_unit_test(a_loaded_learner_goes_on_with_the_same_bits),
+        cmocka_unit_test(a_push_allocates_nothing),
+        cmocka_unit_test(bad_input_is_refused_and_changes_nothing),
+        cmocka_unit_test(wild_readings_give_finite_forecasts),
+        cmocka_unit_test(each_failed_allocation_is_survived),
+    };
+    return cmocka_run_group_tests(tests, open_fixture, close_fixture);
+}

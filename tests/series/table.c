@@ -1,0 +1,310 @@
+/* The table reader. A table is summed up as "names | rows | the next two labels". */
+#include "memory_table.h"
+
+#include "allocator.h"
+#include "support.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static mgpt_context *context;
+
+static void sum_up(memory_table *input, FILE *out) {
+    for (size_t c = 0; c < input->history.channels; c++) fprintf(out, "%s ", cli_channel_name(&input->table, c));
+    fputc('|', out);
+    for (size_t i = 0; i < input->history.rows * input->history.channels; i++) {
+        fprintf(out, " %.12g", input->history.values[i]);
+    }
+    for (int i = 0; i < 2; i++) {
+        char label[CLI_DATE_SIZE];
+        cli_next_label(&input->history, label);
+        fprintf(out, " | %s", label);
+    }
+}
+
+/* The summary, or the message of the failure. */
+static const char *read_as(cli_table_options options, const char *text, size_t size) {
+    static char summary[1024];
+    memory_table input = {text, size, .piece = size > 1000 ? 1 << 16 : 3};
+    FILE *out = fmemopen(summary, sizeof summary, "w");
+    assert_non_null(out);
+    if (read_memory_table(context, options, &input) == MGPT_OK) {
+        sum_up(&input, out);
+    } else {
+        fprintf(out, "refused: %s", mgpt_last_error());
+    }
+    fclose(out);
+    close_memory_table(&input);
+    return summary;
+}
+
+static void expect_with(cli_table_options options, const char *text, const char *expected) {
+    const char *summary = read_as(options, text, strlen(text));
+    if (!strstr(summary, expected)) fail_test("%.200s\ngave '%s', not '%s'", text, summary, expected);
+}
+
+static void expect_whole(const char *text, const char *expected) {
+    expect_with((cli_table_options){0}, text, expected);
+}
+
+/* From a file and from a pipe. */
+static void expect(const char *text, const char *expected) {
+    expect_whole(text, expected);
+    expect_with((cli_table_options){.live = true}, text, expected);
+}
+
+#define CLEAN "a b | 1.5 20 2.5 -30 | 2024-02-01 | 2024-02-02"
+
+static void ways_of_saving_give_the_clean_table(void **state) {
+    (void)state;
+    static const char *const variants[] = {
+        "date,a,b\n2024-01-30,1.5,20\n2024-01-31,2.5,-30\n",
+        "\xef\xbb\xbf"
+        "date,a,b\r\n2024-01-30,1.5,20\r\n2024-01-31,2.5,-30",
+        "date,a,b\r2024-01-30,1.5,20\r2024-01-31,2.5,-30\r",
+        "date;a;b\n2024-01-30;1,5;20\n2024-01-31;2,5;-30\n",
+        "date\ta\tb\n2024-01-30\t1,5\t20\n\t\t\n2024-01-31\t2,5\t-30\n",
+        "date|a|b\n2024-01-30|1.5|20\n2024-01-31|2.5|-30\n",
+        "\"date\",\"a\",\"b\"\n\"2024-01-30\",\"1,5\",\"20\"\n\"2024-01-31\",\"2,5\",\"-30\"\n",
+        "date , a , b \n2024-01-30, 15e-1, +20\n  \n2024-01-31, 2.5, −30\n\n,,\n",
+        "Report, first quarter\n\ndate,a,b\n2024-01-30,1.5,20\n2024-01-31,2.5,-30\n",
+        "Report,,\n,,\ndate,a,b,\n2024-01-30,1.5,20,\n2024-01-31,2.5,-30,\n",
+        "# Exported: 2024-02-01\n# date,a,b\n2024-01-30,1.5,20\n# restarted\n2024-01-31,2.5,-30\n",
+        "sep=;\ndate;a;b\n2024-01-30;1.5;20\n2024-01-31;2.5;-30\n",
+        "```csv\ndate,a,b\n2024-01-30,1.5,20\n2024-01-31,2.5,-30\n```\n",
+        "date,a,b\n,m/s2,-\n2024-01-30,1.5,20\n2024-01-31,2.5,-30\n",
+        "date,a,b\nUTC,kg,m\n2024-01-30,1.5,20\n2024-01-31,2.5,-30\n",
+        "When,Values,\ndate,a,b\n2024-01-30,1.5,20\n2024-01-31,2.5,-30\n",
+        "date,a,b\n2024-01-30,1.5,20\ndate,a,b\n2024-01-31,2.5,-30\n",
+        "a,note,b,date\n1.5,\"two\nlines, \"\"so\"\"\",20,2024-01-30\n2.5,fine,-30,2024-01-31\n",
+        "date,a,b,empty\n2024-01-30,$1.5,20%,\n2024-01-31,2.5 €,-$30,\n",
+        "date,a,b\n2024-01-31,2.5,-30\n2024-01-30,1.5,20\n",
+        ",date,a,b\n0,2024-01-30,1.5,20\n1,2024-01-31,2.5,-30\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(variants); i++) expect(variants[i], CLEAN);
+    expect_whole("Station,1234\nHeight,12\ndate,a,b\n2024-01-30,1.5,20\n2024-01-31,2.5,-30\n", CLEAN);
+    expect_whole("Station,1234\na,b,c\n5,1,2\n3,4,1\n", "a b c | 5 1 2 3 4 1 |");
+    expect_whole("date,0,1\n2024-01-30,1.5,20\n2024-01-31,2.5,-30\n", "0 1 | 1.5 20 2.5 -30 |");
+}
+
+static void a_table_needs_no_header_and_no_label(void **state) {
+    (void)state;
+    expect("2024-01-30,1.5,20\n2024-01-31,2.5,-30\n", "column2 column3 | 1.5 20 2.5 -30 | 2024-02-01");
+    expect("5,7\n3,8\n", "column1 column2 | 5 7 3 8 | 3 | 4");
+    expect("5\n3\n", "column1 | 5 3 | 3 | 4");
+    expect("Title\nt\n12,5\n\n13\n\"\"\n14,25\n", "t | 12.5 13 nan 14.25 | 5");
+    const char *const header[] = {"No", "a"};
+    expect_with((cli_table_options){.header = {header, 2}, .live = true}, "7,5\n8,3\n", "a | 5 3 | 9 | 10");
+}
+
+static void missing_cells_are_never_zero(void **state) {
+    (void)state;
+    expect("a,b\nNA,1\n,2\nNaN,null\n#DIV/0!,n/a\n4,5\n", "a b | nan 1 nan 2 nan nan nan nan 4 5 |");
+    expect("a,b\nNA,NA\n4,5\n", "a b | nan nan 4 5 |");
+    expect("date,a\n2024-01-30,\n2024-01-31,5\n", "a | nan 5 | 2024-02-01");
+}
+
+static void a_stray_word_is_reported_where_it_is(void **state) {
+    (void)state;
+    expect("a,b\n1,2\n\n3,oops\n5,6\n", "t.csv, line 4, column 2 (b): 'oops' is not a number");
+    expect("a,b\n1,about 2\n3,4\n5,6\n", "line 2, column 2 (b): 'about 2' is not a number");
+    expect("a\nabout 2\n4\n6\n", "line 2, column 1 (a): 'about 2' is not a number");
+    expect("a\n2\noops\n6\n", "line 3, column 1 (a): 'oops'");
+    expect("a,b\n1,2\n3,inf\n5,6\n", "line 3, column 2 (b): 'inf' is not a number");
+    expect("a,b\n1,2\n3,1e999\n", "'1e999' is beyond 1e100");
+    expect("shop,a\nx,2\ny,3\nTotal,5\n", "line 4, column 1 (shop): 'Total' starts a row of totals");
+    expect("date,a\n2024-01-30,2\n2024-02-30,3\n2024-03-01,3\n", "line 3, column 1 (date): '2024-02-30' does not fit");
+    expect_whole("date,a\nyesterday,2\n2024-01-30,3\n2024-01-31,3\n", "line 2, column 1 (date): 'yesterday'");
+    expect("a,b\n1,2\n3\n5,6\n", "line 3: the row has 1 cell, but the table has 2 columns");
+    expect("a,b\n1,2\n3,4,5\n6,7\n", "line 3: the row has 3 cells");
+    expect("a,b\n1,2\n3,\"4\n5,6\n", "line 3: a quote is opened and never closed");
+}
+
+static void thousands_are_never_taken_for_decimals(void **state) {
+    (void)state;
+    expect("a;b\n1.234,5;2\n1 000;3\n", "a b | 1234.5 2 1000 3 |");
+    expect("a,b\n\"1,234\",2.5\n\"1,234,567\",3\n", "a b | 1234 2.5 1234567 3 |");
+    expect("a,b\n1.234,2\n987,3\n", "a b | 1.234 2 987 3 |");
+    expect("a;b\n5,827;2\n5,693;3\n", "a b | 5.827 2 5.693 3 |");
+    expect("a,b\n987,2\n\"1,234\",3\n", "line 3, column 1 (a): '1,234' may have decimals or thousands");
+    expect_whole("a;b\n987;2\n1.234;3\n", "'1.234' may have decimals or thousands; give --decimal");
+    expect("a;b\n1,5;2\n2.5;3\n", "'2.5' has a decimal point, but other numbers have a comma");
+    expect_with((cli_table_options){.decimal = CLI_DECIMAL_COMMA}, "a;b\n987;2\n1.234;3\n", "| 987 2 1234 3 |");
+    expect_with((cli_table_options){.decimal = CLI_DECIMAL_POINT}, "a;b\n987;2\n1,234;3\n", "| 987 2 1234 3 |");
+}
+
+static void dates_counters_and_text_are_not_channels(void **state) {
+    (void)state;
+    expect("No,year,month,day,hour,pm,wind\n1,2010,12,31,22,NA,NW\n2,2010,12,31,23,5,cv\n",
+           "pm | nan 5 | 2011-01-01 00:00 | 2011-01-01 01:00");
+    expect("<DATE>\t<TIME>\t<OPEN>\t<VOL>\n2024.01.31\t23:58:00\t1.08\t0\n2024.01.31\t23:59:00\t1.09\t0\n",
+           "<OPEN> <VOL> | 1.08 0 1.09 0 | 2024.02.01 00:00:00 | 2024.02.01 00:01:00");
+    expect("time (s),a\n0.5,7\n1.0,3\n", "a | 7 3 | 1.5 | 2");
+    expect("timestamp,a\n1700000000000,7\n1700000060000,3\n", "a | 7 3 | 1700000120000 |");
+    expect("Year,a\n2021,7\n2020,3\n", "a | 3 7 | 2022 | 2023");
+    expect("date,T,NO\n2024-01-30,1,2\n2024-01-31,2,3\n", "T NO | 1 2 2 3 |");
+    expect("time\n5\n3\n4\n", "time | 5 3 4 |");
+    expect_whole("a,k\n5,1\n3,2\n5,3\n3,4\n5,5\n3,6\n5,7\n3,8\n", "a | 5 3 5 3 5 3 5 3 | 9 | 10");
+}
+
+static void labels_go_on_as_they_were_written(void **state) {
+    (void)state;
+    static const char *const cases[][3] = {
+        {"1960-11", "1960-12", "1961-01 | 1961-02"},
+        {"2023-11-30", "2023-12-31", "2024-01-31 | 2024-02-29"},
+        {"2023-04-01", "2023-07-01", "2023-10-01 | 2024-01-01"},
+        {"2024-02-14", "2024-02-21", "2024-02-28 | 2024-03-06"},
+        {"30.12.2023", "31.12.2023", "01.01.2024 | 02.01.2024"},
+        {"30/01/2024", "31/01/2024", "01/02/2024 | 02/02/2024"},
+        {"1/30/24 10:00 PM", "1/30/24 11:00 PM", "01/31/24 12:00 AM | 01/31/24 01:00 AM"},
+        {"30 Jan 2024", "31 Jan 2024", "01 Feb 2024 | 02 Feb 2024"},
+        {"\"Jan 30, 2024\"", "\"Jan 31, 2024\"", "Feb 01, 2024 | Feb 02, 2024"},
+        {"Nov-23", "Dec-23", "Jan-24 | Feb-24"},
+        {"20240130", "20240131", "20240201 | 20240202"},
+        {"23:59:30", "00:00:00", "00:00:30 | 00:01:00"},
+        {"2024-01-31T23:59:59.700Z", "2024-01-31T23:59:59.800Z", "2024-01-31T23:59:59.900Z | 2024-02-01T00:00:00.000Z"},
+        {"2024-03-31 01:00+01:00", "2024-03-31 03:00+02:00", "2024-03-31 04:00+02:00 | 2024-03-31 05:00+02:00"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char text[256];
+        char expected[256];
+        snprintf(expected, sizeof expected, "a | 7 3 | %s", cases[i][2]);
+        snprintf(text, sizeof text, "date,a\n%s,7\n%s,3\n", cases[i][0], cases[i][1]);
+        expect(text, expected);
+        snprintf(text, sizeof text, "date,a\n%s,3\n%s,7\n", cases[i][1], cases[i][0]);
+        expect(text, expected);
+    }
+}
+
+static void working_days_skip_the_weekend(void **state) {
+    (void)state;
+    char text[512] = "date,a\n";
+    for (int day = 1; day <= 19; day++) {
+        if (day % 7 != 6 && day % 7 != 0) snprintf(text + strlen(text), 32, "2024-01-%02d,%d\n", day, day % 3);
+    }
+    expect(text, "| 2024-01-22 | 2024-01-23");
+}
+
+static void day_and_month_are_told_apart_or_asked_for(void **state) {
+    (void)state;
+    const char *const either = "date,a\n01/02/2024,7\n01/03/2024,3\n";
+    expect(either, "line 2: the dates from here on may have the day or the month first; give --dates");
+    expect_with((cli_table_options){.dates = CLI_DATES_DMY}, either, "| 01/04/2024 |");
+    expect_with((cli_table_options){.dates = CLI_DATES_MDY}, "date,a\n01/11/2024,7\n01/12/2024,3\n", "| 01/13/2024 |");
+    expect("date,a\n01/11/2023,7\n01/12/2023,3\n01/01/2024,5\n", "| 01/02/2024 | 01/03/2024");
+    expect("date,a\n11/01/2023,7\n12/01/2023,3\n01/01/2024,5\n", "| 02/01/2024 | 03/01/2024");
+}
+
+static void rows_out_of_order_are_refused(void **state) {
+    (void)state;
+    const char *const shuffled = "date,a\n2024-01-02,7\n2024-01-03,3\n2024-01-01,5\n";
+    expect(shuffled, "line 4, column 1 (date): '2024-01-01' is out of order");
+    expect_with((cli_table_options){.dates = CLI_DATES_IGNORED}, shuffled, "a | 7 3 5 | 4 | 5");
+    expect_with((cli_table_options){.oldest_first = true}, "date,a\n2024-01-02,7\n2024-01-01,3\n", "newest row first");
+    expect("date,a\n2024-10-27 02:00,1\n2024-10-27 02:30,5\n2024-10-27 02:00,2\n2024-10-27 02:30,3\n", "| 1 5 2 3 |");
+}
+
+static void columns_are_chosen_by_name_or_number(void **state) {
+    (void)state;
+    const char *const text = "No,<CLOSE>,Temp,note,empty\n1,5,6,x,\n2,7,8,9,\n";
+    const char *const names[] = {"temp", "close", "1", "Temp", "speed", "empty"};
+    expect_with((cli_table_options){.wanted = {names, 3}}, text, "Temp <CLOSE> No | 6 5 1 8 7 2 |");
+    expect_with((cli_table_options){.wanted = {names, 4}}, text, "'Temp' is asked for twice");
+    expect_with((cli_table_options){.wanted = {names + 4, 1}}, text, "no column 'speed'; it has No, <CLOSE>, Temp");
+    expect_with((cli_table_options){.wanted = {names + 5, 1}}, text, "no value in the column 'empty'");
+}
+
+static void other_files_are_named_for_what_they_are(void **state) {
+    (void)state;
+    expect("", "t.csv is empty");
+    expect("date,a\n", "no row of numbers");
+    expect("a b\n1.5 2.5\n", "cells must be separated by commas");
+    expect("PK\3\4abc", "save the table as CSV");
+    expect("a,\xb0"
+           "C\n1,2\n",
+           "line 1: byte 3 is not UTF-8 text; give --encoding");
+    assert_non_null(strstr(read_as((cli_table_options){0}, "a\0,\0b\0\n\0", 8), "UTF-16"));
+}
+
+static void limits_are_refused_by_name(void **state) {
+    (void)state;
+    const size_t size = 2 * (size_t)CLI_MAX_RECORD_BYTES;
+    char *text = checked_calloc(size + 1, 1);
+    memset(text, 'x', size);
+    expect(text, "line 1: the row is longer than 1 MB");
+    for (size_t i = 0; i <= CLI_MAX_COLUMNS; i++) memcpy(text + 2 * i, "1,", 3);
+    expect(text, "line 1: the row has 16386 cells, and the limit is 16384");
+    text[2 * MGPT_MAX_CHANNELS + 1] = '\0';
+    expect(text, "4097 columns of numbers, and the limit is 4096");
+    free(text);
+}
+
+static void a_live_table_reads_no_further_than_its_row(void **state) {
+    (void)state;
+    memory_table input = {"a,b\r\n1,2\r\n3,4\r\n", 15, .piece = 1};
+    cli_row row;
+    assert_ok(open_memory_table(context, (cli_table_options){.live = true}, &input));
+    assert_ok(cli_table_next(&input.table, &row));
+    assert_int_equal(input.given, strlen("a,b\r\n1,2\r"));
+    assert_ok(cli_table_next(&input.table, &row));
+    assert_int_equal(row.line, 3);
+    assert_int_equal(input.given, strlen("a,b\r\n1,2\r\n3,4\r"));
+    close_memory_table(&input);
+}
+
+static void random_numbers_come_back_exactly(void **state) {
+    (void)state;
+    enum { CELLS = 3 * 1500 };
+    static double values[CELLS];
+    static char text[32 * CELLS];
+    uint64_t seed = 1;
+    size_t size = 0;
+    for (size_t i = 0; i < CELLS; i++) {
+        values[i] = test_uniform(&seed) * pow(10, 30 * test_uniform(&seed));
+        size += (size_t)snprintf(text + size, 32, "%.17g%c", values[i], i % 3 == 2 ? '\n' : ';');
+    }
+    for (char *point = strchr(text, '.'); point; point = strchr(point, '.')) *point = ',';
+    memory_table input = {text, size, .piece = 1000};
+    assert_ok(read_memory_table(context, (cli_table_options){0}, &input));
+    assert_int_equal(input.history.rows * input.history.channels, CELLS);
+    for (size_t i = 0; i < CELLS; i++) assert_near(input.history.values[i], values[i], 0);
+    close_memory_table(&input);
+}
+
+static mgpt_status read_job(mgpt_context *own, void *text) {
+    memory_table input = {text, strlen(text), .piece = 16};
+    const mgpt_status status = read_memory_table(own, (cli_table_options){0}, &input);
+    close_memory_table(&input);
+    return status;
+}
+
+static void each_failed_allocation_is_survived(void **state) {
+    (void)state;
+    assert_true(fail_each_allocation(NULL, read_job, "date,a\n2024-01-30,1\n2024-01-31,2\n") > 10);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ways_of_saving_give_the_clean_table),
+        cmocka_unit_test(a_table_needs_no_header_and_no_label),
+        cmocka_unit_test(missing_cells_are_never_zero),
+        cmocka_unit_test(a_stray_word_is_reported_where_it_is),
+        cmocka_unit_test(thousands_are_never_taken_for_decimals),
+        cmocka_unit_test(dates_counters_and_text_are_not_channels),
+        cmocka_unit_test(labels_go_on_as_they_were_written),
+        cmocka_unit_test(working_days_skip_the_weekend),
+        cmocka_unit_test(day_and_month_are_told_apart_or_asked_for),
+        cmocka_unit_test(rows_out_of_order_are_refused),
+        cmocka_unit_test(columns_are_chosen_by_name_or_number),
+        cmocka_unit_test(other_files_are_named_for_what_they_are),
+        cmocka_unit_test(limits_are_refused_by_name),
+        cmocka_unit_test(a_live_table_reads_no_further_than_its_row),
+        cmocka_unit_test(random_numbers_come_back_exactly),
+        cmocka_unit_test(each_failed_allocation_is_survived),
+    };
+    if (mgpt_context_create(&(mgpt_context_options){.threads = 1}, &context) != MGPT_OK) return 1;
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    mgpt_context_destroy(context);
+    return failures;
+}
