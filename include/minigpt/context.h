@@ -36,8 +36,10 @@ typedef struct mgpt_context_info {
     const char *device;      /**< "cpu", or the name of another device type. */
     const char *description; /**< For people: the instruction set and BLAS kernel, or the device's name. */
     size_t threads;
-    bool runs_on_host;                             /**< Whether the threads are what does the work, as on the CPU. */
-    size_t memory_used, memory_peak, memory_limit; /**< Bytes, in the allocator. */
+    bool runs_on_host;                                /**< Whether the threads are what does the work, as on the CPU. */
+    size_t memory_used, memory_peak, memory_limit;    /**< Bytes, in the allocator. */
+    const struct mgpt_layer_type *const *layer_types; /**< As in the options. */
+    size_t layer_type_count;
     MGPT_RESERVED;
 } mgpt_context_info;
 

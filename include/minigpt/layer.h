@@ -151,6 +151,7 @@ MGPT_API bool mgpt_plan_trains(const mgpt_plan *plan);
 /* ---- For the four methods ---- */
 
 MGPT_API mgpt_queue *mgpt_run_queue(const mgpt_run *run);
+MGPT_API bool mgpt_run_trains(const mgpt_run *run); /**< What mgpt_plan_trains said. */
 MGPT_API mgpt_sequences mgpt_run_sequences(const mgpt_run *run);
 MGPT_API mgpt_tensor mgpt_slot(const mgpt_run *run, const mgpt_layer *layer, size_t slot);
 MGPT_API mgpt_tensor mgpt_weight(const mgpt_run *run, mgpt_parameter parameter);

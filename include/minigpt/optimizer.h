@@ -88,6 +88,7 @@ typedef struct mgpt_update {
     double rate;           /**< For this role and this step. */
     double weight_decay;   /**< For this role. */
     uint64_t step;         /**< From 1. */
+    double corrections[2]; /**< 1 − beta1^step and 1 − beta2^step: the bias of averages that started at zero. */
     const mgpt_optimizer_options *options;
 } mgpt_update;
 

@@ -1,0 +1,100 @@
+#include "cpu/blas.h"
+
+#include "core/os.h"
+
+#include <cblas.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <strings.h>
+
+static bool likes_tiles, takes_turns;
+
+/* Guards the count of threads that have entered or, in a BLAS that is not thread-safe, each product. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+#ifdef MINIGPT_OPENBLAS
+
+/* OpenBLAS's pthread build has one thread count for the process. Its OpenMP build follows that of each thread. */
+static bool has_one_setting;
+static int users, host_threads;
+static int (*get_openmp_threads)(void);
+static void (*set_openmp_threads)(int);
+
+static void before_fork(void) { pthread_mutex_lock(&lock); }
+static void after_fork(void) { pthread_mutex_unlock(&lock); }
+
+static void inspect(void) {
+    const char *kernel = openblas_get_corename();
+    likes_tiles =
+        !strcasecmp(kernel, "SkylakeX") || !strcasecmp(kernel, "Cooperlake") || !strcasecmp(kernel, "SapphireRapids");
+    takes_turns = openblas_get_parallel() == OPENBLAS_SEQUENTIAL;
+    has_one_setting = openblas_get_parallel() == OPENBLAS_THREAD;
+    if (openblas_get_parallel() == OPENBLAS_OPENMP) {
+        get_openmp_threads = (int (*)(void))mgpt_os_find_function("omp_get_max_threads");
+        set_openmp_threads = (void (*)(int))mgpt_os_find_function("omp_set_num_threads");
+    }
+    pthread_atfork(before_fork, after_fork, after_fork);
+}
+
+void mgpt_blas_start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, inspect);
+}
+
+int mgpt_blas_enter(bool leads) {
+    if (has_one_setting && leads) {
+        pthread_mutex_lock(&lock);
+        if (users++ == 0 && (host_threads = openblas_get_num_threads()) != 1) openblas_set_num_threads(1);
+        pthread_mutex_unlock(&lock);
+    }
+    if (!get_openmp_threads || !set_openmp_threads) return 0;
+    const int before = get_openmp_threads();
+    set_openmp_threads(1);
+    return before;
+}
+
+void mgpt_blas_leave(bool leads, int entered) {
+    if (entered) set_openmp_threads(entered);
+    if (has_one_setting && leads) {
+        pthread_mutex_lock(&lock);
+        if (--users == 0 && host_threads != 1) openblas_set_num_threads(host_threads);
+        pthread_mutex_unlock(&lock);
+    }
+}
+
+void mgpt_blas_describe(char *text, size_t size) {
+    snprintf(text, size, "OpenBLAS with its %s kernel", openblas_get_corename());
+}
+
+#else
+
+void mgpt_blas_start(void) {}
+int mgpt_blas_enter(bool leads) { return leads; }
+void mgpt_blas_leave(bool leads, int entered) { (void)leads, (void)entered; }
+void mgpt_blas_describe(char *text, size_t size) { snprintf(text, size, "CBLAS"); }
+
+#endif
+
+bool mgpt_blas_likes_tiles(void) { return likes_tiles; }
+
+static enum CBLAS_TRANSPOSE form(bool transposed) { return transposed ? CblasTrans : CblasNoTrans; }
+
+void mgpt_blas_multiply(mgpt_dtype dtype, size_t m, size_t n, size_t k, double alpha, mgpt_operand a, mgpt_operand b,
+                        double beta, void *c, size_t c_stride) {
+    const int rows = (int)m, cols = (int)n, depth = (int)k, lda = (int)a.stride, ldb = (int)b.stride;
+    if (takes_turns) pthread_mutex_lock(&lock);
+    if (dtype == MGPT_F64) {
+        cblas_dgemm(CblasRowMajor, form(a.transposed), form(b.transposed), rows, cols, depth, alpha, a.data, lda,
+                    b.data, ldb, beta, c, (int)c_stride);
+    } else if (m == 1 && beta == 1) { /* With a beta of 0, some versions of sgemv keep a NaN that c held. */
+        cblas_sgemv(CblasRowMajor, form(!b.transposed), b.transposed ? cols : depth, b.transposed ? depth : cols,
+                    (float)alpha, b.data, ldb, a.data, a.transposed ? lda : 1, 1, c, 1);
+    } else if (k == 1 && beta == 1) {
+        cblas_sger(CblasRowMajor, rows, cols, (float)alpha, a.data, a.transposed ? 1 : lda, b.data,
+                   b.transposed ? ldb : 1, c, (int)c_stride);
+    } else {
+        cblas_sgemm(CblasRowMajor, form(a.transposed), form(b.transposed), rows, cols, depth, (float)alpha, a.data, lda,
+                    b.data, ldb, (float)beta, c, (int)c_stride);
+    }
+    if (takes_turns) pthread_mutex_unlock(&lock);
+}

@@ -1,0 +1,34 @@
+/* The only way to BLAS. Call the products between mgpt_blas_enter and mgpt_blas_leave. */
+#ifndef MINIGPT_CPU_BLAS_H
+#define MINIGPT_CPU_BLAS_H
+
+#include <minigpt/tensor.h>
+
+/* Element (row, col) is at `row · stride + col`, or if transposed at `col · stride + row`. */
+typedef struct mgpt_operand {
+    const void *data;
+    size_t stride;
+    bool transposed;
+} mgpt_operand;
+
+/* c (m, n) = alpha·a (m, k)·b (k, n) + beta·c */
+void mgpt_blas_multiply(mgpt_dtype dtype, size_t m, size_t n, size_t k, double alpha, mgpt_operand a, mgpt_operand b,
+                        double beta, void *c, size_t c_stride);
+
+/* Whether float32 products of up to MGPT_BLAS_TILE multiplications, with b not transposed, run straight from their
+ * operands. They are then faster than one large product, which first copies both. */
+bool mgpt_blas_likes_tiles(void);
+enum { MGPT_BLAS_TILE = 1000000 };
+
+/* The library and the kernel in use. */
+void mgpt_blas_describe(char *text, size_t size);
+
+/* Keep BLAS on the calling thread, and then put the host's setting back. They do not nest. `leads` is false on a thread
+ * that helps one that has already entered. */
+int mgpt_blas_enter(bool leads);
+void mgpt_blas_leave(bool leads, int entered);
+
+/* Call once or more, before all else. */
+void mgpt_blas_start(void);
+
+#endif

@@ -1,0 +1,2 @@
+#define KERNEL_TABLE mgpt_kernels_avx2
+#include "cpu/kernels/table.h"

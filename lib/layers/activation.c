@@ -1,0 +1,44 @@
+/* An activation f on each element. lib/core/formulas.h has each function and its derivative. */
+#include "layers/types.h"
+
+const char *const mgpt_activation_names[] = {"identity", "tanh",  "sigmoid", "relu", "relu2",
+                                             "gelu",     "swish", "swiglu",  NULL};
+
+static mgpt_activation function_of(const mgpt_layer *layer) { return *(const mgpt_activation *)mgpt_layer_data(layer); }
+
+static mgpt_status declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
+    MGPT_TRY(mgpt_expect_reals(input));
+    MGPT_REQUIRE(function_of(layer) >= MGPT_IDENTITY, "no activation is chosen");
+    const bool gated = function_of(layer) == MGPT_SWIGLU;
+    MGPT_REQUIRE(!gated || input.width % 2 == 0, "swiglu needs an even width, not %zu", input.width);
+    *output = (mgpt_shape){.width = gated ? input.width / 2 : input.width};
+    return MGPT_OK;
+}
+
+/* y = f(x) */
+static mgpt_status forward(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor x, mgpt_tensor y) {
+    return mgpt_activate(mgpt_run_queue(run), function_of(layer), x, y);
+}
+
+/* dx = dy ⊙ f′(x) */
+static mgpt_status calc_hidden_gradient(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor x, mgpt_tensor dy,
+                                        mgpt_tensor dx) {
+    return mgpt_activate_gradient(mgpt_run_queue(run), function_of(layer), x, dy, dx);
+}
+
+static const mgpt_setting settings[] = {{"function", MGPT_SETTING_CHOICE, 0, mgpt_activation_names}, END_OF_SETTINGS};
+
+const mgpt_layer_type mgpt_activation_type = {
+    .size = sizeof(mgpt_layer_type),
+    .name = "activation",
+    .data_size = sizeof(mgpt_activation),
+    .settings_size = sizeof(mgpt_activation),
+    .settings = settings,
+    .declare = declare,
+    .forward = forward,
+    .calc_hidden_gradient = calc_hidden_gradient,
+};
+
+mgpt_status mgpt_add_activation(mgpt_layer *parent, const char *name, mgpt_activation function) {
+    return mgpt_add_layer(parent, name, &mgpt_activation_type, &function);
+}

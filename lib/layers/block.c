@@ -1,0 +1,49 @@
+/* The GPT block: attention and then a feed-forward layer, each with a residual connection and a norm.
+ * It is a chain, so its four methods are those of a sequence. */
+#include "layers/types.h"
+
+/* Adds x + f(norm(x)), or norm(x + f(x)). */
+static mgpt_status add_half(mgpt_layer *block, const char *norm_name, const char *name, const mgpt_layer_type *f,
+                            const void *f_options) {
+    const mgpt_block_options *options = mgpt_layer_data(block);
+    MGPT_TRY(mgpt_add_residual(block, ""));
+    mgpt_layer *branch = mgpt_last_part(block);
+    if (!options->norm_after) MGPT_TRY(mgpt_add_norm(branch, norm_name, &options->norm));
+    MGPT_TRY(mgpt_add_layer(branch, name, f, f_options));
+    if (options->dropout != 0) MGPT_TRY(mgpt_add_dropout(branch, "dropout", options->dropout));
+    return options->norm_after ? mgpt_add_norm(block, norm_name, &options->norm) : MGPT_OK;
+}
+
+static mgpt_status declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
+    const mgpt_block_options *options = mgpt_layer_data(layer);
+    MGPT_TRY(mgpt_expect_no_parts(layer));
+    MGPT_TRY(add_half(layer, "attention_norm", "attention", &mgpt_mha_type, &options->attention));
+    MGPT_TRY(add_half(layer, "feed_forward_norm", "feed_forward", &mgpt_feed_forward_type, &options->feed_forward));
+    return mgpt_sequence_declare(layer, input, output);
+}
+
+static const mgpt_setting settings[] = {
+    MHA_SETTINGS("attention.", offsetof(mgpt_block_options, attention)),
+    FEED_FORWARD_SETTINGS("feed_forward.", offsetof(mgpt_block_options, feed_forward)),
+    NORM_SETTINGS("norm.", offsetof(mgpt_block_options, norm)),
+    SETTING("", 0, mgpt_block_options, norm_after, FLAG),
+    SETTING("", 0, mgpt_block_options, dropout, REAL),
+    END_OF_SETTINGS};
+
+const mgpt_layer_type mgpt_block_type = {
+    .size = sizeof(mgpt_layer_type),
+    .name = "block",
+    .data_size = sizeof(mgpt_block_options),
+    .settings_size = sizeof(mgpt_block_options),
+    .settings = settings,
+    .declare = declare,
+    .plan = mgpt_sequence_plan,
+    .forward = mgpt_sequence_forward,
+    .calc_hidden_gradient = mgpt_sequence_calc_hidden_gradient,
+    .calc_delta_weights = mgpt_sequence_calc_delta_weights,
+    .update_weights = mgpt_sequence_update_weights,
+};
+
+mgpt_status mgpt_add_block(mgpt_layer *parent, const char *name, const mgpt_block_options *options) {
+    return mgpt_add_layer(parent, name, &mgpt_block_type, options);
+}

@@ -1,0 +1,65 @@
+/* Embedding: each id becomes its row of a table. */
+#include "layers/types.h"
+
+typedef struct embedding {
+    mgpt_embedding_options options;
+    mgpt_parameter table; /* (symbols, width) */
+} embedding;
+
+static mgpt_status declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
+    embedding *self = mgpt_layer_data(layer);
+    MGPT_REQUIRE(input.symbols > 0, "it takes ids, but is given real numbers; set the input's `symbols`");
+    MGPT_REQUIRE(self->options.width > 0, "width is 0");
+    *output = (mgpt_shape){.width = input.width * self->options.width};
+    const mgpt_parameter_spec table = {.name = "table",
+                                       .rows = input.symbols,
+                                       .cols = self->options.width,
+                                       .role = MGPT_ROLE_EMBEDDING,
+                                       .may_be_narrow = true,
+                                       .deviation = self->options.deviation != 0 ? self->options.deviation : 0.1};
+    return mgpt_declare_parameter(layer, &table, &self->table);
+}
+
+/* y = concat(table[id_1] … table[id_n]) */
+static mgpt_status forward(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor ids, mgpt_tensor y) {
+    const embedding *self = mgpt_layer_data(layer);
+    return mgpt_gather(mgpt_run_queue(run), mgpt_weight(run, self->table), ids, y);
+}
+
+/* Ids are not numbers, and have no gradient. */
+static mgpt_status calc_hidden_gradient(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor ids, mgpt_tensor dy,
+                                        mgpt_tensor dx) {
+    (void)layer, (void)run, (void)ids, (void)dy, (void)dx;
+    return MGPT_OK;
+}
+
+/* dtable[id] += that id's part of dy. It must add: an id can occur many times in a batch. */
+static mgpt_status calc_delta_weights(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor ids, mgpt_tensor dy) {
+    const embedding *self = mgpt_layer_data(layer);
+    return mgpt_scatter_add(mgpt_run_queue(run), ids, dy, mgpt_gradient(run, self->table));
+}
+
+static mgpt_status update_weights(const mgpt_layer *layer, mgpt_run *run, mgpt_optimizer *optimizer) {
+    const embedding *self = mgpt_layer_data(layer);
+    return mgpt_update_parameter(optimizer, run, self->table);
+}
+
+static const mgpt_setting settings[] = {SETTING("", 0, mgpt_embedding_options, width, SIZE),
+                                        SETTING("", 0, mgpt_embedding_options, deviation, REAL), END_OF_SETTINGS};
+
+const mgpt_layer_type mgpt_embedding_type = {
+    .size = sizeof(mgpt_layer_type),
+    .name = "embedding",
+    .data_size = sizeof(embedding),
+    .settings_size = sizeof(mgpt_embedding_options),
+    .settings = settings,
+    .declare = declare,
+    .forward = forward,
+    .calc_hidden_gradient = calc_hidden_gradient,
+    .calc_delta_weights = calc_delta_weights,
+    .update_weights = update_weights,
+};
+
+mgpt_status mgpt_add_embedding(mgpt_layer *parent, const char *name, const mgpt_embedding_options *options) {
+    return mgpt_add_layer(parent, name, &mgpt_embedding_type, options);
+}

@@ -1,0 +1,86 @@
+/* LayerNorm and RMSNorm: x̂ = (x − mean) / deviation over each row, where RMSNorm takes the mean as 0. */
+#include "layers/types.h"
+
+typedef struct norm {
+    mgpt_norm_options options;
+    mgpt_parameter gain, bias;
+} norm;
+
+enum { STATISTICS }; /* (rows, 2): the mean and 1/deviation. */
+
+static mgpt_status declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
+    norm *self = mgpt_layer_data(layer);
+    MGPT_TRY(mgpt_expect_reals(input));
+    if (self->options.epsilon == 0) self->options.epsilon = 1e-5;
+    MGPT_REQUIRE(self->options.epsilon > 0, "epsilon is %g, but must be above 0", self->options.epsilon);
+    *output = input;
+
+    const mgpt_parameter_spec gain = {
+        .name = "gain", .rows = 1, .cols = input.width, .role = MGPT_ROLE_VECTOR, .mean = 1};
+    const mgpt_parameter_spec bias = {.name = "bias", .rows = 1, .cols = input.width, .role = MGPT_ROLE_VECTOR};
+    if (!self->options.no_gain) MGPT_TRY(mgpt_declare_parameter(layer, &gain, &self->gain));
+    return self->options.no_bias || self->options.rms ? MGPT_OK : mgpt_declare_parameter(layer, &bias, &self->bias);
+}
+
+static mgpt_status plan(const mgpt_layer *layer, mgpt_plan *plan) {
+    return mgpt_plan_slot(plan, layer, STATISTICS, 2, MGPT_FOR_BACKWARD);
+}
+
+static mgpt_normalization normalization_of(const mgpt_layer *layer, const mgpt_run *run, mgpt_tensor x) {
+    const norm *self = mgpt_layer_data(layer);
+    return (mgpt_normalization){.x = x,
+                                .gain = mgpt_weight(run, self->gain),
+                                .bias = mgpt_weight(run, self->bias),
+                                .statistics = mgpt_slot(run, layer, STATISTICS),
+                                .groups = 1,
+                                .epsilon = self->options.epsilon,
+                                .centred = !self->options.rms};
+}
+
+/* y = x̂ ⊙ gain + bias */
+static mgpt_status forward(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor x, mgpt_tensor y) {
+    const mgpt_normalization normalization = normalization_of(layer, run, x);
+    return mgpt_normalize(mgpt_run_queue(run), &normalization, y);
+}
+
+/* dx = (g − mean(g) − x̂·mean(g ⊙ x̂)) / deviation, with g = dy ⊙ gain. The two means are there because each element
+ * also moves the row's mean and its deviation. */
+static mgpt_status calc_hidden_gradient(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor x, mgpt_tensor dy,
+                                        mgpt_tensor dx) {
+    const mgpt_normalization normalization = normalization_of(layer, run, x);
+    return mgpt_normalize_gradient(mgpt_run_queue(run), &normalization, dy, dx);
+}
+
+/* dgain += Σ_rows dy ⊙ x̂, and dbias += Σ_rows dy. */
+static mgpt_status calc_delta_weights(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor x, mgpt_tensor dy) {
+    const norm *self = mgpt_layer_data(layer);
+    const mgpt_normalization normalization = normalization_of(layer, run, x);
+    MGPT_TRY(mgpt_add_gain_gradient(mgpt_run_queue(run), &normalization, dy, mgpt_gradient(run, self->gain)));
+    return mgpt_add_row_sums(mgpt_run_queue(run), dy, mgpt_gradient(run, self->bias));
+}
+
+static mgpt_status update_weights(const mgpt_layer *layer, mgpt_run *run, mgpt_optimizer *optimizer) {
+    const norm *self = mgpt_layer_data(layer);
+    MGPT_TRY(mgpt_update_parameter(optimizer, run, self->gain));
+    return mgpt_update_parameter(optimizer, run, self->bias);
+}
+
+static const mgpt_setting settings[] = {NORM_SETTINGS("", 0), END_OF_SETTINGS};
+
+const mgpt_layer_type mgpt_norm_type = {
+    .size = sizeof(mgpt_layer_type),
+    .name = "norm",
+    .data_size = sizeof(norm),
+    .settings_size = sizeof(mgpt_norm_options),
+    .settings = settings,
+    .declare = declare,
+    .plan = plan,
+    .forward = forward,
+    .calc_hidden_gradient = calc_hidden_gradient,
+    .calc_delta_weights = calc_delta_weights,
+    .update_weights = update_weights,
+};
+
+mgpt_status mgpt_add_norm(mgpt_layer *parent, const char *name, const mgpt_norm_options *options) {
+    return mgpt_add_layer(parent, name, &mgpt_norm_type, options);
+}

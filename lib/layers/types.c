@@ -1,0 +1,31 @@
+#include "layers/types.h"
+
+#include <string.h>
+
+static const mgpt_layer_type *find_among(const mgpt_layer_type *const *types, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(types[i]->name, name) == 0) return types[i];
+    }
+    return NULL;
+}
+
+const mgpt_layer_type *mgpt_find_layer_type(const mgpt_context *context, const char *name) {
+    static const mgpt_layer_type *const built_in[] = {
+        &mgpt_activation_type,   &mgpt_block_type,    &mgpt_dropout_type, &mgpt_embedding_type,
+        &mgpt_feed_forward_type, &mgpt_linear_type,   &mgpt_mha_type,     &mgpt_norm_type,
+        &mgpt_positions_type,    &mgpt_residual_type, &mgpt_sequence_type};
+    mgpt_context_info info;
+    mgpt_context_get_info(context, &info);
+    const mgpt_layer_type *own = find_among(info.layer_types, info.layer_type_count, name);
+    return own ? own : find_among(built_in, sizeof built_in / sizeof *built_in, name);
+}
+
+mgpt_status mgpt_expect_reals(mgpt_shape input) {
+    MGPT_REQUIRE(input.symbols == 0, "it takes real numbers, but is given ids; put an embedding before it");
+    return MGPT_OK;
+}
+
+mgpt_status mgpt_expect_no_parts(const mgpt_layer *layer) {
+    MGPT_REQUIRE(mgpt_part_count(layer) == 0, "it makes its own parts, and takes no others");
+    return MGPT_OK;
+}

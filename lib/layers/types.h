@@ -1,0 +1,51 @@
+/* The built-in layer types, and the settings that several of them share. */
+#ifndef MINIGPT_LAYERS_TYPES_H
+#define MINIGPT_LAYERS_TYPES_H
+
+#include <minigpt/layers.h>
+
+extern const mgpt_layer_type mgpt_activation_type, mgpt_block_type, mgpt_dropout_type, mgpt_embedding_type,
+    mgpt_feed_forward_type, mgpt_linear_type, mgpt_mha_type, mgpt_norm_type, mgpt_positions_type, mgpt_residual_type,
+    mgpt_sequence_type;
+
+/* Rows of a table of settings, for options of `type` that lie `at` bytes into a layer's data. */
+#define SETTING(prefix, at, type, member, kind)                                                                        \
+    { prefix #member, MGPT_SETTING_##kind, (at) + offsetof(type, member), NULL }
+#define END_OF_SETTINGS                                                                                                \
+    { NULL, MGPT_SETTING_SIZE, 0, NULL }
+
+#define PROJECTION_SETTINGS(prefix, at)                                                                                \
+    SETTING(prefix, at, mgpt_projection_options, no_bias, FLAG),                                                       \
+        SETTING(prefix, at, mgpt_projection_options, input_deviation, REAL),                                           \
+        SETTING(prefix, at, mgpt_projection_options, output_deviation, REAL),                                          \
+        SETTING(prefix, at, mgpt_projection_options, lora.rank, SIZE),                                                 \
+        SETTING(prefix, at, mgpt_projection_options, lora.scale, REAL)
+
+#define MHA_SETTINGS(prefix, at)                                                                                       \
+    SETTING(prefix, at, mgpt_mha_options, heads, SIZE), SETTING(prefix, at, mgpt_mha_options, kv_heads, SIZE),         \
+        SETTING(prefix, at, mgpt_mha_options, head_size, SIZE), SETTING(prefix, at, mgpt_mha_options, window, SIZE),   \
+        SETTING(prefix, at, mgpt_mha_options, rotary_base, REAL),                                                      \
+        SETTING(prefix, at, mgpt_mha_options, norm_qk, FLAG),                                                          \
+        PROJECTION_SETTINGS(prefix, (at) + offsetof(mgpt_mha_options, projections))
+
+#define FEED_FORWARD_SETTINGS(prefix, at)                                                                              \
+    SETTING(prefix, at, mgpt_feed_forward_options, hidden, SIZE),                                                      \
+        {prefix "activation", MGPT_SETTING_CHOICE, (at) + offsetof(mgpt_feed_forward_options, activation),             \
+         mgpt_activation_names},                                                                                       \
+        PROJECTION_SETTINGS(prefix, (at) + offsetof(mgpt_feed_forward_options, projections))
+
+#define NORM_SETTINGS(prefix, at)                                                                                      \
+    SETTING(prefix, at, mgpt_norm_options, rms, FLAG), SETTING(prefix, at, mgpt_norm_options, no_gain, FLAG),          \
+        SETTING(prefix, at, mgpt_norm_options, no_bias, FLAG), SETTING(prefix, at, mgpt_norm_options, epsilon, REAL)
+
+/* For the `declare` of a layer that takes no ids. */
+mgpt_status mgpt_expect_reals(mgpt_shape input);
+
+/* For the `declare` of a layer that makes all its own parts. */
+mgpt_status mgpt_expect_no_parts(const mgpt_layer *layer);
+
+/* Adds one of the two Linear layers that `options` describes. */
+mgpt_status mgpt_add_projection(mgpt_layer *parent, const char *name, const mgpt_projection_options *options,
+                                size_t outputs, double deviation);
+
+#endif

@@ -1,0 +1,74 @@
+/* The backward pass. The run's output holds its own gradient by now. */
+#include "runtime/run.h"
+#include "runtime/team.h"
+
+#include <minigpt/sequence.h>
+
+static mgpt_status check_scored(const mgpt_run *run, const char *caller) {
+    MGPT_REQUIRE(run && mgpt_run_trains(run), "%s needs a run that trains", caller);
+    MGPT_REQUIRE(run->stage == SCORED, "%s must follow mgpt_forward and mgpt_calc_loss", caller);
+    MGPT_REQUIRE(!run->sequences.streams || run->sequences.length == 1,
+                 "a stream learns from one row at a time, not %zu", run->sequences.length);
+    return MGPT_OK;
+}
+
+static void finish(mgpt_run *run) {
+    add_loss(&run->pending, run->loss);
+    run->stage = FINISHED;
+}
+
+mgpt_status mgpt_calc_hidden_gradient(mgpt_run *run) {
+    MGPT_TRY(check_scored(run, "mgpt_calc_hidden_gradient"));
+    MGPT_REQUIRE(
+        run->plan.options.mode == MGPT_TRAIN_BY_METHOD,
+        "mgpt_calc_hidden_gradient needs a run made with MGPT_TRAIN_BY_METHOD; in this one, call mgpt_backward");
+    const mgpt_tensor x = run_input(run), dy = mgpt_run_output(run), dx = mgpt_run_input_gradient(run);
+    MGPT_TRY(MGPT_ON_DEVICE(run->model->context, mgpt_layer_calc_hidden_gradient(run->model->root, run, x, dy, dx)));
+    run->stage = HIDDEN_GRADIENT_DONE;
+    return MGPT_OK;
+}
+
+mgpt_status mgpt_calc_delta_weights(mgpt_run *run) {
+    MGPT_REQUIRE(run && run->stage == HIDDEN_GRADIENT_DONE,
+                 "mgpt_calc_delta_weights must follow mgpt_calc_hidden_gradient");
+    const mgpt_tensor x = run_input(run), dy = mgpt_run_output(run);
+    MGPT_TRY(MGPT_ON_DEVICE(run->model->context, mgpt_layer_calc_delta_weights(run->model->root, run, x, dy)));
+    finish(run);
+    return MGPT_OK;
+}
+
+/* Whether anything before a layer has a use for the gradient of its input. */
+static bool needs_dx(const mgpt_run *run, const mgpt_layer *layer) {
+    return run->plan.options.input_gradient || run->gradients.starts[layer->first_parameter] > 0;
+}
+
+static mgpt_status walk(mgpt_run *run, const mgpt_team *team) {
+    const mgpt_layer *root = run->model->root;
+    mgpt_tensor dy = mgpt_run_output(run);
+    for (size_t i = root->part_count; i-- > 0 && mgpt_present(dy);) {
+        const mgpt_layer *layer = root->parts[i];
+        const mgpt_tensor x = i ? mgpt_sequence_value(root, run, i) : run_input(run);
+        const mgpt_tensor dx = !needs_dx(run, layer) ? mgpt_absent()
+                               : i                   ? mgpt_sequence_gradient(root, run, i)
+                                                     : mgpt_run_input_gradient(run);
+        MGPT_TRY(mgpt_layer_calc_hidden_gradient(layer, run, x, dy, dx));
+        MGPT_TRY(mgpt_layer_calc_delta_weights(layer, run, x, dy));
+        if (team) MGPT_TRY(mgpt_team_start_layer(team, run, layer));
+        dy = dx;
+    }
+    finish(run);
+    return MGPT_OK;
+}
+
+mgpt_status mgpt_backward_in_team(mgpt_run *run, const mgpt_team *team) {
+    MGPT_TRY(check_scored(run, "mgpt_backward"));
+    return MGPT_ON_DEVICE(run->model->context, walk(run, team));
+}
+
+mgpt_status mgpt_backward(mgpt_run *run) { return mgpt_backward_in_team(run, NULL); }
+
+mgpt_status mgpt_clear_gradients(mgpt_run *run) {
+    MGPT_REQUIRE(run, "run is NULL");
+    run->pending = (mgpt_loss_total){0, 0};
+    return mgpt_clear(run->queue, run->gradients.all);
+}

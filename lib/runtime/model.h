@@ -1,0 +1,103 @@
+/* The inside of layers and models. */
+#ifndef MINIGPT_RUNTIME_MODEL_H
+#define MINIGPT_RUNTIME_MODEL_H
+
+#include "core/context.h"
+#include "core/tensor.h"
+
+#include <minigpt/model.h>
+
+struct mgpt_layer {
+    const mgpt_layer_type *type;
+    void *data;
+    mgpt_layer **parts;
+    size_t part_count;
+    mgpt_shape input, output;
+    size_t number; /* From 0 in its model, in the order of declaration. */
+
+    mgpt_context *context;
+    mgpt_model *model; /* NULL in a sequence that only describes a model. */
+    mgpt_layer *parent;
+    size_t given_parts;
+    size_t family_size; /* Itself and every layer below it. */
+    enum { UNDECLARED, DECLARING, DECLARED } state;
+    mgpt_parameter first_parameter, end_parameter; /* Those that it and its parts declared. */
+    char name[MGPT_NAME_SIZE], path[MGPT_NAME_SIZE];
+};
+
+typedef struct model_parameter {
+    mgpt_tensor weight;
+    mgpt_role role;
+    bool frozen, may_be_narrow;
+    double mean, deviation;
+    char name[MGPT_NAME_SIZE];
+} model_parameter;
+
+typedef struct model_ring {
+    size_t window, width;
+} model_ring;
+
+struct mgpt_model {
+    mgpt_context *context;
+    mgpt_layer *root;
+    mgpt_dtype dtype;
+    model_parameter *parameters; /* Number 0 is "none", and has an absent weight. */
+    size_t parameter_count, parameter_capacity;
+    mgpt_parameter *by_name; /* A hash table, twice the capacity. */
+    model_ring *rings;
+    size_t ring_count, layer_count;
+    size_t weights, trainable_weights;
+    uint64_t freezes; /* Counts changes to what is frozen, which outdate runs and optimizers. */
+    bool explained;   /* Whether the message of a failed declaration names its layer yet. */
+    void (*release)(void *owner);
+    void *owner;
+};
+
+/* Makes room for one more item in an array that holds `count`. NULL if it cannot, and then the array stays. */
+void *mgpt_make_room(mgpt_context *context, void *array, size_t count, size_t item_size);
+
+/* Copies a layer's settings and the parts that were given to it, for `model`. */
+mgpt_status mgpt_layer_copy(const mgpt_layer *source, mgpt_model *model, mgpt_layer **copy);
+void mgpt_layer_destroy(mgpt_layer *layer);
+
+/* Joins two names with a dot, unless one is empty. */
+mgpt_status mgpt_join_names(const char *prefix, const char *name, char joined[MGPT_NAME_SIZE]);
+uint64_t mgpt_hash_name(const char *name);
+
+/* Fails unless every parameter has values. */
+mgpt_status mgpt_model_check_weights(const mgpt_model *model);
+
+/* Gives each trainable weight a buffer of its own, in the model's type. The second gives the bytes that takes. */
+mgpt_status mgpt_model_own_weights(mgpt_model *model);
+size_t mgpt_model_unowned_bytes(const mgpt_model *model);
+
+/* A slab holds one tensor for each trainable parameter, in order, each at a multiple of the cache line. */
+typedef struct mgpt_slab {
+    mgpt_tensor all; /* One row. */
+    size_t *starts;  /* Of each parameter, and then the end. A frozen one is empty. */
+    const mgpt_model *model;
+    uint64_t freezes;
+} mgpt_slab;
+
+size_t mgpt_slab_bytes(const mgpt_model *model);
+mgpt_status mgpt_slab_create(const mgpt_model *model, mgpt_slab *slab);
+void mgpt_slab_destroy(mgpt_slab *slab);
+mgpt_status mgpt_slab_check(const mgpt_slab *slab);
+
+/* Absent for a frozen parameter, for none, and in a slab that was never created. */
+static inline mgpt_tensor slab_tensor(const mgpt_slab *slab, mgpt_parameter parameter) {
+    if (!slab->starts || parameter > slab->model->parameter_count ||
+        slab->starts[parameter] == slab->starts[parameter + 1]) {
+        return mgpt_absent();
+    }
+    const mgpt_tensor *weight = &slab->model->parameters[parameter].weight;
+    return mgpt_carve(slab->all, slab->starts[parameter], weight->rows, weight->cols);
+}
+
+/* The part of a slab that belongs to a layer and its parts, as one row. */
+static inline mgpt_tensor slab_of_layer(const mgpt_slab *slab, const mgpt_layer *layer) {
+    const size_t start = slab->starts[layer->first_parameter];
+    return mgpt_carve(slab->all, start, 1, slab->starts[layer->end_parameter] - start);
+}
+
+#endif

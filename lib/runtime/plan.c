@@ -1,0 +1,78 @@
+/* Where each activation of a run lies. Scratch is a stack, so layers that never run at once share theirs. */
+#include "runtime/run.h"
+
+static size_t reserve(mgpt_plan *plan, mgpt_lifetime lifetime, size_t width) {
+    const size_t offset = plan->used[lifetime];
+    plan->used[lifetime] = size_add(offset, size_round_up(size_multiply(plan->rows, width), 16));
+    plan->size[lifetime] = size_max(plan->size[lifetime], plan->used[lifetime]);
+    return offset;
+}
+
+bool mgpt_plan_trains(const mgpt_plan *plan) { return plan->options.mode != MGPT_INFER; }
+
+mgpt_status mgpt_plan_slot(mgpt_plan *plan, const mgpt_layer *layer, size_t slot, size_t width,
+                           mgpt_lifetime lifetime) {
+    MGPT_REQUIRE(slot < 2 * (size_t)MGPT_MAX_LAYERS && width >= 1 && width <= MGPT_MAX_SIZE &&
+                     (size_t)lifetime <= MGPT_FOR_DELTA,
+                 "layer %s asks for slot %zu with a width of %zu, which is out of range", layer->path, slot, width);
+    if (!mgpt_plan_trains(plan)) {
+        if (lifetime == MGPT_FOR_DELTA) return MGPT_OK;
+        lifetime = MGPT_FOR_CALL;
+    }
+    layer_slots *own = &plan->layers[layer->number];
+    if (slot >= own->count) {
+        const size_t count = size_max(2 * slot, 8);
+        plan_slot *slots = mgpt_reallocate(layer->context, own->slots, count, sizeof *slots);
+        if (!slots) return MGPT_ERROR_MEMORY;
+        *own = (layer_slots){slots, count};
+    }
+    own->slots[slot] = (plan_slot){reserve(plan, lifetime, width), width, lifetime};
+    return MGPT_OK;
+}
+
+mgpt_status mgpt_plan_part(mgpt_plan *plan, const mgpt_layer *part) {
+    const mgpt_layer *root = plan->model->root;
+    const size_t scratch = plan->used[MGPT_FOR_CALL], deltas = plan->used[MGPT_FOR_DELTA];
+    if (plan->options.last_only && part == mgpt_last_part(root)) plan->rows = plan->options.sequences;
+    if (part->type->plan) MGPT_TRY(part->type->plan(part, plan));
+    plan->used[MGPT_FOR_CALL] = scratch;
+    /* mgpt_backward finishes with one of the root's parts before it starts on the next. */
+    if (plan->options.mode == MGPT_TRAIN && part->parent == root) plan->used[MGPT_FOR_DELTA] = deltas;
+    return MGPT_OK;
+}
+
+static mgpt_status fill_defaults(const mgpt_model *model, mgpt_run_options *options) {
+    options->sequences = size_max(options->sequences, 1);
+    options->length = size_max(options->length, 1);
+    MGPT_REQUIRE((size_t)options->mode <= MGPT_TRAIN_BY_METHOD, "run mode %d is unknown", (int)options->mode);
+    MGPT_REQUIRE(size_multiply(options->sequences, options->length) <= MGPT_MAX_SIZE,
+                 "%zu sequences of %zu rows are too many; a batch has at most %d rows", options->sequences,
+                 options->length, MGPT_MAX_SIZE);
+    MGPT_REQUIRE(!options->last_only || options->mode == MGPT_INFER, "last_only is for runs that only infer");
+    MGPT_REQUIRE(!options->input_gradient || (options->mode != MGPT_INFER && model->root->input.symbols == 0),
+                 "input_gradient needs a run that trains, and an input of real numbers");
+    return MGPT_OK;
+}
+
+mgpt_status mgpt_plan_create(const mgpt_model *model, const mgpt_run_options *options, mgpt_plan *plan) {
+    *plan = (mgpt_plan){.model = model, .options = options ? *options : (mgpt_run_options){.mode = MGPT_INFER}};
+    MGPT_TRY(fill_defaults(model, &plan->options));
+    plan->layers = mgpt_allocate(model->context, model->layer_count, sizeof *plan->layers);
+    if (!plan->layers) return MGPT_ERROR_MEMORY;
+
+    plan->rows = plan->options.sequences * plan->options.length;
+    if (plan->options.input_gradient) plan->input_gradient = reserve(plan, MGPT_FOR_BACKWARD, model->root->input.width);
+    MGPT_TRY(mgpt_plan_part(plan, model->root));
+    plan->output = reserve(plan, MGPT_FOR_BACKWARD, model->root->output.width);
+    plan->losses = reserve(plan, MGPT_FOR_BACKWARD, 1);
+    for (size_t lifetime = 0; lifetime <= MGPT_FOR_DELTA; lifetime++) {
+        plan->start[lifetime] = plan->total;
+        plan->total = size_add(plan->total, plan->size[lifetime]);
+    }
+    return MGPT_OK;
+}
+
+void mgpt_plan_destroy(mgpt_plan *plan) {
+    for (size_t i = 0; plan->layers && i < plan->model->layer_count; i++) mgpt_free(plan->layers[i].slots);
+    mgpt_free(plan->layers);
+}
