@@ -8,8 +8,8 @@ target_sources(minigpt_objects PRIVATE
   learner_file.c
   linear_path.c
   network.c
-  predictor.c
   readings.c
   regression.c
   scaling.c
+  window_batch.c
 )

@@ -12,21 +12,21 @@ static const double few_windows = 10;
 
 typedef struct training {
     mgpt_forecaster *forecaster;
-    mgpt_predictor *predictor;
+    mgpt_window_batch *batch;
     const mgpt_forecaster_options *options;
     mgpt_trainer *trainer;
     mgpt_snapshot *best;
 } training;
 
 /* Turns the linear path's forecasts into its errors, or NaN where there is nothing to learn. */
-static mgpt_status find_linear_errors(mgpt_predictor *predictor, const mgpt_window *windows, size_t count) {
-    const mgpt_forecaster *forecaster = predictor->forecaster;
-    const mgpt_scaled *series = predictor->series;
-    MGPT_TRY(mgpt_predict_linear(predictor, windows, count));
+static mgpt_status find_linear_errors(mgpt_window_batch *batch, const mgpt_window *windows, size_t count) {
+    const mgpt_forecaster *forecaster = batch->forecaster;
+    const mgpt_scaled *series = batch->series;
+    MGPT_TRY(mgpt_predict_linear(batch, windows, count));
     for (size_t i = 0; i < count; i++) {
         const size_t at = windows[i].channel * series->rows + windows[i].origin;
         const bool moves = forecaster->scales[windows[i].channel].deviation > 0;
-        float *errors = predictor->linear + i * forecaster->info.horizon;
+        float *errors = batch->linear + i * forecaster->info.horizon;
         for (size_t h = 0; h < forecaster->info.horizon; h++) {
             const float change = (float)(series->values[at + h] - series->values[at - 1]);
             errors[h] = moves && series->believed[at + h] ? change - errors[h] : NAN;
@@ -41,7 +41,7 @@ static mgpt_status take_step(const training *self, size_t step) {
     const uint64_t key = mgpt_random(self->options->seed, step);
     const size_t origins = info->split.train - info->horizon - info->context + 1;
     mgpt_window sequences[BATCH];
-    mgpt_window tokens[MGPT_WINDOW_BATCH];
+    mgpt_window tokens[MGPT_MAX_WINDOWS];
     for (size_t i = 0; i < BATCH; i++) {
         sequences[i] = (mgpt_window){mgpt_random_below(key, 2 * i, info->channels),
                                      info->context + mgpt_random_below(key, 2 * i + 1, origins)};
@@ -50,11 +50,11 @@ static mgpt_status take_step(const training *self, size_t step) {
             tokens[i * patching.count + t] = (mgpt_window){sequences[i].channel, sequences[i].origin - back};
         }
     }
-    MGPT_TRY(find_linear_errors(self->predictor, tokens, BATCH * patching.count));
-    mgpt_cut_patches(self->predictor, sequences, BATCH);
-    const mgpt_batch batch = {self->predictor->patches, self->predictor->linear, BATCH, patching.count,
-                              .nan_is_unscored = true};
-    return mgpt_trainer_step(self->trainer, &batch, 1, NULL);
+    MGPT_TRY(find_linear_errors(self->batch, tokens, BATCH * patching.count));
+    mgpt_cut_patches(self->batch, sequences, BATCH);
+    const mgpt_batch examples = {self->batch->patches, self->batch->linear, BATCH, patching.count,
+                                 .nan_is_unscored = true};
+    return mgpt_trainer_step(self->trainer, &examples, 1, NULL);
 }
 
 /* For errors e and corrections c, the share s that makes Σ (e − s·c)² least is Σ e·c / Σ c². */
@@ -62,20 +62,20 @@ static mgpt_status validate(const training *self, double *share, double *mse) {
     const mgpt_forecaster_info *info = &self->forecaster->info;
     const size_t origins = info->split.validation - info->horizon + 1;
     const size_t all = origins * info->channels;
-    const size_t used = mgpt_fewer(all, VALIDATION_BATCHES * MGPT_WINDOW_BATCH);
+    const size_t used = mgpt_fewer(all, VALIDATION_BATCHES * MGPT_MAX_WINDOWS);
     double ee = 0, ec = 0, cc = 0, scored = 0;
-    for (size_t first = 0; first < used; first += MGPT_WINDOW_BATCH) {
-        const size_t count = mgpt_fewer(used - first, MGPT_WINDOW_BATCH);
-        mgpt_window windows[MGPT_WINDOW_BATCH];
+    for (size_t first = 0; first < used; first += MGPT_MAX_WINDOWS) {
+        const size_t count = mgpt_fewer(used - first, MGPT_MAX_WINDOWS);
+        mgpt_window windows[MGPT_MAX_WINDOWS];
         for (size_t i = 0; i < count; i++) {
             const size_t index = used == all ? first + i : mgpt_random_below(0, first + i, all);
             windows[i] = (mgpt_window){index / origins, info->split.train + index % origins};
         }
-        MGPT_TRY(find_linear_errors(self->predictor, windows, count));
-        MGPT_TRY(mgpt_predict_corrections(self->predictor, windows, count));
+        MGPT_TRY(find_linear_errors(self->batch, windows, count));
+        MGPT_TRY(mgpt_predict_corrections(self->batch, windows, count));
         for (size_t i = 0; i < count * info->horizon; i++) {
-            const double e = self->predictor->linear[i];
-            const double c = self->predictor->corrections[i];
+            const double e = self->batch->linear[i];
+            const double c = self->batch->corrections[i];
             if (isnan(e)) continue;
             ee += e * e;
             ec += e * c;
@@ -121,7 +121,7 @@ static mgpt_status train(training *self, size_t steps) {
     return mgpt_snapshot_restore(self->best);
 }
 
-mgpt_status mgpt_train_correction(mgpt_forecaster *self, mgpt_predictor *predictor,
+mgpt_status mgpt_train_correction(mgpt_forecaster *self, mgpt_window_batch *batch,
                                   const mgpt_forecaster_options *options) {
     const mgpt_forecaster_info *info = &self->info;
     size_t steps = options->steps;
@@ -129,7 +129,7 @@ mgpt_status mgpt_train_correction(mgpt_forecaster *self, mgpt_predictor *predict
         steps = mgpt_fewer(mgpt_more(info->split.train * info->channels / 40, MIN_STEPS), MAX_STEPS);
     }
     if (steps == 0 || options->linear_only) return MGPT_OK;
-    training job = {.forecaster = self, .predictor = predictor, .options = options};
+    training job = {.forecaster = self, .batch = batch, .options = options};
     const mgpt_status status = train(&job, steps);
     mgpt_snapshot_destroy(job.best);
     mgpt_trainer_destroy(job.trainer);

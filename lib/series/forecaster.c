@@ -52,20 +52,20 @@ mgpt_status mgpt_forecaster_equip(mgpt_context *context, mgpt_forecaster *self) 
 }
 
 static mgpt_status build(mgpt_context *context, const mgpt_forecaster_options *options, mgpt_forecaster *self) {
-    const mgpt_network_shape shape = {.inputs = mgpt_patching_for(self->info.context).size,
-                                      .outputs = self->info.horizon,
-                                      .width = 32,
-                                      .hidden = 64,
-                                      .heads = 2,
-                                      .blocks = 2};
+    const mgpt_series_shape shape = {.inputs = mgpt_patching_for(self->info.context).size,
+                                     .outputs = self->info.horizon,
+                                     .width = 32,
+                                     .hidden = 64,
+                                     .heads = 2,
+                                     .blocks = 2};
     self->note = mgpt_copy_note(context, options->note);
     if (!self->note) return MGPT_ERROR_MEMORY;
     MGPT_TRY(mgpt_forecaster_equip(context, self));
-    return mgpt_network_create(context, shape, options->seed, &self->model);
+    return mgpt_series_network(context, shape, options->seed, &self->model);
 }
 
 static mgpt_status fit(mgpt_context *context, mgpt_series history, const mgpt_forecaster_options *options,
-                       mgpt_forecaster *self, mgpt_scaled *scaled, mgpt_predictor *predictor) {
+                       mgpt_forecaster *self, mgpt_scaled *scaled, mgpt_window_batch *batch) {
     const mgpt_split split = self->info.split;
     mgpt_linear_recipe recipe = {.context = self->info.context, .horizon = self->info.horizon};
     MGPT_TRY(build(context, options, self));
@@ -73,9 +73,9 @@ static mgpt_status fit(mgpt_context *context, mgpt_series history, const mgpt_fo
     MGPT_TRY(mgpt_scale_series(context, history, 0, self->scales, scaled));
     MGPT_TRY(mgpt_choose_linear_path(context, scaled, split, &recipe));
     MGPT_TRY(mgpt_fit_linear_path(context, scaled, split.train, &recipe, self->linear));
-    MGPT_TRY(mgpt_predictor_init(predictor, self, scaled, MGPT_WINDOW_BATCH));
-    MGPT_TRY(mgpt_train_correction(self, predictor, options));
-    MGPT_TRY(mgpt_score_held_out(self, predictor, history));
+    MGPT_TRY(mgpt_window_batch_init(batch, self, scaled, MGPT_MAX_WINDOWS));
+    MGPT_TRY(mgpt_train_correction(self, batch, options));
+    MGPT_TRY(mgpt_score_held_out(self, batch, history));
     return has_split(options) ? MGPT_OK : mgpt_fit_linear_path(context, scaled, history.rows, &recipe, self->linear);
 }
 
@@ -96,9 +96,9 @@ mgpt_status mgpt_forecaster_fit(mgpt_context *context, mgpt_series history, cons
     self->info =
         (mgpt_forecaster_info){history.channels, options->horizon, choose_context(split, options), .split = split};
     mgpt_scaled scaled = {0};
-    mgpt_predictor predictor = {0};
-    const mgpt_status status = fit(context, history, options, self, &scaled, &predictor);
-    mgpt_predictor_release(&predictor);
+    mgpt_window_batch batch = {0};
+    const mgpt_status status = fit(context, history, options, self, &scaled, &batch);
+    mgpt_window_batch_release(&batch);
     mgpt_release_scaled(&scaled);
     if (status != MGPT_OK) mgpt_forecaster_destroy(self);
     *forecaster = status == MGPT_OK ? self : NULL;
@@ -115,18 +115,18 @@ void mgpt_forecaster_destroy(mgpt_forecaster *forecaster) {
     mgpt_free(forecaster);
 }
 
-static mgpt_status predict(mgpt_predictor *predictor, double *forecast, double *low, double *high) {
-    const mgpt_forecaster_info *info = &predictor->forecaster->info;
-    for (size_t first = 0; first < info->channels; first += predictor->capacity) {
-        const size_t count = mgpt_fewer(info->channels - first, predictor->capacity);
-        mgpt_window windows[MGPT_WINDOW_BATCH];
-        for (size_t i = 0; i < count; i++) windows[i] = (mgpt_window){first + i, predictor->series->rows};
-        MGPT_TRY(mgpt_predict_windows(predictor, windows, count));
+static mgpt_status predict(mgpt_window_batch *batch, double *forecast, double *low, double *high) {
+    const mgpt_forecaster_info *info = &batch->forecaster->info;
+    for (size_t first = 0; first < info->channels; first += batch->capacity) {
+        const size_t count = mgpt_fewer(info->channels - first, batch->capacity);
+        mgpt_window windows[MGPT_MAX_WINDOWS];
+        for (size_t i = 0; i < count; i++) windows[i] = (mgpt_window){first + i, batch->series->rows};
+        MGPT_TRY(mgpt_predict_windows(batch, windows, count));
         for (size_t i = 0; i < count; i++) {
-            const double *band = predictor->forecaster->band + (first + i) * info->horizon * 2;
+            const double *band = batch->forecaster->band + (first + i) * info->horizon * 2;
             for (size_t h = 0; h < info->horizon; h++) {
                 const size_t at = h * info->channels + first + i;
-                forecast[at] = mgpt_predicted_reading(predictor, windows[i], i, h, info->block_share);
+                forecast[at] = mgpt_predicted_reading(batch, windows[i], i, h, info->block_share);
                 if (low) low[at] = forecast[at] + band[2 * h];
                 if (high) high[at] = forecast[at] + band[2 * h + 1];
             }
@@ -146,13 +146,13 @@ mgpt_status mgpt_forecaster_predict(const mgpt_forecaster *forecaster, mgpt_seri
 
     mgpt_context *context = mgpt_model_get_info(forecaster->model).context;
     mgpt_scaled scaled = {0};
-    mgpt_predictor predictor = {0};
+    mgpt_window_batch batch = {0};
     mgpt_status status = mgpt_scale_series(context, history, first_row, forecaster->scales, &scaled);
     if (status == MGPT_OK) {
-        status = mgpt_predictor_init(&predictor, forecaster, &scaled, mgpt_fewer(history.channels, MGPT_WINDOW_BATCH));
+        status = mgpt_window_batch_init(&batch, forecaster, &scaled, mgpt_fewer(history.channels, MGPT_MAX_WINDOWS));
     }
-    if (status == MGPT_OK) status = predict(&predictor, forecast, low, high);
-    mgpt_predictor_release(&predictor);
+    if (status == MGPT_OK) status = predict(&batch, forecast, low, high);
+    mgpt_window_batch_release(&batch);
     mgpt_release_scaled(&scaled);
     return status;
 }

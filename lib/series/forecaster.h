@@ -35,7 +35,7 @@ typedef struct mgpt_window {
 } mgpt_window;
 
 /* Forecasts batches of windows. Its results are (windows, horizon): scaled changes from the last value. */
-typedef struct mgpt_predictor {
+typedef struct mgpt_window_batch {
     const mgpt_forecaster *forecaster;
     const mgpt_scaled *series;
     size_t capacity;
@@ -45,31 +45,31 @@ typedef struct mgpt_predictor {
     mgpt_queue *queue;
     mgpt_run *run;
     mgpt_tensor pasts, futures;
-} mgpt_predictor;
+} mgpt_window_batch;
 
-enum { MGPT_WINDOW_BATCH = 512 };
+enum { MGPT_MAX_WINDOWS = 512 };
 
-/* The predictor starts as zeros, and is released even after a failure. */
-mgpt_status mgpt_predictor_init(mgpt_predictor *self, const mgpt_forecaster *forecaster, const mgpt_scaled *series,
-                                size_t capacity);
-void mgpt_predictor_release(mgpt_predictor *self);
+/* The batch starts as zeros, and is released even after a failure. */
+mgpt_status mgpt_window_batch_init(mgpt_window_batch *self, const mgpt_forecaster *forecaster,
+                                   const mgpt_scaled *series, size_t capacity);
+void mgpt_window_batch_release(mgpt_window_batch *self);
 
 /* Each fills the member of its name. */
-mgpt_status mgpt_predict_linear(mgpt_predictor *self, const mgpt_window *windows, size_t count);
-void mgpt_cut_patches(mgpt_predictor *self, const mgpt_window *windows, size_t count);
-mgpt_status mgpt_predict_corrections(mgpt_predictor *self, const mgpt_window *windows, size_t count);
+mgpt_status mgpt_predict_linear(mgpt_window_batch *self, const mgpt_window *windows, size_t count);
+void mgpt_cut_patches(mgpt_window_batch *self, const mgpt_window *windows, size_t count);
+mgpt_status mgpt_predict_corrections(mgpt_window_batch *self, const mgpt_window *windows, size_t count);
 
 /* Both paths; the blocks only if they have a share. */
-mgpt_status mgpt_predict_windows(mgpt_predictor *self, const mgpt_window *windows, size_t count);
+mgpt_status mgpt_predict_windows(mgpt_window_batch *self, const mgpt_window *windows, size_t count);
 
 /* Step `h` of result `index` in the channel's own units, with this share of the correction. */
-double mgpt_predicted_reading(const mgpt_predictor *self, mgpt_window window, size_t index, size_t h, double share);
+double mgpt_predicted_reading(const mgpt_window_batch *self, mgpt_window window, size_t index, size_t h, double share);
 
 /* Trains the blocks, and sets their share. */
-mgpt_status mgpt_train_correction(mgpt_forecaster *self, mgpt_predictor *predictor,
+mgpt_status mgpt_train_correction(mgpt_forecaster *self, mgpt_window_batch *batch,
                                   const mgpt_forecaster_options *options);
 
 /* Sets the errors and the band. */
-mgpt_status mgpt_score_held_out(mgpt_forecaster *self, mgpt_predictor *predictor, mgpt_series history);
+mgpt_status mgpt_score_held_out(mgpt_forecaster *self, mgpt_window_batch *batch, mgpt_series history);
 
 #endif

@@ -20,7 +20,7 @@ static size_t band_size(const mgpt_forecaster *self) { return self->info.channel
 
 static mgpt_status write_file(const mgpt_forecaster *self, mgpt_file_writer *writer, const char *path) {
     const char *info = (const char *)&self->info;
-    MGPT_TRY(mgpt_network_put_kind(writer, "forecaster", self->note));
+    MGPT_TRY(mgpt_series_put_kind(writer, "forecaster", self->note));
     for (const field *f = counts; f->name; f++) {
         MGPT_TRY(mgpt_file_put_integer(writer, f->name, *(const size_t *)(info + f->offset)));
     }
@@ -54,7 +54,7 @@ static bool is_consistent(const mgpt_forecaster *self, size_t file_size) {
 
 static mgpt_status read_file(const mgpt_file *file, mgpt_forecaster *self) {
     char *info = (char *)&self->info;
-    MGPT_TRY(mgpt_network_load(file, "forecaster", &self->model, &self->note));
+    MGPT_TRY(mgpt_series_load(file, "forecaster", &self->model, &self->note));
     for (const field *f = counts; f->name; f++) {
         uint64_t count = 0;
         MGPT_TRY(mgpt_file_get_integer(file, f->name, &count));
@@ -62,12 +62,12 @@ static mgpt_status read_file(const mgpt_file *file, mgpt_forecaster *self) {
     }
     for (const field *f = reals; f->name; f++)
         MGPT_TRY(mgpt_file_get_real(file, f->name, (double *)(info + f->offset)));
-    if (!is_consistent(self, mgpt_file_get_info(file).bytes.size)) return mgpt_network_refuse(file, "model");
+    if (!is_consistent(self, mgpt_file_get_info(file).bytes.size)) return mgpt_series_refuse(file, "model");
     MGPT_TRY(mgpt_forecaster_equip(mgpt_file_get_info(file).context, self));
     MGPT_TRY(mgpt_file_get_tensor(file, "series.linear", self->linear));
-    MGPT_TRY(mgpt_network_get_reals(file, "series.scales", false, (double *)self->scales,
-                                    self->info.channels * sizeof *self->scales / sizeof(double)));
-    return mgpt_network_get_reals(file, "series.band", true, self->band, band_size(self));
+    MGPT_TRY(mgpt_series_get_reals(file, "series.scales", false, (double *)self->scales,
+                                   self->info.channels * sizeof *self->scales / sizeof(double)));
+    return mgpt_series_get_reals(file, "series.band", true, self->band, band_size(self));
 }
 
 mgpt_status mgpt_forecaster_load(mgpt_context *context, const char *path, mgpt_forecaster **forecaster) {

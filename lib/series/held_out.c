@@ -16,7 +16,7 @@ static size_t size_of(selection chosen) { return mgpt_fewer(chosen.origins, chos
 /* Gives a batch of the selection. Each window is at a random place in its own stretch: an even stride could fall in
  * step with a season. */
 static size_t select_windows(selection chosen, size_t done, mgpt_window *windows) {
-    const size_t count = mgpt_fewer(size_of(chosen) - done, MGPT_WINDOW_BATCH);
+    const size_t count = mgpt_fewer(size_of(chosen) - done, MGPT_MAX_WINDOWS);
     for (size_t i = 0; i < count; i++) {
         const size_t start = (done + i) * chosen.origins / size_of(chosen);
         const size_t end = (done + i + 1) * chosen.origins / size_of(chosen);
@@ -31,16 +31,16 @@ static double reading_at(mgpt_series history, size_t row, size_t channel) {
 
 static double square(double value) { return value * value; }
 
-static mgpt_status add_errors(mgpt_predictor *predictor, mgpt_series history, selection chosen,
+static mgpt_status add_errors(mgpt_window_batch *batch, mgpt_series history, selection chosen,
                               mgpt_forecast_errors *sums, double *scored) {
-    const mgpt_forecaster_info *info = &predictor->forecaster->info;
-    const double unit = predictor->forecaster->scales[chosen.channel].unit;
-    mgpt_window windows[MGPT_WINDOW_BATCH];
+    const mgpt_forecaster_info *info = &batch->forecaster->info;
+    const double unit = batch->forecaster->scales[chosen.channel].unit;
+    mgpt_window windows[MGPT_MAX_WINDOWS];
     double last = NAN;
     size_t passed = 0;
-    for (size_t done = 0; done < size_of(chosen); done += MGPT_WINDOW_BATCH) {
+    for (size_t done = 0; done < size_of(chosen); done += MGPT_MAX_WINDOWS) {
         const size_t count = select_windows(chosen, done, windows);
-        MGPT_TRY(mgpt_predict_windows(predictor, windows, count));
+        MGPT_TRY(mgpt_predict_windows(batch, windows, count));
         for (size_t i = 0; i < count; i++) {
             for (; passed < windows[i].origin; passed++) {
                 if (!isnan(reading_at(history, passed, chosen.channel)))
@@ -50,8 +50,8 @@ static mgpt_status add_errors(mgpt_predictor *predictor, mgpt_series history, se
                 const double truth = reading_at(history, windows[i].origin + h, chosen.channel);
                 if (isnan(truth)) continue;
                 sums->model +=
-                    square((mgpt_predicted_reading(predictor, windows[i], i, h, info->block_share) - truth) / unit);
-                sums->linear += square((mgpt_predicted_reading(predictor, windows[i], i, h, 0) - truth) / unit);
+                    square((mgpt_predicted_reading(batch, windows[i], i, h, info->block_share) - truth) / unit);
+                sums->linear += square((mgpt_predicted_reading(batch, windows[i], i, h, 0) - truth) / unit);
                 sums->last_value += square((last - truth) / unit);
                 ++*scored;
             }
@@ -60,14 +60,14 @@ static mgpt_status add_errors(mgpt_predictor *predictor, mgpt_series history, se
     return MGPT_OK;
 }
 
-static mgpt_status score_rows(mgpt_predictor *predictor, mgpt_series history, size_t first, size_t rows,
+static mgpt_status score_rows(mgpt_window_batch *batch, mgpt_series history, size_t first, size_t rows,
                               mgpt_forecast_errors *errors) {
-    const size_t horizon = predictor->forecaster->info.horizon;
+    const size_t horizon = batch->forecaster->info.horizon;
     mgpt_forecast_errors sums = {0};
     double scored = 0;
     for (size_t c = 0; c < history.channels && rows >= horizon; c++) {
         const selection chosen = {c, first, rows - horizon + 1, MAX_SCORED_WINDOWS / history.channels};
-        MGPT_TRY(add_errors(predictor, history, chosen, &sums, &scored));
+        MGPT_TRY(add_errors(batch, history, chosen, &sums, &scored));
     }
     if (scored == 0) scored = NAN;
     *errors = (mgpt_forecast_errors){sums.model / scored, sums.linear / scored, sums.last_value / scored};
@@ -75,19 +75,19 @@ static mgpt_status score_rows(mgpt_predictor *predictor, mgpt_series history, si
 }
 
 /* The 10th and 90th percentiles of one channel's errors at each step. With few windows, nearby steps are pooled. */
-static mgpt_status find_band(mgpt_predictor *predictor, mgpt_series history, selection chosen, double *band) {
-    const mgpt_forecaster_info *info = &predictor->forecaster->info;
-    mgpt_window windows[MGPT_WINDOW_BATCH];
+static mgpt_status find_band(mgpt_window_batch *batch, mgpt_series history, selection chosen, double *band) {
+    const mgpt_forecaster_info *info = &batch->forecaster->info;
+    mgpt_window windows[MGPT_MAX_WINDOWS];
     const size_t count = select_windows(chosen, 0, windows);
-    MGPT_TRY(mgpt_predict_windows(predictor, windows, count));
+    MGPT_TRY(mgpt_predict_windows(batch, windows, count));
     const size_t radius = mgpt_fewer(ERRORS_FOR_A_BOUND / 2 / mgpt_more(count, 1), info->horizon / 4);
     for (size_t h = 0; h < info->horizon; h++) {
-        double errors[MGPT_WINDOW_BATCH];
+        double errors[MGPT_MAX_WINDOWS];
         size_t size = 0;
         for (size_t step = h - mgpt_fewer(h, radius); step <= h + radius && step < info->horizon; step++) {
             for (size_t i = 0; i < count; i++) {
                 errors[size] = reading_at(history, windows[i].origin + step, chosen.channel) -
-                               mgpt_predicted_reading(predictor, windows[i], i, step, info->block_share);
+                               mgpt_predicted_reading(batch, windows[i], i, step, info->block_share);
                 size += !isnan(errors[size]);
             }
         }
@@ -98,14 +98,14 @@ static mgpt_status find_band(mgpt_predictor *predictor, mgpt_series history, sel
     return MGPT_OK;
 }
 
-mgpt_status mgpt_score_held_out(mgpt_forecaster *self, mgpt_predictor *predictor, mgpt_series history) {
+mgpt_status mgpt_score_held_out(mgpt_forecaster *self, mgpt_window_batch *batch, mgpt_series history) {
     const mgpt_split split = self->info.split;
-    MGPT_TRY(score_rows(predictor, history, split.train, split.validation, &self->info.validation));
-    MGPT_TRY(score_rows(predictor, history, split.train + split.validation, split.test, &self->info.test));
+    MGPT_TRY(score_rows(batch, history, split.train, split.validation, &self->info.validation));
+    MGPT_TRY(score_rows(batch, history, split.train + split.validation, split.test, &self->info.test));
     for (size_t c = 0; c < history.channels; c++) {
         const selection chosen = {c, split.train, split.validation + split.test - self->info.horizon + 1,
-                                  MGPT_WINDOW_BATCH};
-        MGPT_TRY(find_band(predictor, history, chosen, self->band + c * self->info.horizon * 2));
+                                  MGPT_MAX_WINDOWS};
+        MGPT_TRY(find_band(batch, history, chosen, self->band + c * self->info.horizon * 2));
     }
     return MGPT_OK;
 }

@@ -200,18 +200,18 @@ mgpt_status mgpt_learner_equip(mgpt_learner *self, const mgpt_optimizer_options 
 
 static mgpt_status build(mgpt_context *context, mgpt_learner_options options, mgpt_learner *self) {
     if (!options.window) options.window = 60;
-    const mgpt_network_shape shape = {.inputs = 2 * options.channels,
-                                      .outputs = options.channels,
-                                      .width = options.width ? options.width : 32,
-                                      .heads = options.heads ? options.heads : 4,
-                                      .blocks = options.blocks ? options.blocks : 2,
-                                      .window = options.window};
+    const mgpt_series_shape shape = {.inputs = 2 * options.channels,
+                                     .outputs = options.channels,
+                                     .width = options.width ? options.width : 32,
+                                     .heads = options.heads ? options.heads : 4,
+                                     .blocks = options.blocks ? options.blocks : 2,
+                                     .window = options.window};
     const mgpt_optimizer_options optimizer = {
         .learning_rate = options.learning_rate != 0 ? options.learning_rate : 0.0005, .weight_decay = 0.01};
     self->channels = options.channels;
     self->note = mgpt_copy_note(context, options.note);
     if (!self->note) return MGPT_ERROR_MEMORY;
-    MGPT_TRY(mgpt_network_create(context, shape, options.seed, &self->model));
+    MGPT_TRY(mgpt_series_network(context, shape, options.seed, &self->model));
     MGPT_TRY(mgpt_learner_equip(self, &optimizer));
     return options.history_rows ? learn_history(self, &options) : MGPT_OK;
 }

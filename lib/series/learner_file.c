@@ -5,7 +5,7 @@
 static mgpt_status write_file(const mgpt_learner *self, mgpt_file_writer *writer, void *rings, size_t size,
                               const char *path) {
     MGPT_TRY(mgpt_stream_save(self->stream, rings, size));
-    MGPT_TRY(mgpt_network_put_kind(writer, "learner", self->note));
+    MGPT_TRY(mgpt_series_put_kind(writer, "learner", self->note));
     MGPT_TRY(mgpt_file_put_training(writer, self->optimizer));
     MGPT_TRY(mgpt_file_put_integer(writer, "series.rows", self->rows));
     MGPT_TRY(mgpt_file_put_bytes(writer, "series.stream", rings, size));
@@ -28,13 +28,13 @@ mgpt_status mgpt_learner_save(const mgpt_learner *learner, const char *path) {
 }
 
 static mgpt_status read_file(const mgpt_file *file, mgpt_learner *self) {
-    MGPT_TRY(mgpt_network_load(file, "learner", &self->model, &self->note));
+    MGPT_TRY(mgpt_series_load(file, "learner", &self->model, &self->note));
     const mgpt_model_info network = mgpt_model_get_info(self->model);
     mgpt_bytes tracks;
     MGPT_TRY(mgpt_file_get_bytes(file, "series.tracks", &tracks));
     self->channels = network.output.width;
     if (network.input.width != 2 * self->channels || tracks.size != self->channels * sizeof *self->tracks) {
-        return mgpt_network_refuse(file, "model");
+        return mgpt_series_refuse(file, "model");
     }
 
     mgpt_optimizer_options optimizer = {0};
@@ -45,9 +45,8 @@ static mgpt_status read_file(const mgpt_file *file, mgpt_learner *self) {
     MGPT_TRY(mgpt_file_get_bytes(file, "series.stream", &rings));
     MGPT_TRY(mgpt_stream_restore(self->stream, rings.data, rings.size));
     MGPT_TRY(mgpt_file_get_integer(file, "series.rows", &self->rows));
-    MGPT_TRY(
-        mgpt_network_get_reals(file, "series.tracks", false, (double *)self->tracks, tracks.size / sizeof(double)));
-    MGPT_TRY(mgpt_network_get_reals(file, "series.long_weights", false, self->long_weights, MGPT_CHANNEL_LAGS));
+    MGPT_TRY(mgpt_series_get_reals(file, "series.tracks", false, (double *)self->tracks, tracks.size / sizeof(double)));
+    MGPT_TRY(mgpt_series_get_reals(file, "series.long_weights", false, self->long_weights, MGPT_CHANNEL_LAGS));
     return self->rows > 0 ? mgpt_learner_look_forward(self) : MGPT_OK;
 }
 

@@ -3,12 +3,12 @@
 /* Sequences that go through the blocks at once: few enough to stay in cache. */
 enum { RUN_SEQUENCES = 64 };
 
-mgpt_status mgpt_predictor_init(mgpt_predictor *self, const mgpt_forecaster *forecaster, const mgpt_scaled *series,
-                                size_t capacity) {
+mgpt_status mgpt_window_batch_init(mgpt_window_batch *self, const mgpt_forecaster *forecaster,
+                                   const mgpt_scaled *series, size_t capacity) {
     mgpt_context *context = mgpt_model_get_info(forecaster->model).context;
     const size_t horizon = forecaster->info.horizon;
     const mgpt_patching patching = mgpt_patching_for(forecaster->info.context);
-    *self = (mgpt_predictor){.forecaster = forecaster, .series = series, .capacity = capacity};
+    *self = (mgpt_window_batch){.forecaster = forecaster, .series = series, .capacity = capacity};
     self->linear = mgpt_allocate(context, capacity * (2 * horizon + patching.count * patching.size), sizeof(float));
     if (!self->linear) return MGPT_ERROR_MEMORY;
     self->corrections = self->linear + capacity * horizon;
@@ -21,7 +21,7 @@ mgpt_status mgpt_predictor_init(mgpt_predictor *self, const mgpt_forecaster *for
     return mgpt_run_create(forecaster->model, &options, &self->run);
 }
 
-void mgpt_predictor_release(mgpt_predictor *self) {
+void mgpt_window_batch_release(mgpt_window_batch *self) {
     mgpt_run_destroy(self->run);
     mgpt_buffer_destroy(self->futures.buffer);
     mgpt_buffer_destroy(self->pasts.buffer);
@@ -44,7 +44,7 @@ static double value_before(const mgpt_scaled *series, mgpt_window window, size_t
 }
 
 /* The weights add up to 1, so they may as well be given changes from the last value, which float32 holds well. */
-mgpt_status mgpt_predict_linear(mgpt_predictor *self, const mgpt_window *windows, size_t count) {
+mgpt_status mgpt_predict_linear(mgpt_window_batch *self, const mgpt_window *windows, size_t count) {
     const mgpt_tensor pasts = mgpt_rows(self->pasts, 0, count);
     const mgpt_tensor futures = mgpt_rows(self->futures, 0, count);
     mgpt_view view;
@@ -58,7 +58,7 @@ mgpt_status mgpt_predict_linear(mgpt_predictor *self, const mgpt_window *windows
     return mgpt_tensor_read(futures, self->linear);
 }
 
-void mgpt_cut_patches(mgpt_predictor *self, const mgpt_window *windows, size_t count) {
+void mgpt_cut_patches(mgpt_window_batch *self, const mgpt_window *windows, size_t count) {
     const mgpt_patching patching = mgpt_patching_for(self->forecaster->info.context);
     const size_t span = patching.count * patching.size;
     for (size_t i = 0; i < count; i++) {
@@ -74,24 +74,24 @@ void mgpt_cut_patches(mgpt_predictor *self, const mgpt_window *windows, size_t c
     }
 }
 
-mgpt_status mgpt_predict_corrections(mgpt_predictor *self, const mgpt_window *windows, size_t count) {
+mgpt_status mgpt_predict_corrections(mgpt_window_batch *self, const mgpt_window *windows, size_t count) {
     const mgpt_patching patching = mgpt_patching_for(self->forecaster->info.context);
     mgpt_cut_patches(self, windows, count);
     for (size_t first = 0; first < count; first += RUN_SEQUENCES) {
-        const mgpt_batch batch = {.inputs = self->patches + first * patching.count * patching.size,
-                                  .sequences = mgpt_fewer(count - first, RUN_SEQUENCES),
-                                  .length = patching.count};
-        MGPT_TRY(mgpt_predict(self->run, &batch, self->corrections + first * self->forecaster->info.horizon));
+        const mgpt_batch examples = {.inputs = self->patches + first * patching.count * patching.size,
+                                     .sequences = mgpt_fewer(count - first, RUN_SEQUENCES),
+                                     .length = patching.count};
+        MGPT_TRY(mgpt_predict(self->run, &examples, self->corrections + first * self->forecaster->info.horizon));
     }
     return MGPT_OK;
 }
 
-mgpt_status mgpt_predict_windows(mgpt_predictor *self, const mgpt_window *windows, size_t count) {
+mgpt_status mgpt_predict_windows(mgpt_window_batch *self, const mgpt_window *windows, size_t count) {
     MGPT_TRY(mgpt_predict_linear(self, windows, count));
     return self->forecaster->info.block_share > 0 ? mgpt_predict_corrections(self, windows, count) : MGPT_OK;
 }
 
-double mgpt_predicted_reading(const mgpt_predictor *self, mgpt_window window, size_t index, size_t h, double share) {
+double mgpt_predicted_reading(const mgpt_window_batch *self, mgpt_window window, size_t index, size_t h, double share) {
     const size_t at = index * self->forecaster->info.horizon + h;
     const double change = self->linear[at] + share * self->corrections[at];
     return self->series->levels[window.channel * self->series->rows + window.origin - 1] +
