@@ -12,6 +12,7 @@ function(minigpt_add_probe isa lanes)
 endfunction()
 
 minigpt_add_bench(sampler)
+minigpt_add_bench(step)
 minigpt_add_bench(tokenizer)
 
 minigpt_add_bench(limits)
