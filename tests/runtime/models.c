@@ -211,7 +211,7 @@ static void the_plan_gives_the_size_and_inference_needs_least(void **state) {
 static void bad_batches_are_refused_before_any_work(void **state) {
     mgpt_model *model = tiny_gpt(((workshop *)*state)->context, WIDTH, 0, MGPT_F32);
     mgpt_run *run = new_run(model, (mgpt_run_options){.mode = MGPT_TRAIN});
-    assert_fails(mgpt_forward(run, fill_batch(&ids, 4, 7, 1)), MGPT_ERROR_ARGUMENT, "27");
+    assert_fails(mgpt_forward(run, fill_batch(&ids, 4, 7, 1)), MGPT_ERROR_ARGUMENT, "3 of 9");
     assert_fails(mgpt_forward(run, fill_batch(&ids, 1, 10, 1)), MGPT_ERROR_ARGUMENT, "9");
     assert_fails(mgpt_forward(run, fill_batch(&ids, 0, 5, 1)), MGPT_ERROR_ARGUMENT, "0");
     assert_fails(mgpt_forward(run, &(mgpt_batch){.sequences = 1}), MGPT_ERROR_ARGUMENT, "inputs");
