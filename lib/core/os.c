@@ -18,7 +18,23 @@
 
 enum { ALIGNMENT = 64, MAPPED_FROM = 256 << 10, HUGE_PAGE = 2 << 20 };
 
-size_t mgpt_os_cores(void) {
+/* The first or the second number in a small file, or 0 if there is none: a container's limit is "max" or -1 then. */
+static size_t read_limit(const char *path, bool second) {
+    char text[64] = "", *end = text;
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) return 0;
+    const bool got = read(descriptor, text, sizeof text - 1) > 0;
+    close(descriptor);
+    long long number = got ? strtoll(text, &end, 10) : 0;
+    if (second) number = strtoll(end, NULL, 10);
+    return number > 0 && (unsigned long long)number <= SIZE_MAX ? (size_t)number : 0;
+}
+
+static size_t within(size_t value, size_t limit) { return limit && limit < value ? limit : value; }
+
+static size_t cores_in_quota(size_t quota, size_t period) { return period ? (quota + period - 1) / period : 0; }
+
+static size_t allowed_cores(void) {
 #ifdef CPU_COUNT
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return (size_t)CPU_COUNT(&allowed);
@@ -27,7 +43,19 @@ size_t mgpt_os_cores(void) {
     return online > 0 ? (size_t)online : 1;
 }
 
-size_t mgpt_os_memory(void) { return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE); }
+/* A container sees all of its host's cores and memory, and its own share in the control groups of version 2 or 1. */
+size_t mgpt_os_cores(void) {
+    static const char BOTH[] = "/sys/fs/cgroup/cpu.max";
+    const size_t cores = within(allowed_cores(), cores_in_quota(read_limit(BOTH, false), read_limit(BOTH, true)));
+    return within(cores, cores_in_quota(read_limit("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", false),
+                                        read_limit("/sys/fs/cgroup/cpu/cpu.cfs_period_us", false)));
+}
+
+size_t mgpt_os_memory(void) {
+    const size_t installed = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    return within(within(installed, read_limit("/sys/fs/cgroup/memory.max", false)),
+                  read_limit("/sys/fs/cgroup/memory/memory.limit_in_bytes", false));
+}
 
 void *mgpt_os_allocate(void *user, size_t bytes) {
     (void)user;
