@@ -29,6 +29,18 @@ static mgpt_status check_exportable(const mgpt_language_model_info *info, const 
     return MGPT_OK;
 }
 
+/* The description and the network come from different parts of a file, so they may disagree. */
+static mgpt_status check_piece(const mgpt_exporter *exporter, const mgpt_piece *piece) {
+    const mgpt_model *network = exporter->info.network;
+    const mgpt_parameter_info found = mgpt_model_parameter(network, mgpt_model_find(network, piece->parameter));
+    const bool is_last = piece + 1 == exporter->pieces + exporter->count || piece[1].first_row == 0;
+    const bool fits = found.name
+                          ? found.weight.cols == piece->cols && found.weight.rows == piece->first_row + piece->rows
+                          : piece->is_vector && exporter->info.description.gpt.no_bias;
+    MGPT_REQUIRE(fits || !is_last, "the network does not match its description at %s", piece->parameter);
+    return MGPT_OK;
+}
+
 mgpt_status mgpt_exporter_start(mgpt_exporter *exporter, const mgpt_language_model *model, const char *format) {
     exporter->info = mgpt_language_model_get_info(model);
     mgpt_context *context = exporter->context = mgpt_model_get_info(exporter->info.network).context;
@@ -41,6 +53,7 @@ mgpt_status mgpt_exporter_start(mgpt_exporter *exporter, const mgpt_language_mod
     MGPT_TRY(mgpt_list_pieces(context, &exporter->info.description.gpt, &exporter->pieces, &exporter->count));
     size_t largest = 0;
     for (const mgpt_piece *piece = exporter->pieces; piece < exporter->pieces + exporter->count; piece++) {
+        MGPT_TRY(check_piece(exporter, piece));
         const size_t size = (piece->first_row + piece->rows) * piece->cols;
         if (size > largest) largest = size;
     }

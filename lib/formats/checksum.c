@@ -27,6 +27,7 @@ mgpt_status mgpt_checksum_stamp(char *header, mgpt_status (*produce)(const void 
                                 const void *file) {
     XXH3_state_t state = {0};
     XXH3_64bits_reset(&state);
+    memset(header + DIGITS_AT, '0', DIGITS);
     MGPT_TRY(produce(file, (mgpt_sink){absorb, &state}));
     spell(&state, header + DIGITS_AT);
     return MGPT_OK;

@@ -14,7 +14,7 @@ typedef struct mgpt_sink {
     void *user;
 } mgpt_sink;
 
-/* Has `produce` write the whole file, whose `header` has a blank checksum, and then fills that in. */
+/* Blanks the checksum in `header`, has `produce` write the whole file, and fills the checksum in. */
 mgpt_status mgpt_checksum_stamp(char *header, mgpt_status (*produce)(const void *file, mgpt_sink sink),
                                 const void *file);
 

@@ -1,0 +1,28 @@
+if(NOT MINIGPT_BPE)
+  return()
+endif()
+
+foreach(name export import)
+  minigpt_add_test(exchange_${name} ${name}.c language_models.c)
+  target_link_libraries(test_exchange_${name} PRIVATE test_files)
+endforeach()
+
+# A locale with a decimal comma, which few machines have installed.
+find_program(LOCALEDEF localedef)
+if(LOCALEDEF AND EXISTS /usr/share/i18n/locales/de_DE AND NOT CMAKE_CROSSCOMPILING)
+  add_test(NAME comma_locale COMMAND ${LOCALEDEF} -i de_DE -f ISO-8859-1 ${CMAKE_CURRENT_BINARY_DIR}/de_DE)
+  set_tests_properties(comma_locale PROPERTIES FIXTURES_SETUP comma_locale)
+  set_tests_properties(exchange_export PROPERTIES
+    FIXTURES_REQUIRED comma_locale ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
+endif()
+
+add_executable(test_probe probe.c)
+target_link_libraries(test_probe PRIVATE minigpt::minigpt)
+if(MINIGPT_PEER_TESTS)
+  foreach(group Pretrained Small)
+    string(TOLOWER exchange_peers_${group} name)
+    add_test(NAME ${name} COMMAND ${MINIGPT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/peers.py
+      $<TARGET_FILE:test_probe> $<TARGET_FILE:minigpt_cli> ${MINIGPT_MODELS_DIR} ${group})
+    set_tests_properties(${name} PROPERTIES LABELS slow TIMEOUT 900)
+  endforeach()
+endif()
