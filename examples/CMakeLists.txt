@@ -14,3 +14,4 @@ if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
   add_subdirectory(cli)
 endif()
 
+minigpt_add_example(finetune)
