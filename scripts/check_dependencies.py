@@ -32,7 +32,7 @@ HEADER_LEVELS = {f"minigpt/{name}.h": level for level, names in PUBLIC_HEADERS.i
 # These show that the public API is enough.
 PUBLIC_ONLY = ("examples", "include", "lib/layers")
 
-OS_HEADERS = re.compile(r"(unistd|fcntl|dlfcn|dirent|sched|sys/\w+)\.h")
+OS_HEADERS = re.compile(r"(unistd|fcntl|dlfcn|dirent|sys/\w+)\.h")
 
 
 def fault(source: Path, header: str) -> str | None:

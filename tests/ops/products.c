@@ -10,8 +10,8 @@ typedef struct product_shape {
 } product_shape;
 
 static const product_shape product_shapes[] = {
-    {1, 1, 1},  {1, 7, 5},    {1, 131, 67}, {5, 1, 9},      {4, 6, 1},     {2, 3, 4},
-    {7, 17, 9}, {33, 65, 31}, {96, 64, 32}, {101, 131, 70}, {3, 300, 270},
+    {1, 1, 1},    {1, 7, 5},    {1, 131, 67},   {5, 1, 9},     {4, 6, 1},     {2, 3, 4},     {7, 17, 9},
+    {33, 65, 31}, {96, 64, 32}, {101, 131, 70}, {3, 300, 270}, {610, 17, 33}, {20, 19, 800},
 };
 
 /* A (rows, cols) operand, stored as its transpose if asked. */
@@ -82,6 +82,7 @@ static void check_narrow_weights(bench *on, mgpt_dtype dtype, product_shape shap
     const matrix weights = dense_matrix(on, shape.n, shape.k, 1 / sqrt((double)shape.k));
     const matrix bias = random_matrix(on, 1, shape.n, 1);
     const matrix ids = random_ids(on, shape.m, 1, shape.n), found = blank_matrix(on, shape.m, shape.k);
+    const matrix dy = random_matrix(on, shape.m, shape.n, 1), dx = blank_matrix(on, shape.m, shape.k);
     const mgpt_tensor narrow = narrowed(on, weights, dtype);
     const mgpt_product product = {x.tensor, mgpt_transposed(narrow), y.tensor, bias.tensor, 1, 0};
     const mgpt_status status = mgpt_multiply(on->queue, &product);
@@ -92,12 +93,18 @@ static void check_narrow_weights(bench *on, mgpt_dtype dtype, product_shape shap
     }
     assert_ok(status);
     assert_ok(mgpt_gather(on->queue, narrow, ids.tensor, found.tensor));
+    assert_ok(mgpt_matmul(on->queue, dy.tensor, narrow, dx.tensor));
 
     FOR_EACH_ELEMENT(y, row, col) {
         AT(y, row, col) = AT(bias, 0, col);
         for (size_t i = 0; i < shape.k; i++) AT(y, row, col) += AT(x, row, i) * AT(weights, col, i);
     }
     FOR_EACH_ELEMENT(found, row, col) AT(found, row, col) = AT(weights, (size_t)AT(ids, row, 0), col);
+    FOR_EACH_ELEMENT(dx, row, col) {
+        AT(dx, row, col) = 0;
+        for (size_t i = 0; i < shape.n; i++) AT(dx, row, col) += AT(dy, row, i) * AT(weights, i, col);
+    }
+    assert_matrix(on, dx, 2);
     /* Against 8-bit weights a device may round x to 8 bits too. */
     assert_matrix(on, y, dtype == MGPT_Q8_0 ? 1e-2 / on->tolerance : 2);
     assert_matrix(on, found, 1);
@@ -111,7 +118,8 @@ static void multiply_and_gather_read_narrow_weights(void **state) {
         print_message("skipped: 8- and 16-bit weights are for float32 models\n");
         skip();
     }
-    const product_shape shapes[] = {{1, 1, 32}, {1, 7, 96}, {2, 33, 64}, {5, 9, 160}, {1, 701, 288}, {37, 131, 96}};
+    const product_shape shapes[] = {{1, 1, 32},    {1, 7, 96},    {2, 33, 64},   {5, 9, 160},
+                                    {1, 701, 288}, {37, 131, 96}, {19, 260, 288}};
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
         const product_shape ragged = {shapes[i].m, shapes[i].n, shapes[i].k - 3 * i};
         check_narrow_weights(on, MGPT_BF16, ragged);
