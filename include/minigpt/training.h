@@ -28,7 +28,7 @@ typedef struct mgpt_training_settings {
     mgpt_preset preset; /**< Default: MGPT_PRESET_STANDARD. */
     /** The tokenizer gives the vocabulary, and `lines` reads the sources as lines. MGPT_ZERO asks for no dropout. */
     mgpt_description model;
-    mgpt_corpus_format format;        /**< Default: lines if `model.lines`, else as in mgpt_corpus_options. */
+    mgpt_corpus_format format;        /**< Default: pairs for .jsonl, else lines if `model.lines`, else text. */
     mgpt_tokenizer_options tokenizer; /**< Default: characters. */
     double validation_share;          /**< Default: 0.1. */
     uint64_t seed;                    /**< Of the weights, the batches, dropout, and the lines that validate. */

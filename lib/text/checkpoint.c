@@ -53,6 +53,7 @@ static mgpt_status check_stored(const mgpt_training *job) {
 
 static mgpt_status apply_options(mgpt_training *job) {
     mgpt_training_settings given = job->options.settings, *stored = &job->plan.settings;
+    if (stored->format == MGPT_CORPUS_PAIRS) given.model.lines = false;
     if (given.eval_every) stored->eval_every = given.eval_every;
     if (given.steps) {
         MGPT_REQUIRE(given.steps == stored->steps || given.steps > job->state.reviewed,

@@ -98,7 +98,7 @@ mgpt_status mgpt_corpus_check_size(const mgpt_corpus *corpus, size_t context) {
 
 const char *mgpt_source_name(const mgpt_source *source) { return source->path ? source->path : "the text"; }
 
-static bool is_json_lines(const mgpt_source *source) {
+bool mgpt_is_json_lines(const mgpt_source *source) {
     const char *suffix = strrchr(mgpt_source_name(source), '.');
     return suffix && (strcmp(suffix, ".jsonl") == 0 || strcmp(suffix, ".JSONL") == 0);
 }
@@ -107,11 +107,11 @@ static mgpt_status check_request(const mgpt_source *sources, size_t count, mgpt_
     MGPT_REQUIRE(sources && count > 0, "there are no sources of text; give at least one");
     for (size_t index = 0; index < count; index++) {
         MGPT_REQUIRE(sources[index].path || sources[index].text, "source %zu has neither a path nor a text", index);
-        MGPT_REQUIRE(options->format || is_json_lines(&sources[index]) == is_json_lines(&sources[0]),
+        MGPT_REQUIRE(options->format || mgpt_is_json_lines(&sources[index]) == mgpt_is_json_lines(&sources[0]),
                      "only one of %s and %s is JSON Lines; give sources of one kind", mgpt_source_name(&sources[0]),
                      mgpt_source_name(&sources[index]));
     }
-    if (!options->format) options->format = is_json_lines(&sources[0]) ? MGPT_CORPUS_PAIRS : MGPT_CORPUS_TEXT;
+    if (!options->format) options->format = mgpt_is_json_lines(&sources[0]) ? MGPT_CORPUS_PAIRS : MGPT_CORPUS_TEXT;
     MGPT_REQUIRE(options->format >= MGPT_CORPUS_TEXT && options->format <= MGPT_CORPUS_PAIRS,
                  "format is %d, but must be MGPT_CORPUS_TEXT, MGPT_CORPUS_LINES or MGPT_CORPUS_PAIRS",
                  (int)options->format);

@@ -24,6 +24,7 @@ mgpt_status mgpt_corpus_fill(mgpt_corpus *corpus, const mgpt_source *sources, si
                              const mgpt_tokenizer_options *tokenizer_options);
 
 const char *mgpt_source_name(const mgpt_source *source);
+bool mgpt_is_json_lines(const mgpt_source *source);
 
 /* A stretch of ids. The tokens from `scored` to `last` are predicted, from those as far back as `first`. */
 typedef struct mgpt_span {

@@ -28,9 +28,10 @@ static mgpt_status claim_output(mgpt_training *job) {
 /* With the tokenizer of the job's model, if it has one yet. */
 static mgpt_status read_corpus(mgpt_training *job) {
     mgpt_training_settings *settings = &job->plan.settings;
-    const mgpt_corpus_options options = {.format = settings->format        ? settings->format
-                                                   : settings->model.lines ? MGPT_CORPUS_LINES
-                                                                           : 0,
+    if (!settings->format && settings->model.lines && !mgpt_is_json_lines(job->options.sources)) {
+        settings->format = MGPT_CORPUS_LINES;
+    }
+    const mgpt_corpus_options options = {.format = settings->format,
                                          .tokenizer = job->model ? job->model->tokenizer : NULL,
                                          .tokenizer_options = settings->tokenizer,
                                          .validation_share = settings->validation_share,

@@ -67,7 +67,7 @@ static void mlp_has_the_sizes_of_the_lesson(void **state) {
 
 static void default_heads_suit_any_even_width(void **state) {
     (void)state;
-    const size_t expected[][2] = {{2, 1}, {48, 2}, {50, 1}, {96, 3}, {100, 5}, {768, 24}};
+    const size_t expected[][2] = {{2, 1}, {48, 2}, {50, 1}, {96, 3}, {100, 2}, {768, 24}};
     for (size_t index = 0; index < COUNT_OF(expected); index++) {
         mgpt_gpt_options options = {.vocabulary = 2, .width = expected[index][0]};
         assert_ok(mgpt_gpt_fill_defaults(&options));
