@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* About a microsecond of work: handing less than this to another thread costs more than it saves. */
-enum { COST_PER_THREAD = 8192 };
+/* A few microseconds of work: handing less than this to another thread costs more than it saves. */
+enum { COST_PER_THREAD = 32768 };
 
 typedef struct cpu {
     const mgpt_device_type *kernels;

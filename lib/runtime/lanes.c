@@ -3,8 +3,11 @@
 #include "runtime/model.h"
 
 enum {
-    PIECE_ROWS = 512,      /* For each thread: enough to pay for reading the weights, few enough to stay in cache. */
-    MAX_PIECE_ROWS = 4096, /* So that memory does not grow with the threads. */
+    /* For each thread: enough to pay for reading the weights, few enough to stay in cache. */
+    SMALL_PIECE_ROWS = 256,
+    PIECE_ROWS = 512,
+    SMALL_MODEL = 1 << 21,      /* In weights. */
+    MAX_PIECE_ROWS = 4096,      /* So that memory does not grow with the threads. */
     DEVICE_PIECE_ROWS = 16384,  /* A GPU wants all the work that fits. */
     MAX_LANE_WEIGHTS = 1 << 25, /* Over all lanes, since each has its own gradients. */
     MIN_LANE_ROWS = 64,         /* Fewer do not pay for summing one more set of gradients. */
@@ -25,9 +28,9 @@ mgpt_lanes mgpt_choose_lanes(const mgpt_model *model, const mgpt_trainer_options
     const size_t sequences = size_divide_up(options->sequences, options->team ? options->team->size : 1);
     const size_t count = on_host ? count_lanes(model, sequences, options->length, threads) : 1;
 
-    const size_t rows = !on_host    ? DEVICE_PIECE_ROWS
-                        : count > 1 ? PIECE_ROWS
-                                    : size_min(PIECE_ROWS * threads, MAX_PIECE_ROWS);
+    const size_t lane_rows = model->weights <= SMALL_MODEL ? SMALL_PIECE_ROWS : PIECE_ROWS;
+    const size_t host_rows = count > 1 ? lane_rows : size_min(PIECE_ROWS * threads, MAX_PIECE_ROWS);
+    const size_t rows = on_host ? host_rows : DEVICE_PIECE_ROWS;
     const size_t share = size_divide_up(sequences, count),
                  pieces = size_divide_up(share, size_max(rows / options->length, 1));
     return (mgpt_lanes){count,

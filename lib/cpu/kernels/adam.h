@@ -36,7 +36,7 @@ static mgpt_status apply_adam(mgpt_queue *queue, const mgpt_adam_update *update)
                           .mean = row_of(&update->mean, 0),
                           .square = row_of(&update->square, 0),
                           .size = update->weight.rows * update->weight.cols};
-    return mgpt_cpu_split(queue, size_divide_up(job.size, STRIP), 4 * STRIP, adam_strips, &job);
+    return mgpt_cpu_split(queue, size_divide_up(job.size, STRIP), 2 * STRIP, adam_strips, &job);
 }
 
 #endif

@@ -95,7 +95,7 @@ static mgpt_status collect(mgpt_queue *queue, mgpt_tensor total, const mgpt_tens
     double sums[COLLECT_SEGMENTS];
     const size_t size = size_round_up(size_divide_up(total.cols, COLLECT_SEGMENTS), COLLECT_CHUNK);
     const size_t segments = size_divide_up(total.cols, size);
-    mgpt_cpu_split(queue, segments, size * (count + 1), collect_segments,
+    mgpt_cpu_split(queue, segments, size / 4 + size * count, collect_segments,
                    &(collection){total, others, count, size, sums});
     for (size_t segment = 0; segment < segments; segment++) *sum_of_squares += sums[segment];
     return MGPT_OK;
