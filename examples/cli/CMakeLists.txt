@@ -36,11 +36,6 @@ add_executable(minigpt_cli main.c)
 target_link_libraries(minigpt_cli PRIVATE minigpt_commands)
 set_target_properties(minigpt_cli PROPERTIES OUTPUT_NAME minigpt RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/tests/cli/CMakeLists.txt)
-  set_target_properties(minigpt_cli PROPERTIES EXCLUDE_FROM_ALL ON)
-  return()
-endif()
-
 if(MINIGPT_INSTALL)
   file(RELATIVE_PATH library_dir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(minigpt_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${library_dir}")

@@ -9,7 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { LINE_SIZE = 160, USUAL_COLUMNS = 80, NARROWEST_BAR = 5, WIDEST_BAR = 30 };
+enum { LINE_SIZE = 256, USUAL_COLUMNS = 80, NARROWEST_BAR = 5, WIDEST_BAR = 30 };
 
 static const double seconds_between_bars = 0.1;
 static const double seconds_between_lines = 10;
@@ -26,6 +26,8 @@ static int terminal_columns(void) {
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : USUAL_COLUMNS;
 }
 
+static int digits_of(uint64_t count) { return snprintf(NULL, 0, "%" PRIu64, count); }
+
 static void describe(const cli_progress *progress, cli_step step, double now, char line[LINE_SIZE]) {
     const double seconds = fmax(now - progress->started, 1e-9);
     const double pace = seconds / fmax((double)(step.step - progress->first_step), 1);
@@ -35,16 +37,22 @@ static void describe(const cli_progress *progress, cli_step step, double now, ch
     if (step.step < progress->steps && !(progress->terminal && validation[0])) {
         snprintf(left, sizeof left, "  %s left", cli_duration(pace * (double)(progress->steps - step.step)).text);
     }
-    const int digits = snprintf(NULL, 0, "%" PRIu64, progress->steps);
-    snprintf(line, LINE_SIZE, "%s %*" PRIu64 "/%" PRIu64 "  loss %.4f%s  %s tokens/s%s", progress->label, digits,
-             step.step, progress->steps, step.train_loss, validation,
-             cli_grouped((uint64_t)(step.tokens / seconds)).text, left);
+    char loss[32] = "";
+    char speed[48] = "";
+    if (step.step > progress->first_step) {
+        snprintf(loss, sizeof loss, "  loss %.4f", step.train_loss);
+        snprintf(speed, sizeof speed, "  %s tokens/s", cli_grouped((uint64_t)(step.tokens / seconds)).text);
+    }
+    snprintf(line, LINE_SIZE, "%s %*" PRIu64 "/%" PRIu64 "%s%s%s%s", progress->label, digits_of(progress->steps),
+             step.step, progress->steps, loss, validation, speed, speed[0] ? left : "");
 }
 
 /* The bar's width follows only the terminal's, so that it stays still while the text beside it changes. A line that
  * wrapped could not be written over, so the text is cut to fit. */
-static void draw_bar(double share, const char *line) {
-    const int longest_text = 68;
+static void draw_bar(const cli_progress *progress, uint64_t step, const char *line) {
+    const double share = (double)step / (double)progress->steps;
+    const int longest_text =
+        (int)strlen("[] step /  loss 0.0000  0,000,000 tokens/s  00 min 00 s left") + 2 * digits_of(progress->steps);
     const int columns = terminal_columns() - 1;
     const int width = (int)fmin(columns - longest_text, WIDEST_BAR);
     char bar[WIDEST_BAR + sizeof "[] "] = "";
@@ -67,7 +75,7 @@ void cli_progress_show(cli_progress *progress, cli_step step) {
         cli_progress_end(progress);
         fprintf(stderr, "%s\n", line);
     } else {
-        draw_bar((double)step.step / (double)progress->steps, line);
+        draw_bar(progress, step.step, line);
         progress->bar_drawn = true;
     }
 }

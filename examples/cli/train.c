@@ -154,6 +154,9 @@ static mgpt_status conclude(const session *self, const mgpt_training_report *rep
     } else if (!options->from) {
         MGPT_TRY(mgpt_corpus_bigram_loss(cli_job_plan(self->job)->corpus, &bigram_loss));
     }
+    const double share = cli_job_plan(self->job)->validated_share;
+    if (share < 1 && !report->stopped)
+        fprintf(stderr, "The validation loss is from an even sample of %.2g%% of the held-out text.\n", 100 * share);
     MGPT_TRY(print_result(self, report, bigram_loss));
     return options->plot ? cli_job_plot(self->job, bigram_loss, options->plot) : MGPT_OK;
 }

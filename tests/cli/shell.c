@@ -13,12 +13,13 @@
 
 extern char **environ;
 
-enum { LINE_SIZE = 4096, PATIENCE_SECONDS = 120 };
+enum { LINE_SIZE = 4096, PATIENCE_SECONDS = 60 };
 
 static char folder[] = "/tmp/minigpt-cli-XXXXXX";
 static char last_line[LINE_SIZE];
 static char *last_out, *last_err;
 static json_t *last_json;
+static pid_t running;
 
 /* The contents and a NUL; empty if there is no such file. */
 static char *read_file(const char *path) {
@@ -33,6 +34,8 @@ static char *read_file(const char *path) {
 }
 
 static pid_t start(const char *format, va_list arguments) {
+    /* Left by a test that failed. */
+    if (running && kill(running, SIGKILL) == 0) waitpid(running, NULL, 0);
     vsnprintf(last_line, sizeof last_line, format, arguments);
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
@@ -44,6 +47,7 @@ static pid_t start(const char *format, va_list arguments) {
     const int error = posix_spawn(&process, "/bin/sh", &files, NULL, (char *[]){"sh", "-c", last_line, NULL}, environ);
     posix_spawn_file_actions_destroy(&files);
     if (error) fail_test("cannot start the shell: %s", strerror(error));
+    running = process;
     return process;
 }
 
@@ -62,6 +66,7 @@ outcome shell_finish(pid_t process) {
     int status = 0;
     struct rusage usage;
     if (wait4(process, &status, 0, &usage) != process) fail_test("lost `%s`", last_line);
+    running = 0;
     free(last_out);
     free(last_err);
     last_out = read_file("stdout");

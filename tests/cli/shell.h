@@ -2,10 +2,13 @@
 #ifndef MINIGPT_TESTS_SHELL_H
 #define MINIGPT_TESTS_SHELL_H
 
-#include "support.h"
+#include "support/support.h"
 
 #include <jansson.h>
 #include <sys/types.h>
+
+/* Flags for a GPT that trains in a blink. */
+#define TINY "--embed 32 --heads 2 --blocks 1 --context 16 --batch 8 --threads 1"
 
 /* A group's set-up and tear-down: they make and remove the scratch folder, which holds story.txt and words.txt. */
 int shell_open(void **state);

@@ -1,0 +1,18 @@
+pkg_check_modules(cli_test_packages REQUIRED IMPORTED_TARGET GLOBAL jansson)
+
+add_library(test_shell STATIC shell.c)
+target_compile_definitions(test_shell PRIVATE PROGRAMS_DIR="$<TARGET_FILE_DIR:minigpt_cli>")
+target_link_libraries(test_shell PUBLIC test_support PkgConfig::cli_test_packages)
+add_dependencies(test_shell minigpt_cli)
+
+foreach(name calls train resume texts generate inspect export public_data)
+  minigpt_add_test(cli_${name} ${name}.c)
+  target_link_libraries(test_cli_${name} PRIVATE test_shell)
+  set_tests_properties(cli_${name} PROPERTIES LABELS native)
+endforeach()
+target_compile_definitions(test_cli_export PRIVATE C_COMPILER="${CMAKE_C_COMPILER}")
+target_link_libraries(test_cli_inspect PRIVATE minigpt_commands)
+if(MINIGPT_SANITIZE)
+  target_compile_definitions(test_cli_texts PRIVATE SANITIZED)
+endif()
+set_tests_properties(cli_public_data PROPERTIES LABELS "native;slow")

@@ -1,0 +1,97 @@
+/* minigpt export. */
+#include "shell.h"
+
+#include <stdlib.h>
+
+static double loss_of(const char *model) {
+    return number_at(json_from("minigpt eval %s --data story.txt --json", model), "loss");
+}
+
+static double size_of(const char *path) { return strtod(succeeds("wc -c < %s", path).out, NULL); }
+
+static void minigpt_keeps_the_weights_and_drops_the_training_state(void **state) {
+    (void)state;
+    succeeds("minigpt export story --format minigpt --out small");
+    assert_true(size_of("small") < size_of("story") / 2);
+    assert_near(loss_of("small"), loss_of("story"), 0);
+    assert_true(json_is_false(json_object_get(json_from("minigpt info small --json"), "resumable")));
+}
+
+static void q8_is_a_third_of_the_size_and_nearly_as_good(void **state) {
+    (void)state;
+    succeeds("minigpt export story --format minigpt --out full");
+    json_from("minigpt export story --format minigpt --quantize q8 --out q8 --json");
+    assert_true(size_of("q8") < size_of("full") / 3);
+    assert_near(loss_of("q8"), loss_of("story"), 0.02);
+}
+
+static void c_source_compiles_to_the_bytes_of_the_model_file(void **state) {
+    (void)state;
+    assert_contains(succeeds("minigpt export story --format c --out ./2nd-try.c").err, "model_2nd_try[]");
+    succeeds("echo '#include <stdio.h>\n#include \"2nd-try.c\"\n"
+             "int main(void) { return !fwrite(model_2nd_try, model_2nd_try_size, 1, stdout); }' > dump.c && "
+             "%s dump.c -o dump && minigpt export story --format minigpt --out plain && ./dump | cmp - plain",
+             C_COMPILER);
+    succeeds("minigpt export story --format c --out named.c --name poet && grep poet_size named.c");
+}
+
+static void lora_is_merged(void **state) {
+    (void)state;
+    succeeds("minigpt train --data story.txt --from story --lora 2 --steps 10 --out adapted");
+    assert_near(number_at(json_from("minigpt info adapted --json"), "lora"), 2, 0);
+    const double plain = number_at(json_from("minigpt info story --json"), "parameters");
+    succeeds("minigpt export adapted --format minigpt --out merged");
+    assert_near(number_at(json_from("minigpt info merged --json"), "parameters"), plain, 0);
+    assert_near(loss_of("merged"), loss_of("adapted"), 1e-5);
+}
+
+static void a_hugging_face_folder_serves_wherever_a_model_does(void **state) {
+    (void)state;
+    static const char *const architectures[] = {"gpt2", "llama"};
+    for (size_t i = 0; i < COUNT_OF(architectures); i++) {
+        succeeds("minigpt train --data story.txt --out m --force --tokenizer bpe --vocab 290 --steps 30 " TINY
+                 " --arch %s",
+                 architectures[i]);
+        succeeds("minigpt export m --format hf --out folder --force");
+        assert_near(loss_of("folder"), loss_of("m"), 1e-5);
+        succeeds("minigpt tokenize m < story.txt > ids && minigpt tokenize folder < story.txt | cmp - ids");
+        succeeds("minigpt generate m --seed 1 --length 9 > text && minigpt generate folder --seed 1 --length 9 | cmp - "
+                 "text");
+        succeeds("minigpt info folder --embeddings e.svg && grep '>␣likes<' e.svg");
+        succeeds("minigpt train --data words.txt --from folder --steps 2 --out tuned --force");
+        succeeds("minigpt export folder --format gguf --out full.gguf --force");
+        succeeds("minigpt export tuned --format gguf --quantize q8 --out q8.gguf --force");
+        assert_string_equal(succeeds("head -c 4 q8.gguf").out, "GGUF");
+        assert_true(size_of("q8.gguf") < size_of("full.gguf") * 0.7);
+    }
+    refuses(1, "--force", "minigpt export m --format hf --out folder");
+}
+
+static void refusals_name_what_would_work_and_write_nothing(void **state) {
+    (void)state;
+    refuses(1, "llama", "minigpt export story --format gguf --out none");
+    refuses(1, "bpe", "minigpt export story --format hf --out none");
+    refuses(2, "--format gguf", "minigpt export story --format hf --quantize q8 --out none");
+    refuses(2, "--format c", "minigpt export story --format minigpt --name x --out none");
+    refuses(2, "a b", "minigpt export story --format c --name 'a b' --out none");
+    refuses(1, "--force", "minigpt export story --format minigpt --out story");
+    succeeds("test ! -e none");
+}
+
+static int train_models(void **state) {
+    if (shell_open(state) != 0) return -1;
+    succeeds("minigpt train --data story.txt --out story --steps 100 " TINY);
+    return 0;
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(minigpt_keeps_the_weights_and_drops_the_training_state),
+        cmocka_unit_test(q8_is_a_third_of_the_size_and_nearly_as_good),
+        cmocka_unit_test(c_source_compiles_to_the_bytes_of_the_model_file),
+        cmocka_unit_test(lora_is_merged),
+        cmocka_unit_test(a_hugging_face_folder_serves_wherever_a_model_does),
+        cmocka_unit_test(refusals_name_what_would_work_and_write_nothing),
+    };
+    return cmocka_run_group_tests(tests, train_models, shell_close);
+}

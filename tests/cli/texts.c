@@ -1,0 +1,106 @@
+/* Text files as people save them. */
+#include "shell.h"
+
+#include <stdio.h>
+
+#define TRAIN "minigpt train --model mlp --hidden 8 --steps 3 --threads 1 --force "
+
+/* `make` writes variant.txt, which must give the same weights and tokenizer as the clean file. */
+static void assert_same_model(const char *make, const char *flags, const char *clean) {
+    succeeds("%s > variant.txt && " TRAIN "--out m %s && minigpt export m --format minigpt --out variant --force && "
+             "cmp variant %s",
+             make, flags, clean);
+}
+
+static void marks_and_line_ends_change_nothing(void **state) {
+    (void)state;
+    assert_same_model("(printf '\\357\\273\\277'; cat story.txt)", "--data variant.txt", "story");
+    assert_same_model("sed 's/$/\\r/' story.txt", "--data variant.txt", "story");
+    assert_same_model("tr '\\n' '\\r' < story.txt", "--data variant.txt", "story");
+    assert_same_model("head -c -1 story.txt", "--data variant.txt", "story");
+}
+
+static void blank_lines_and_trailing_blanks_change_no_model_of_lines(void **state) {
+    (void)state;
+    assert_same_model("sed G words.txt", "--lines --data variant.txt", "words");
+    assert_same_model("sed 's/$/ \\r/' words.txt", "--lines --data variant.txt", "words");
+}
+
+static void other_encodings_are_refused_until_they_are_named(void **state) {
+    (void)state;
+    static const char *const encodings[] = {"latin1", "windows-1252", "utf-16", "utf-16be", "utf-32"};
+    for (size_t i = 0; i < COUNT_OF(encodings); i++) {
+        char make[64];
+        char flags[64];
+        snprintf(make, sizeof make, "iconv -f utf-8 -t %s story.txt", encodings[i]);
+        snprintf(flags, sizeof flags, "--data variant.txt --encoding %s", encodings[i]);
+        assert_same_model(make, flags, "story");
+        refuses(1, "--encoding", TRAIN "--out m --data variant.txt");
+        refuses(1, "--encoding", "minigpt eval story --data variant.txt");
+    }
+}
+
+static void russian_in_windows_1251_gives_the_model_of_its_utf8(void **state) {
+    (void)state;
+    succeeds("sed 's/cat/кот/; s/café/ёж/' story.txt > russian.txt && " TRAIN "--data russian.txt --out m && "
+             "minigpt export m --format minigpt --out russian");
+    assert_same_model("iconv -f utf-8 -t windows-1251 russian.txt", "--data variant.txt --encoding cp1251", "russian");
+}
+
+static void a_refusal_gives_the_offset(void **state) {
+    (void)state;
+    succeeds("(printf 'caf\\351 '; cat story.txt) > bad.txt");
+    refuses(1, "offset 3", TRAIN "--out m --data bad.txt");
+    refuses(1, "bad.txt is not ascii at offset 3", TRAIN "--out m --data bad.txt --encoding ascii");
+    succeeds(TRAIN "--out m --data bad.txt --tokenizer byte");
+}
+
+static void pieces_pipes_and_standard_input_are_one_text(void **state) {
+    (void)state;
+    succeeds("head -n 100 story.txt > first.txt");
+    assert_same_model("tail -n +101 story.txt", "--data first.txt --data variant.txt", "story");
+    assert_same_model("cat story.txt", "--data - < variant.txt", "story");
+    succeeds("cat story.txt | " TRAIN "--out m --data /dev/stdin && "
+             "minigpt export m --format minigpt --out variant --force && cmp variant story");
+}
+
+static void a_character_split_between_two_reads_is_converted(void **state) {
+    (void)state;
+    succeeds("yes '𝄞é' | head -n 30000 > long.txt && " TRAIN "--data long.txt --out m && "
+             "minigpt export m --format minigpt --out long");
+    assert_same_model("cat long.txt", "--data variant.txt --encoding utf-8", "long");
+}
+
+static void a_large_corpus_takes_little_more_memory_than_its_ids(void **state) {
+    (void)state;
+#ifdef SANITIZED
+    print_message("a sanitizer's own memory hides the program's\n");
+    skip();
+#endif
+    const size_t bytes = 100000000;
+    const size_t small = succeeds("exec " TRAIN "--out m --data story.txt").peak_bytes;
+    succeeds("yes \"$(cat story.txt)\" | head -c %zu > large.txt", bytes);
+    const size_t large = succeeds("exec " TRAIN "--out m --data large.txt --model bigram --tokenizer byte").peak_bytes;
+    assert_in_range(large - small, bytes * 9 / 10, bytes * 5 / 4);
+}
+
+static int train_models(void **state) {
+    if (shell_open(state) != 0) return -1;
+    succeeds(TRAIN "--data story.txt --out m && minigpt export m --format minigpt --out story");
+    succeeds(TRAIN "--data words.txt --lines --out m && minigpt export m --format minigpt --out words");
+    return 0;
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(marks_and_line_ends_change_nothing),
+        cmocka_unit_test(blank_lines_and_trailing_blanks_change_no_model_of_lines),
+        cmocka_unit_test(other_encodings_are_refused_until_they_are_named),
+        cmocka_unit_test(russian_in_windows_1251_gives_the_model_of_its_utf8),
+        cmocka_unit_test(a_refusal_gives_the_offset),
+        cmocka_unit_test(pieces_pipes_and_standard_input_are_one_text),
+        cmocka_unit_test(a_character_split_between_two_reads_is_converted),
+        cmocka_unit_test(a_large_corpus_takes_little_more_memory_than_its_ids),
+    };
+    return cmocka_run_group_tests(tests, train_models, shell_close);
+}
