@@ -37,9 +37,13 @@ mgpt_status mgpt_calc_delta_weights(mgpt_run *run) {
     return MGPT_OK;
 }
 
-/* Whether anything before a layer has a use for the gradient of its input. */
-static bool needs_dx(const mgpt_run *run, const mgpt_layer *layer) {
-    return run->plan.options.input_gradient || run->gradients.starts[layer->first_parameter] > 0;
+/* Where the gradient of the input of the root's part `index` goes. Absent if nothing before it has a use for that. */
+static mgpt_tensor gradient_before(const mgpt_run *run, size_t index) {
+    const mgpt_layer *root = run->model->root, *layer = root->parts[index];
+    if (index == 0) return mgpt_run_input_gradient(run);
+    if (!run->plan.options.input_gradient && run->gradients.starts[layer->first_parameter] == 0) return mgpt_absent();
+    if (run->plan.options.mode == MGPT_TRAIN_BY_METHOD) return mgpt_sequence_gradient(root, run, index);
+    return run_kept(run, run->plan.carried[index % 2], run_rows(run), layer->input.width);
 }
 
 static mgpt_status walk(mgpt_run *run, const mgpt_team *team) {
@@ -48,9 +52,7 @@ static mgpt_status walk(mgpt_run *run, const mgpt_team *team) {
     for (size_t i = root->part_count; i-- > 0 && mgpt_present(dy);) {
         const mgpt_layer *layer = root->parts[i];
         const mgpt_tensor x = i ? mgpt_sequence_value(root, run, i) : run_input(run);
-        const mgpt_tensor dx = !needs_dx(run, layer) ? mgpt_absent()
-                               : i                   ? mgpt_sequence_gradient(root, run, i)
-                                                     : mgpt_run_input_gradient(run);
+        const mgpt_tensor dx = gradient_before(run, i);
         MGPT_TRY(mgpt_layer_calc_hidden_gradient(layer, run, x, dy, dx));
         MGPT_TRY(mgpt_layer_calc_delta_weights(layer, run, x, dy));
         if (team) MGPT_TRY(mgpt_team_start_layer(team, run, layer));

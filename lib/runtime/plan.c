@@ -19,6 +19,7 @@ mgpt_status mgpt_plan_slot(mgpt_plan *plan, const mgpt_layer *layer, size_t slot
         if (lifetime == MGPT_FOR_DELTA) return MGPT_OK;
         lifetime = MGPT_FOR_CALL;
     }
+    if (plan->options.mode == MGPT_TRAIN && lifetime == MGPT_FOR_DELTA && !layer->parent) return MGPT_OK; /* Carried. */
     layer_slots *own = &plan->layers[layer->number];
     if (slot >= own->count) {
         const size_t count = size_max(2 * slot, 8);
@@ -39,6 +40,13 @@ mgpt_status mgpt_plan_part(mgpt_plan *plan, const mgpt_layer *part) {
     /* mgpt_backward finishes with one of the root's parts before it starts on the next. */
     if (plan->options.mode == MGPT_TRAIN && part->parent == root) plan->used[MGPT_FOR_DELTA] = deltas;
     return MGPT_OK;
+}
+
+static void reserve_carried(mgpt_plan *plan) {
+    const mgpt_layer *root = plan->model->root;
+    size_t widest[2] = {0, 0};
+    for (size_t i = 1; i < root->part_count; i++) widest[i % 2] = size_max(widest[i % 2], root->parts[i]->input.width);
+    for (size_t turn = 0; turn < 2; turn++) plan->carried[turn] = reserve(plan, MGPT_FOR_BACKWARD, widest[turn]);
 }
 
 static mgpt_status fill_defaults(const mgpt_model *model, mgpt_run_options *options) {
@@ -63,6 +71,7 @@ mgpt_status mgpt_plan_create(const mgpt_model *model, const mgpt_run_options *op
     plan->rows = plan->options.sequences * plan->options.length;
     if (plan->options.input_gradient) plan->input_gradient = reserve(plan, MGPT_FOR_BACKWARD, model->root->input.width);
     MGPT_TRY(mgpt_plan_part(plan, model->root));
+    if (plan->options.mode == MGPT_TRAIN) reserve_carried(plan);
     plan->output = reserve(plan, MGPT_FOR_BACKWARD, model->root->output.width);
     plan->losses = reserve(plan, MGPT_FOR_BACKWARD, 1);
     for (size_t lifetime = 0; lifetime <= MGPT_FOR_DELTA; lifetime++) {

@@ -24,7 +24,8 @@ struct mgpt_plan {
     layer_slots *layers; /* By number. */
     size_t used[3], size[3], start[3];
     size_t output, losses, input_gradient; /* Places in the region that is kept for the backward pass. */
-    size_t total;                          /* Elements in the arena. */
+    size_t carried[2]; /* There too: in MGPT_TRAIN, the gradients between the root's parts take turns in these. */
+    size_t total;      /* Elements in the arena. */
 };
 
 /* Fills in the defaults of `options`, and plans the run. Destroy the plan whether or not this fails. */
