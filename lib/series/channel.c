@@ -27,7 +27,7 @@ double mgpt_channel_score(mgpt_channel *self, double reading, double forecast) {
     const double deviation = sqrt(fmax(self->error_variance, self->variance / 100));
     const double counted = limited(error, deviation, MGPT_ANOMALY_THRESHOLD);
     average(&self->error_variance, counted * counted, self->count + 1, error_memory);
-    if (self->variance > 0) self->error_variance = fmin(self->error_variance, 100 * self->variance);
+    if (self->variance > 0) self->error_variance = fmin(self->error_variance, 25 * self->recent_variance);
     if (self->count < rows_before_scoring || error == 0) return 0;
     return error < largest_score * deviation ? error / deviation : largest_score;
 }

@@ -1,7 +1,7 @@
 /* The on-line learner. */
 #include "signals.h"
 
-#include "allocator.h"
+#include "support/allocator.h"
 
 #include <string.h>
 

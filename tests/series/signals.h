@@ -2,7 +2,7 @@
 #ifndef MINIGPT_TESTS_SIGNALS_H
 #define MINIGPT_TESTS_SIGNALS_H
 
-#include "support.h"
+#include "support/support.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* The table reader. A table is summed up as "names | rows | the next two labels". */
 #include "memory_table.h"
 
-#include "allocator.h"
-#include "support.h"
+#include "support/allocator.h"
+#include "support/support.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -80,6 +80,9 @@ static void ways_of_saving_give_the_clean_table(void **state) {
         "a,note,b,date\n1.5,\"two\nlines, \"\"so\"\"\",20,2024-01-30\n2.5,fine,-30,2024-01-31\n",
         "date,a,b,empty\n2024-01-30,$1.5,20%,\n2024-01-31,2.5 €,-$30,\n",
         "date,a,b\n2024-01-31,2.5,-30\n2024-01-30,1.5,20\n",
+        "date,a,b\n2024-01-30,1.5,20\n2024-01-31,2.5,(30)\n",
+        "date,a,b\n2024-01-30,1.5,20\n2024-01-31,2.5,30-\n",
+        "year,month,day,a,b\n-,-,-,-,-\n2024.0,1.0,30.0,1.5,20\n2024.0,1.0,31.0,2.5,-30\n",
         ",date,a,b\n0,2024-01-30,1.5,20\n1,2024-01-31,2.5,-30\n",
     };
     for (size_t i = 0; i < COUNT_OF(variants); i++) expect(variants[i], CLEAN);
@@ -92,6 +95,9 @@ static void a_table_needs_no_header_and_no_label(void **state) {
     (void)state;
     expect("2024-01-30,1.5,20\n2024-01-31,2.5,-30\n", "column2 column3 | 1.5 20 2.5 -30 | 2024-02-01");
     expect("5,7\n3,8\n", "column1 column2 | 5 7 3 8 | 3 | 4");
+    expect("Details,Values\nMonth,Passengers\n1949-01,5\n1949-02,3\n", "Passengers | 5 3 |");
+    expect("Details,Values\nDate,Temp\n1949-01,5\n1949-02,3\n", "Temp | 5 3 |");
+    expect("a,\n5,\n3,\n", "a | 5 3 |");
     expect("5\n3\n", "column1 | 5 3 | 3 | 4");
     expect("Title\nt\n12,5\n\n13\n\"\"\n14,25\n", "t | 12.5 13 nan 14.25 | 5");
     const char *const header[] = {"No", "a"};
@@ -116,6 +122,7 @@ static void a_stray_word_is_reported_where_it_is(void **state) {
     expect("shop,a\nx,2\ny,3\nTotal,5\n", "line 4, column 1 (shop): 'Total' starts a row of totals");
     expect("date,a\n2024-01-30,2\n2024-02-30,3\n2024-03-01,3\n", "line 3, column 1 (date): '2024-02-30' does not fit");
     expect_whole("date,a\nyesterday,2\n2024-01-30,3\n2024-01-31,3\n", "line 2, column 1 (date): 'yesterday'");
+    expect("a,b\n1,5,2,5\n3,5,4,5\n", "line 1: the header has 2 names, but the rows have 4 cells");
     expect("a,b\n1,2\n3\n5,6\n", "line 3: the row has 1 cell, but the table has 2 columns");
     expect("a,b\n1,2\n3,4,5\n6,7\n", "line 3: the row has 3 cells");
     expect("a,b\n1,2\n3,\"4\n5,6\n", "line 3: a quote is opened and never closed");
@@ -199,6 +206,8 @@ static void day_and_month_are_told_apart_or_asked_for(void **state) {
 static void rows_out_of_order_are_refused(void **state) {
     (void)state;
     const char *const shuffled = "date,a\n2024-01-02,7\n2024-01-03,3\n2024-01-01,5\n";
+    expect("date,shop,a\n2024-01-01,x,1\n2024-01-01,y,5\n2024-01-02,x,2\n2024-01-02,y,6\n",
+           "2 of 4 rows have the same date");
     expect(shuffled, "line 4, column 1 (date): '2024-01-01' is out of order");
     expect_with((cli_table_options){.dates = CLI_DATES_IGNORED}, shuffled, "a | 7 3 5 | 4 | 5");
     expect_with((cli_table_options){.oldest_first = true}, "date,a\n2024-01-02,7\n2024-01-01,3\n", "newest row first");

@@ -63,10 +63,12 @@ bool cli_parse_number(const char *text, char mark, double *value) {
     char plain[LONGEST_NUMBER + 1];
     char *end = plain;
 
-    bool negative = !skip(&text, plus) && skip(&text, minus);
+    /* Accounts write −5 as (5) or as 5-. */
+    const bool bracketed = *text == '(';
+    text += bracketed;
+    bool negative = bracketed || (!skip(&text, plus) && skip(&text, minus));
     if (skip(&text, units)) skip(&text, spaces);
     negative = negative || skip(&text, minus);
-    if (negative) *end++ = '-';
     size_t digits = copy_whole_part(&text, mark, &end);
     if (*text == mark) {
         text++;
@@ -82,8 +84,9 @@ bool cli_parse_number(const char *text, char mark, double *value) {
     skip(&text, spaces);
     skip(&text, units);
     *end = '\0';
-    if (*text) return false;
-    *value = strtod(plain, NULL);
+    negative = negative || skip(&text, minus);
+    if (strcmp(text, bracketed ? ")" : "") != 0) return false;
+    *value = (negative ? -1 : 1) * strtod(plain, NULL);
     return true;
 }
 

@@ -16,7 +16,8 @@ enum { ROWS_THAT_SHOW_A_COUNTER = 8 };
 
 static const char *const calendar_parts[] = {"year", "month", "day", "hour", "minute", "second", NULL};
 static const char *const other_calendar_names[] = {"week", "weekday", "quarter", NULL};
-static const char *const date_words[] = {"date", "datetime", "timestamp", "epoch", "unixtime", "dtyyyymmdd", NULL};
+static const char *const date_words[] = {"date",       "datetime", "timestamp", "epoch", "unixtime",
+                                         "dtyyyymmdd", "datum",    "fecha",     NULL};
 /* These also name measurements: response time, temperature, nitric oxide. */
 static const char *const counter_words[] = {"time", "t",     "ts",  "ds",   "period", "no",      "nr", "n", "i", "id",
                                             "idx",  "index", "row", "step", "sample", "unnamed", "#",  "",  NULL};

@@ -113,6 +113,7 @@ static cli_spacing find_spacing(const double *times, size_t rows, const cli_date
     for (size_t row = 1; row < rows; row++) {
         const double expected = next_time(times[row - 1], &spacing, style->zone_seconds);
         spacing.uneven += fabs(times[row] - expected) > spacing.step / 2;
+        spacing.repeats += times[row] == times[row - 1];
     }
     return spacing;
 }
@@ -137,6 +138,12 @@ static mgpt_status order_rows(const cli_table *table, cli_history *self) {
     const int best = spacings[1].uneven < spacings[0].uneven;
     self->was_reversed = table->readings[best].direction < 0;
     if (self->was_reversed) reverse_rows(self->values, self->rows, self->channels);
+    if (3 * spacings[best].repeats > self->rows) {
+        return MGPT_FAIL(MGPT_ERROR_FORMAT,
+                         "%s: %zu of %zu rows have the same %s as the row before; give each series a column of its "
+                         "own or, if the rows are one series, give --dates ignore",
+                         table->name, spacings[best].repeats, self->rows, table->layout.label_name);
+    }
     if (spacings[best].step == 0) return MGPT_OK;
     self->label_kind = table->layout.label_kind;
     self->spacing = spacings[best];

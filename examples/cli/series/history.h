@@ -12,7 +12,7 @@ typedef struct cli_spacing {
     double step; /**< In seconds, or in the counter's units. */
     int day;     /**< Of the month, for rows that follow the calendar. */
     bool skips_weekends;
-    size_t uneven; /**< Steps that are not the usual one. */
+    size_t uneven, repeats; /**< Steps that are not the usual one, and those of them that are zero. */
 } cli_spacing;
 
 typedef struct cli_history {

@@ -6,7 +6,7 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { MAX_LIVE_PREAMBLE = 100 };
+enum { MAX_LIVE_PREAMBLE = 100, LONGEST_UNIT = 5 };
 
 cli_cell_kind cli_kind_of(const char *cell) {
     cli_date_style style;
@@ -91,7 +91,7 @@ static mgpt_status read_lines(mgpt_context *context, cli_records *records, char 
         widths[valued++] = record.count;
         size_t alike = 0;
         for (size_t i = 0; i < valued; i++) alike += widths[i] == record.count;
-        if (alike > best) best = alike, sample->width = record.count;
+        if (alike >= best) best = alike, sample->width = record.count;
     }
 }
 
@@ -130,6 +130,7 @@ static mgpt_status read_best(mgpt_context *context, cli_records *records, size_t
 static bool has_figure(cli_record record) {
     for (size_t i = 0; i < record.count; i++) {
         for (const char *at = record.cells[i]; *at; at++) {
+            if (strncmp(at, "０", 3) >= 0 && strncmp(at, "９", 3) <= 0) return true;
             if (isdigit((unsigned char)*at) && (at == record.cells[i] || strchr(" ~<>-", at[-1]))) return true;
         }
     }
@@ -158,27 +159,43 @@ static size_t find_data(const cli_sample *sample) {
     return first_valued;
 }
 
+/* Whether all its cells are short or in brackets, as kg and [m/s] are. */
+static bool may_be_units(cli_record record) {
+    static const char *const names[] = {"date", "time", "month", "year", NULL};
+    if (cli_is_one_of(record.cells[0], names)) return false;
+    for (size_t i = 0; i < record.count; i++) {
+        if (strlen(record.cells[i]) > LONGEST_UNIT && !strchr("([", *record.cells[i])) return false;
+    }
+    return true;
+}
+
+/* Dashes just under a header stand for no unit. */
+static bool is_empty_data(cli_record record) {
+    return count_kind(record, CLI_MISSING) == record.count && strcmp(record.cells[record.count - 1], "-") != 0;
+}
+
 /* The header is the row above the data with the most names: the others hold titles, groups or units. */
 static void find_header(cli_sample *sample) {
     size_t first = find_data(sample);
     const cli_record *rows = sample->records;
     const bool has_dates = count_kind(rows[first], CLI_DATE) > 0;
-    while (!has_dates && first > 0 && count_kind(rows[first - 1], CLI_MISSING) == rows[first - 1].count) first--;
+    while (!has_dates && first > 0 && is_empty_data(rows[first - 1])) first--;
     /* A damaged row just under the header is data, so that it is reported. */
     if (first >= 2 && has_figure(rows[first - 1]) && !has_figure(rows[first - 2]) && !cli_is_remark(rows[first - 1]) &&
         !cli_is_remark(rows[first - 2]) && rows[first - 2].line + 1 == rows[first - 1].line &&
         count_kind(rows[first - 2], CLI_WORD) >= sample->width) {
         first--;
     }
-    size_t most = sample->width / 2;
+    size_t most = sample->width > 1 ? 1 : 0;
     for (size_t row = first; row-- > 0 && row + 3 >= first;) {
         const size_t names = rows[row].count - count_kind(rows[row], CLI_MISSING);
         if (strncmp(rows[row].cells[0], "```", 3) == 0 || (sample->header && cli_is_remark(rows[row]))) break;
         /* Units come directly under their names, and a title over one column is not its name. */
-        const bool over_units =
-            sample->header && sample->width > 1 && !has_figure(rows[row]) && rows[row].line + 1 == sample->header->line;
-        const bool unnamed_index = !sample->header && rows[row].count == sample->width && !*rows[row].cells[0];
-        if (names > most || (names == most && names > 0 && (over_units || unnamed_index))) {
+        const bool over_units = sample->header && sample->width > 1 && may_be_units(*sample->header) &&
+                                !has_figure(rows[row]) && rows[row].line + 1 == sample->header->line;
+        if (cli_is_remark(rows[row]) && rows[row].count != sample->width) break;
+        const bool fills_the_row = !sample->header && rows[row].count == sample->width;
+        if (names > most || (names == most && names > 0 && (over_units || fills_the_row))) {
             sample->header = &rows[row];
             most = names;
         }
@@ -202,6 +219,14 @@ static mgpt_status fill(mgpt_context *context, cli_records *records, const char 
                          name, last.line, last.cells[0]);
     }
     find_header(sample);
+    const cli_record *header = sample->header;
+    if (header && cli_column_kind(sample->data, sample->data_count, header->count) == CLI_NUMBER &&
+        header->count < sample->width) {
+        return MGPT_FAIL(MGPT_ERROR_FORMAT,
+                         "%s, line %zu: the header has %zu names, but the rows have %zu cells; add the missing names, "
+                         "or quote numbers that have a comma",
+                         name, header->line, header->count, sample->width);
+    }
     return MGPT_OK;
 }
 

@@ -10,6 +10,9 @@
 /* How far a local clock goes back at the end of summer time, and how many names a list shows. */
 enum { CLOCK_CHANGE_SECONDS = 3600, NAMES_LISTED = 20 };
 
+/* Of one cell of a label, so that all of them fit. */
+enum { PART_SIZE = 2 * CLI_DATE_SIZE / CLI_LABEL_PARTS - 1 };
+
 static mgpt_status refuse_cell(const cli_table *table, cli_record record, size_t column, const char *problem) {
     const char *cell = cli_cell(record, column);
     int shown = (int)strnlen(cell, 60);
@@ -140,8 +143,12 @@ static const char *join_label(cli_table *table, cli_record record) {
     for (size_t i = 0; i < layout->label_part_count; i++) {
         const char *part = cli_cell(record, layout->label_parts[i]);
         if (i > 0) *end++ = joints[i - 1];
-        if (is_calendar && strlen(part) == 1) *end++ = '0';
-        end += snprintf(end, 28, "%.*s", strlen(part) < 28 ? 27 : 0, part);
+        double value = 0;
+        if (is_calendar && cli_parse_number(part, table->mark ? table->mark : '.', &value)) {
+            end += snprintf(end, PART_SIZE, "%02g", value);
+        } else {
+            end += snprintf(end, PART_SIZE, "%s", strlen(part) < PART_SIZE ? part : "?");
+        }
     }
     if (is_calendar && layout->label_part_count == 4) memcpy(end, ":00", sizeof ":00");
     return table->label;
