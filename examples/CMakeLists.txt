@@ -15,3 +15,10 @@ if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
 endif()
 
 minigpt_add_example(finetune)
+
+# Its model is trained by the command, which a cross build cannot run.
+if(NOT CMAKE_CROSSCOMPILING)
+  include(names_model.cmake)
+  minigpt_add_example(name_generator -pthread)
+  target_sources(name_generator PRIVATE names_model.c)
+endif()

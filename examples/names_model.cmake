@@ -12,7 +12,7 @@ if(NOT names)
     endforeach()
   endforeach()
   set(names ${CMAKE_CURRENT_BINARY_DIR}/villages.txt)
-  set(training --model mlp --context 3 --hidden 64 --steps 1500 --threads 1)
+  set(training --model mlp --context 5 --embed 8 --hidden 64 --steps 400 --lr 0.02 --eval-every 0 --threads 1)
   file(CONFIGURE OUTPUT ${names} CONTENT "${villages}")
 endif()
 

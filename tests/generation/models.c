@@ -5,7 +5,7 @@
 enum { VOCABULARY = 14 }; /* More than the tokenizer's, as in a padded table. */
 
 static mgpt_status randomize(mgpt_model *network) {
-    float values[4096];
+    float values[10000];
     uint64_t seed = 3;
     for (mgpt_parameter parameter = 1; parameter <= mgpt_model_get_info(network).parameter_count; parameter++) {
         const mgpt_tensor weight = mgpt_model_parameter(network, parameter).weight;
