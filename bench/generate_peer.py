@@ -2,7 +2,7 @@
 
 The two take turns, and a figure is the median of the rounds. Ours is a whole call of mgpt_generate, with its set-up and
 greedy sampling. llama.cpp's is llama_decode alone, with its default 16-bit cache, and with flash attention on or off,
-whichever is faster. The ceiling reads the weights once for each token at the machine's memory bandwidth.
+whichever is faster. The ceiling reads the weights once for each token at the best bandwidth of the rounds.
 Run it with the Python that scripts/peers installs.
 """
 
@@ -67,19 +67,20 @@ def time_llama(path: Path, work: Work, threads: int, flash: bool, budget: float)
     return tokens / statistics.median(seconds)
 
 
-def compare(args: argparse.Namespace, name: str, folder: Path, limits: dict[str, Any]) -> None:
+def compare(args: argparse.Namespace, name: str, folder: Path, all_threads: int) -> None:
     work = WORK[name]
-    threads = 1 if work.one_thread else limits["threads"]
+    threads = 1 if work.one_thread else all_threads
     command = args.build / "bench/generate", "text", folder / f"{work.weights}.safetensors", work.prompt, work.length
-    reports = []
+    reports, gbytes = [], 0.0
     peer: dict[bool, list[float]] = {False: [], True: []}
     for _ in range(args.rounds):
         reports.append(json_from(*command, threads, args.seconds))
+        gbytes = max(gbytes, json_from(args.build / "bench/limits", all_threads)["gbytes"])
         for flash, rates in peer.items():
             rates.append(time_llama(folder / f"{work.weights}.gguf", work, threads, flash, args.seconds))
     ours = statistics.median(report["tokens_per_second"] for report in reports)
     theirs = max(map(statistics.median, peer.values()))
-    ceiling = 1e9 * limits["gbytes"] / reports[0]["bytes_per_token"]
+    ceiling = 1e9 * gbytes / reports[0]["bytes_per_token"]
     bound = (f"{ceiling:,.0f}", f"{ours / ceiling:.0%}") if work.prompt == 1 and not work.one_thread else ("", "")
     print_row(name, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.2f}x", *bound)
 
@@ -109,12 +110,12 @@ def main() -> None:
                 (files / name).mkdir(parents=True, exist_ok=True)
                 milliseconds[model.name] = json_from(args.build / "bench/generate", "files", model, files / name)
 
-        limits = json_from(args.build / "bench/limits", args.threads)
-        print(f"{cpu_name()}, {limits['threads']} threads, {limits['gbytes']:.0f} GB/s; {args.model.name}")
+        threads = json_from(args.build / "bench/limits", args.threads)["threads"]
+        print(f"{cpu_name()}, {threads} threads; {args.model.name}")
         print(f"llama-cpp-python {llama_cpp.__version__}: {llama_cpp.llama_print_system_info().decode()}")
         print_header("Work", "Tokens/s", "llama.cpp", "Speed-up", "Ceiling", "Of the ceiling")
         for name in args.work:
-            compare(args, name, files / WORK[name].model, limits)
+            compare(args, name, files / WORK[name].model, threads)
 
     if milliseconds:
         print_header("Files", *(f"{name} ms" for name in milliseconds))

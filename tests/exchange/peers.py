@@ -65,9 +65,9 @@ def their_logits(model, ids):
         return model(torch.tensor([ids])).logits[0].numpy()
 
 
-def open_gguf(path, context):
+def open_gguf(path):
     float32 = llama_cpp.GGML_TYPE_F32
-    return llama_cpp.Llama(str(path), n_ctx=context, logits_all=True, type_k=float32, type_v=float32, verbose=False)
+    return llama_cpp.Llama(str(path), n_ctx=128, logits_all=True, type_k=float32, type_v=float32, verbose=False)
 
 
 class Case(unittest.TestCase):
@@ -90,7 +90,10 @@ class Pretrained(Case):
         prompt, model = encode(folder, PROMPT), load(folder)
         greedy = our_greedy(folder, 100)
         theirs = their_logits(model, prompt + greedy)
-        self.assert_close("logits", our_logits(folder, prompt + greedy), theirs, 1e-3)
+        ours = our_logits(folder, prompt + greedy)
+        self.assert_close("log-probabilities", *(torch.tensor(x).log_softmax(1) for x in (ours, theirs)), 1e-3)
+        # GPT-2's logits reach -340, and float32 shifts a whole row of them by up to 2e-3, in transformers too.
+        self.assert_close("logits", ours, theirs, max(1e-3, 1e-5 * np.abs(theirs).max()))
         # If each token is their likeliest after the ones before it, their greedy text is the same.
         self.assertEqual(theirs[len(prompt) - 1 : -1].argmax(1).tolist(), greedy)
         return model, prompt, greedy
@@ -109,7 +112,7 @@ class Pretrained(Case):
         self.assert_close("ten losses", ours, theirs, 2e-3)
 
     def check_gguf(self, folder, prompt, greedy):
-        peer = open_gguf(self.export(folder, "gguf"), 128)
+        peer = open_gguf(self.export(folder, "gguf"))
         self.assertEqual(peer.tokenize(PROMPT.encode()), prompt)
         peer.eval(prompt + greedy)
         self.assertEqual(peer.scores[len(prompt) - 1 : peer.n_tokens - 1].argmax(1).tolist(), greedy)
@@ -135,7 +138,8 @@ class Small(Case):
     def train(self, name, *flags):
         text, path = self.scratch / "text.txt", self.scratch / name
         text.write_text(PROSE * 8)
-        run(MINIGPT, "train", "--data", text, "--out", path, "--steps", 30, "--lr", 0.003, "--context", 64, *flags)
+        settings = ("--steps", 30, "--batch", 1, "--lr", 0.003, "--context", 256)
+        run(MINIGPT, "train", "--data", text, "--out", path, *settings, *flags)
         return path
 
     def check_exports(self, model):
@@ -144,9 +148,9 @@ class Small(Case):
         self.assertEqual(transformers.AutoTokenizer.from_pretrained(folder)(PROMPT).input_ids, ids)
         ours = our_logits(model, ids)
         self.assert_close("transformers' logits", ours, their_logits(load(folder), ids), 1e-3)
-        # llama.cpp takes GELU from a table of 16-bit values.
-        for flags, share in (((), 0.002), (("--quantize", "q8"), 0.03)):
-            peer = open_gguf(self.export(model, "gguf", *flags), 64)
+        # llama.cpp takes GELU from a table of 16-bit values, and rounds activations to 8 bits beside Q8_0 weights.
+        for flags, share in (((), 0.002), (("--quantize", "q8"), 0.05)):
+            peer = open_gguf(self.export(model, "gguf", *flags))
             self.assertEqual(peer.tokenize(PROMPT.encode()), ids)
             peer.eval(ids)
             self.assert_close("llama.cpp's logits", ours, peer.scores[: len(ids)], share * np.abs(ours).max())
