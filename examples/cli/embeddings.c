@@ -8,7 +8,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
-enum { LABEL_SIZE = 256, MOST_PLOTTED = 300, PICTURE_HEIGHT = 800 };
+enum { LABEL_SIZE = 256, PICTURE_HEIGHT = 800 };
 
 typedef struct table {
     mgpt_context *context;
@@ -66,19 +66,19 @@ static void print_rows(FILE *file, const void *user) {
 
 typedef struct scatter {
     size_t count;
-    double x[MOST_PLOTTED], y[MOST_PLOTTED];
-    const char *labels[MOST_PLOTTED];
-    char texts[MOST_PLOTTED][LABEL_SIZE];
+    double x[CLI_MOST_LABELS], y[CLI_MOST_LABELS];
+    const char *labels[CLI_MOST_LABELS];
+    char texts[CLI_MOST_LABELS][LABEL_SIZE];
     double points[]; /* (count, width) */
 } scatter;
 
-/* More labels could not be read. Of a large BPE vocabulary it takes the first merged tokens, which are the commonest.
+/* Of a large BPE vocabulary it takes the first merged tokens, which are the commonest.
  */
 static void choose_tokens(const table *self, scatter *chosen) {
     mgpt_tokenizer_info info;
     mgpt_tokenizer_get_info(self->tokenizer, &info);
-    const bool merged_only = info.kind == MGPT_TOKENIZER_BPE && info.vocabulary > MOST_PLOTTED;
-    for (size_t id = 0; id < self->rows && chosen->count < MOST_PLOTTED; id++) {
+    const bool merged_only = info.kind == MGPT_TOKENIZER_BPE && info.vocabulary > CLI_MOST_LABELS;
+    for (size_t id = 0; id < self->rows && chosen->count < CLI_MOST_LABELS; id++) {
         const mgpt_token token = mgpt_tokenizer_token(self->tokenizer, (int32_t)id);
         if (token.type == MGPT_TOKEN_UNUSED) continue;
         if (merged_only && (token.size < 2 || token.type != MGPT_TOKEN_NORMAL)) continue;
@@ -113,7 +113,7 @@ static mgpt_status draw_scatter(const table *self, scatter *chosen, const char *
 }
 
 static mgpt_status write_picture(const table *self, const char *path) {
-    scatter *chosen = mgpt_allocate(self->context, 1, sizeof *chosen + MOST_PLOTTED * self->width * sizeof(double));
+    scatter *chosen = mgpt_allocate(self->context, 1, sizeof *chosen + CLI_MOST_LABELS * self->width * sizeof(double));
     const mgpt_status status = chosen ? draw_scatter(self, chosen, path) : MGPT_ERROR_MEMORY;
     mgpt_free(chosen);
     return status;

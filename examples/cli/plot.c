@@ -153,13 +153,50 @@ static void draw_path(const canvas *page, const cli_curve *curve) {
     }
 }
 
+typedef struct box {
+    double left, top, width, height;
+} box;
+
+static bool overlap(box a, box b) {
+    return a.left < b.left + b.width && b.left < a.left + a.width && a.top < b.top + b.height &&
+           b.top < a.top + a.height;
+}
+
+/* Beside the point, at the corner where it covers the fewest earlier labels and stays in the picture. */
+static box place_label(double x, double y, const char *label, int font, const box *earlier, size_t count) {
+    const double height = 0.85 * font;
+    double width = 0;
+    for (; *label; label++) width += (*label & 0xC0) == 0x80 ? 0 : 0.65 * font;
+    box best = {0};
+    size_t fewest = SIZE_MAX;
+    for (int corner = 0; corner < 4; corner++) {
+        const box place = {corner % 2 ? x - 4 - width : x + 4, corner / 2 ? y + 2 : y - 2 - height, width, height};
+        size_t covered = place.left + width > WIDTH ? count + 1 : 0;
+        for (size_t i = 0; i < count; i++) covered += overlap(place, earlier[i]);
+        if (covered >= fewest) continue;
+        best = place;
+        fewest = covered;
+    }
+    return best;
+}
+
 static void draw_points(const canvas *page, const cli_curve *curve) {
+    const int font = curve->count > CLI_MOST_LABELS / 2 ? 9 : 14;
+    box labels[CLI_MOST_LABELS];
+    size_t count = 0;
     for (size_t i = 0; i < curve->count; i++) {
         if (!isfinite(curve->x[i]) || !isfinite(curve->y[i])) continue;
         const double x = pixel(page->x, curve->x[i]);
         const double y = pixel(page->y, curve->y[i]);
         fprintf(page->file, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"3\" fill=\"%s\"/>\n", x, y, color_of(curve));
-        if (curve->labels) draw_text(page->file, x + 5, y - 4, "font-size=\"14\"", curve->labels[i]);
+        if (!curve->labels || count == CLI_MOST_LABELS) continue;
+        const box place = place_label(x, y, curve->labels[i], font, labels, count);
+        labels[count++] = place;
+        const bool on_left = place.left < x;
+        char style[64];
+        snprintf(style, sizeof style, "font-size=\"%d\" text-anchor=\"%s\"", font, on_left ? "end" : "start");
+        draw_text(page->file, place.left + (on_left ? place.width : 0), place.top + place.height - 1, style,
+                  curve->labels[i]);
     }
 }
 

@@ -4,6 +4,9 @@
 
 #include <minigpt/context.h>
 
+/** More could not be read. */
+enum { CLI_MOST_LABELS = 300 };
+
 typedef enum cli_mark {
     CLI_LINE,  /**< A NaN breaks it. */
     CLI_BAND,  /**< From `y` up to `y_high`. */

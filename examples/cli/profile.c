@@ -66,23 +66,24 @@ json_t *cli_gather_profile(const mgpt_model *model, const mgpt_trainer *trainer)
     return profile;
 }
 
-static void print_row(const char *name, const double seconds[MGPT_METHOD_COUNT], uint64_t steps, double total) {
+static void print_row(const char *name, const double seconds[MGPT_METHOD_COUNT], double scale, double total) {
     double sum = 0;
     printf("%-32s", name);
     for (int method = 0; method < MGPT_METHOD_COUNT; method++) {
-        printf(" %9.3f", 1000 * seconds[method] / (double)steps);
+        printf(" %9.3f", scale * seconds[method]);
         sum += seconds[method];
     }
-    printf(" %6.1f%%\n", 100 * sum / total);
+    printf(" %9.3f %6.1f%%\n", scale * sum, 100 * sum / total);
 }
 
-void cli_print_profile(const json_t *profile, uint64_t steps) {
+void cli_print_profile(const json_t *profile, uint64_t steps, double total) {
+    if (json_array_size(profile) == 0 || steps == 0) return;
     const double least_share = 0.001;
+    const double scale = 1000 / (double)steps;
     double sums[MGPT_METHOD_COUNT] = {0};
-    double total = 0;
-    for (size_t i = 0; i < json_array_size(profile); i++) total += total_of(json_array_get(profile, i));
-    if (total == 0 || steps == 0) return;
-    printf("%-32s %9s %9s %9s %9s %7s\n", "milliseconds a step", "forward", "hidden", "delta", "update", "share");
+    double rest = total;
+    printf("%-32s %9s %9s %9s %9s %9s %7s\n", "milliseconds a step", "forward", "hidden", "delta", "update", "total",
+           "share");
     for (size_t i = 0; i < json_array_size(profile); i++) {
         const json_t *entry = json_array_get(profile, i);
         double seconds[MGPT_METHOD_COUNT];
@@ -90,8 +91,11 @@ void cli_print_profile(const json_t *profile, uint64_t steps) {
             seconds[method] = seconds_of(entry, method);
             sums[method] += seconds[method];
         }
+        rest -= total_of(entry);
         if (total_of(entry) < least_share * total) continue;
-        print_row(json_string_value(json_object_get(entry, "layer")), seconds, steps, total);
+        print_row(json_string_value(json_object_get(entry, "layer")), seconds, scale, total);
     }
-    print_row("all layers", sums, steps, total);
+    print_row("all layers", sums, scale, total);
+    printf("%-72s %9.3f %6.1f%%\n", "the rest: loss, begin_step (with Muon's products), validation, saving",
+           scale * rest, 100 * rest / total);
 }

@@ -65,6 +65,8 @@ static void draw_bar(const cli_progress *progress, uint64_t step, const char *li
 
 void cli_progress_show(cli_progress *progress, cli_step step) {
     const double now = mgpt_seconds();
+    /* A validation before the first step says nothing of the pace. */
+    if (step.step == progress->first_step) progress->started = now;
     const bool validated = !isnan(step.val_loss);
     const double pause = progress->terminal ? seconds_between_bars : seconds_between_lines;
     if (!validated && now - progress->shown < pause) return;

@@ -105,9 +105,15 @@ static void announce(const session *self, const mgpt_training_plan *plan) {
     }
     fprintf(stderr, ", %s of memory\n", cli_bytes(plan->memory).text);
     if (!plan->trainer) return;
-    fprintf(stderr, "plan    %s steps, batch %zu, %.3g passes over the text, %s at %.3g\n",
-            cli_grouped(settings->steps).text, settings->batch * settings->accumulate, plan->epochs,
-            settings->optimizer.type->name, settings->optimizer.learning_rate);
+    fprintf(stderr, "plan    %s steps of %zu", cli_grouped(settings->steps).text,
+            settings->batch * settings->accumulate);
+    if (settings->model.kind == MGPT_GPT && !corpus.examples) {
+        fprintf(stderr, " x %zu tokens", plan->context);
+    } else {
+        fputs(" examples", stderr);
+    }
+    fprintf(stderr, ", %.3g passes over the text, %s at %.3g\n", plan->epochs, settings->optimizer.type->name,
+            settings->optimizer.learning_rate);
     fprintf(stderr, "device  %s, %zu thread%s\n", machine.description, machine.threads, machine.threads > 1 ? "s" : "");
     if (self->options->resume) fprintf(stderr, "resume  after step %s\n", cli_grouped(plan->first_step).text);
 }
@@ -139,7 +145,7 @@ static mgpt_status print_result(const session *self, const mgpt_training_report 
         if (profile) json_object_set_new(result, "profile", profile);
         return cli_print_json(result);
     }
-    cli_print_profile(profile, report->steps - plan->first_step);
+    cli_print_profile(profile, report->steps - plan->first_step, report->seconds);
     json_decref(profile);
     if (!report->stopped) print_summary(self->options->out, report, bigram_loss);
     return MGPT_OK;
