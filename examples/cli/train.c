@@ -129,8 +129,10 @@ static json_t *result_as_json(const mgpt_training_plan *plan, const mgpt_trainin
 }
 
 static void print_summary(const char *path, const mgpt_training_report *report, double bigram_loss) {
-    printf("%s: the weights of step %s of %s, after %s\n", path, cli_grouped(report->best_step).text,
-           cli_grouped(report->steps).text, cli_duration(report->seconds).text);
+    printf("%s: trained in %s", path, cli_duration(report->seconds).text);
+    if (report->best_step < report->steps)
+        printf("; the best weights were those of step %s", cli_grouped(report->best_step).text);
+    putchar('\n');
     printf("validation loss %.4f", report->val_loss);
     if (!isnan(bigram_loss)) printf(" (bigram %.4f)", bigram_loss);
     putchar('\n');
