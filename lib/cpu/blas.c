@@ -79,17 +79,36 @@ bool mgpt_blas_likes_tiles(void) { return likes_tiles; }
 
 static enum CBLAS_TRANSPOSE form(bool transposed) { return transposed ? CblasTrans : CblasNoTrans; }
 
+/* Whether sgemm would take its path for tiles, with no ragged edge. That path beats sgemv and sger too. */
+static bool is_tile(size_t m, size_t n, size_t k, bool b_is_transposed) {
+    if (!likes_tiles || m * n > MGPT_BLAS_TILE / k) return false;
+    return b_is_transposed ? m * n <= MGPT_BLAS_DOTS && k >= MGPT_BLAS_DOT_DEPTH : n % MGPT_BLAS_LANES == 0;
+}
+
+/* c += alpha·a·b for one row of a. Long rows of weights come from memory fastest one after another. */
+static void add_vector_product(int n, int k, float alpha, mgpt_operand a, mgpt_operand b, float *c) {
+    const int step = a.transposed ? (int)a.stride : 1;
+    if (b.transposed && k >= 512) {
+        for (int i = 0; i < n; i++)
+            c[i] += alpha * cblas_sdot(k, (const float *)b.data + i * b.stride, 1, a.data, step);
+    } else {
+        cblas_sgemv(CblasRowMajor, form(!b.transposed), b.transposed ? n : k, b.transposed ? k : n, alpha, b.data,
+                    (int)b.stride, a.data, step, 1, c, 1);
+    }
+}
+
 void mgpt_blas_multiply(mgpt_dtype dtype, size_t m, size_t n, size_t k, double alpha, mgpt_operand a, mgpt_operand b,
                         double beta, void *c, size_t c_stride) {
     const int rows = (int)m, cols = (int)n, depth = (int)k, lda = (int)a.stride, ldb = (int)b.stride;
+    /* With a beta of 0, some versions of sgemv keep a NaN that c held. */
+    const bool is_thin = (m == 1 || k == 1) && beta == 1 && !is_tile(m, n, k, b.transposed);
     if (takes_turns) pthread_mutex_lock(&lock);
     if (dtype == MGPT_F64) {
         cblas_dgemm(CblasRowMajor, form(a.transposed), form(b.transposed), rows, cols, depth, alpha, a.data, lda,
                     b.data, ldb, beta, c, (int)c_stride);
-    } else if (m == 1 && beta == 1) { /* With a beta of 0, some versions of sgemv keep a NaN that c held. */
-        cblas_sgemv(CblasRowMajor, form(!b.transposed), b.transposed ? cols : depth, b.transposed ? depth : cols,
-                    (float)alpha, b.data, ldb, a.data, a.transposed ? lda : 1, 1, c, 1);
-    } else if (k == 1 && beta == 1) {
+    } else if (is_thin && m == 1) {
+        add_vector_product(cols, depth, (float)alpha, a, b, c);
+    } else if (is_thin) {
         cblas_sger(CblasRowMajor, rows, cols, (float)alpha, a.data, a.transposed ? 1 : lda, b.data,
                    b.transposed ? ldb : 1, c, (int)c_stride);
     } else {

@@ -15,10 +15,16 @@ typedef struct mgpt_operand {
 void mgpt_blas_multiply(mgpt_dtype dtype, size_t m, size_t n, size_t k, double alpha, mgpt_operand a, mgpt_operand b,
                         double beta, void *c, size_t c_stride);
 
-/* Whether float32 products of up to MGPT_BLAS_TILE multiplications, with b not transposed, run straight from their
- * operands. They are then faster than one large product, which first copies both. */
+/* Whether small float32 products, or tiles, run straight from their operands. Several are then faster than one large
+ * product, which first copies both. */
 bool mgpt_blas_likes_tiles(void);
-enum { MGPT_BLAS_TILE = 1000000 };
+
+enum {
+    MGPT_BLAS_TILE = 1000000, /* The most multiplications in a tile. */
+    MGPT_BLAS_LANES = 16,     /* BLAS may allocate memory for a tile whose width is not a multiple of this. */
+    MGPT_BLAS_DOTS = 1200,    /* If b is transposed, a tile has at most this many results, */
+    MGPT_BLAS_DOT_DEPTH = 32  /* each of at least this many terms. */
+};
 
 /* The library and the kernel in use. */
 void mgpt_blas_describe(char *text, size_t size);

@@ -138,7 +138,10 @@ size_t mgpt_cpu_threads_for(const mgpt_queue *queue, size_t cost) {
 }
 
 mgpt_status mgpt_cpu_split(mgpt_queue *queue, size_t count, size_t item_cost, mgpt_cpu_work work, const void *job) {
-    const size_t parts = size_min(count, mgpt_cpu_threads_for(queue, size_multiply(count, item_cost)));
+    const size_t cost = size_multiply(count, item_cost), threads = mgpt_cpu_threads_for(queue, cost);
+    /* More parts than threads even out the load, but any of the pool's threads may then join in. */
+    const bool uses_all = threads > 1 && threads == queue->context->options.threads;
+    const size_t parts = size_min(count, uses_all ? threads * size_min(cost / threads / COST_PER_THREAD, 6) : threads);
     if (parts <= 1) {
         work(job, 0, count, queue->handle);
     } else {

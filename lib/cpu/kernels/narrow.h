@@ -132,7 +132,7 @@ FORMULA real dot_q8(const q8_block *blocks, const int16_t *x, size_t n) {
 
 enum { FEW_ROWS = 4 };
 
-FORMULA bool suits_dots(const mgpt_product *product) {
+FORMULA bool suits_narrow_dots(const mgpt_product *product) {
     return product->c.rows <= FEW_ROWS && product->b.transposed && !product->a.transposed &&
            product->a.cols * FEW_ROWS * sizeof(int16_t) <= MGPT_SCRATCH_BYTES;
 }

@@ -7,10 +7,10 @@
 enum {
     PANEL = 64,        /* Columns of b and c in a tile: what the BLAS kernel holds in registers. */
     PANEL_DEPTH = 128, /* Rows of b in a tile, so that they stay in the first-level cache. */
-    TILE_ROWS = 120,   /* A multiple of the kernel's 6 rows that keeps a tile within MGPT_BLAS_TILE. */
+    TILE_ROWS = 48,    /* A multiple of the kernel's 6 rows that keeps its part of a and c there too. */
     BLOCK_ROWS = 600,  /* With BLOCK_DEPTH, the part of `a` that every panel meets while it is in cache. */
     BLOCK_DEPTH = 768,
-    BLAS_LANES = 16,    /* The kernel allocates memory for a tile whose width is not a multiple of this. */
+    DOT_ROWS = 12,      /* Up to this many rows of a, transposing b costs more than it saves. */
     WIDENED_SIZE = 256, /* The side of a square of narrow weights, converted for BLAS. */
     TILE_SCRATCH = PANEL * (PANEL_DEPTH + BLOCK_ROWS)
 };
@@ -56,7 +56,8 @@ FORMULA void multiply_whole(dense p) {
 
 /* Copies b to rows that follow one another, padded with zeros to `width`. */
 static void pack_panel(real *panel, size_t width, mgpt_operand b, size_t k, size_t n) {
-    for (size_t i = 0; i < k && n < width; i++) fill_row(panel + i * width + width - BLAS_LANES, 0, BLAS_LANES);
+    for (size_t i = 0; i < k && n < width; i++)
+        fill_row(panel + i * width + width - MGPT_BLAS_LANES, 0, MGPT_BLAS_LANES);
     if (b.transposed) {
         transpose(panel, width, b.data, b.stride, n, k);
     } else {
@@ -66,22 +67,23 @@ static void pack_panel(real *panel, size_t width, mgpt_operand b, size_t k, size
 
 /* For at most BLOCK_ROWS rows and PANEL columns. A ragged panel is summed in padded rows of scratch. */
 static void multiply_panel(dense p, real *scratch) {
-    const size_t n = p.n, width = size_round_up(n, BLAS_LANES);
+    const size_t n = p.n, width = size_round_up(n, MGPT_BLAS_LANES);
     real *panel = scratch;
     dense result = p;
     if (n < width) {
         p.c = scratch + PANEL * PANEL_DEPTH, p.c_stride = width;
         p.beta = 0, p.bias = NULL;
     }
-    const size_t depth = size_round_up(size_divide_up(p.k, size_divide_up(p.k, PANEL_DEPTH)), BLAS_LANES);
+    const size_t depth = size_round_up(size_divide_up(p.k, size_divide_up(p.k, PANEL_DEPTH)), MGPT_BLAS_LANES);
     for (size_t term = 0; term < p.k; term += depth) {
         dense slice = dense_part(p, 0, p.m, 0, n, term, depth);
         if (p.b.transposed || n < width || (p.m > 48 && p.b.stride > PANEL)) {
             pack_panel(panel, width, slice.b, slice.k, n);
             slice.b = plain(panel, width), slice.n = width;
         }
-        for (size_t row = 0; row < p.m; row += TILE_ROWS)
+        for (size_t row = 0; row < p.m; row += TILE_ROWS) {
             multiply_whole(dense_part(slice, row, TILE_ROWS, 0, width, 0, depth));
+        }
     }
     if (n == width) return;
     start_sums(&result);
@@ -112,8 +114,18 @@ static void multiply_row_by_row(dense p) {
     }
 }
 
+/* For a few rows and a transposed b, each of whose rows is read once and in order. */
+static void multiply_in_dots(dense p) {
+    const size_t cols = size_min(MGPT_BLAS_DOTS / p.m, MGPT_BLAS_TILE / (p.m * p.k)) / 4 * 4;
+    for (size_t col = 0; col < p.n; col += cols) multiply_whole(dense_part(p, 0, p.m, col, cols, 0, p.k));
+}
+
 static void multiply_dense(dense p, real *scratch) {
-    if (p.m == 1 || p.k == 1) {
+    const bool suits_dots =
+        p.m <= DOT_ROWS && p.b.transposed && p.k >= MGPT_BLAS_DOT_DEPTH && p.k <= MGPT_BLAS_TILE / (4 * DOT_ROWS);
+    if (suits_dots && blas_likes_tiles()) {
+        multiply_in_dots(p);
+    } else if (p.m == 1 || p.k == 1) {
         multiply_whole(p);
     } else if (p.m <= FEW_ROWS) {
         multiply_row_by_row(p);
@@ -126,7 +138,7 @@ static void multiply_dense(dense p, real *scratch) {
 
 static void multiply_narrow(const mgpt_product *product, dense p, real *scratch) {
     const mgpt_tensor *b = &product->b;
-    if (suits_dots(product)) {
+    if (suits_narrow_dots(product)) {
         start_sums(&p);
         add_narrow_dots(product, (int16_t *)scratch);
         return;
@@ -205,7 +217,10 @@ static mgpt_status multiply(mgpt_queue *queue, const mgpt_product *product) {
             job = (product_job){product, rows, cols};
         }
     }
-    return mgpt_cpu_split(queue, threads, cost, multiply_cells, &job);
+    /* Where it costs no more copying, narrower cells let a thread that is ahead take over from one that is behind. */
+    if (m <= FEW_ROWS || blas_likes_tiles()) job.grid_cols *= size_max(size_min(n / job.grid_cols / (2 * PANEL), 6), 1);
+    const size_t cells = job.grid_rows * job.grid_cols;
+    return mgpt_cpu_split(queue, cells, size_divide_up(cost, cells), multiply_cells, &job);
 }
 
 #endif
