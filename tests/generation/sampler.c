@@ -23,7 +23,7 @@ static void define_distribution(const mgpt_sampling_options *options, const floa
                                 double *probabilities) {
     entry entries[MOST_TOKENS];
     for (size_t id = 0; id < count; id++) {
-        const double penalty = id <= 3 && options->repeat_penalty ? options->repeat_penalty : 1;
+        const double penalty = id <= 3 && options->repeat_penalty > 0 ? options->repeat_penalty : 1;
         entries[id] = (entry){logits[id] > 0 ? logits[id] / penalty : logits[id] * penalty, (int32_t)id};
         probabilities[id] = 0;
     }
@@ -31,11 +31,12 @@ static void define_distribution(const mgpt_sampling_options *options, const floa
     const size_t top_k = options->top_k && options->top_k < count ? options->top_k : count;
     double weights[MOST_TOKENS], total = 0, kept_total = 0;
     for (size_t i = 0; i < top_k; i++) {
-        weights[i] = exp((entries[i].logit - entries[0].logit) / (options->temperature ? options->temperature : 1));
+        weights[i] = exp((entries[i].logit - entries[0].logit) / (options->temperature > 0 ? options->temperature : 1));
         total += weights[i];
     }
     size_t kept = 0;
-    while (kept < top_k && kept_total < (options->top_p ? options->top_p : 1) * total) kept_total += weights[kept++];
+    while (kept < top_k && kept_total < (options->top_p > 0 ? options->top_p : 1) * total)
+        kept_total += weights[kept++];
     for (size_t i = 0; i < kept; i++) probabilities[entries[i].id] = weights[i] / kept_total;
 }
 
@@ -93,13 +94,14 @@ static void check_shares(mgpt_context *context, const mgpt_sampling_options *opt
     define_distribution(options, logits, count, expected);
     mgpt_sampler *sampler;
     assert_ok(mgpt_sampler_create(context, options, count, &sampler));
-    for (size_t id = 0; id < count; before += expected[id++]) {
+    for (size_t id = 0; id < count; id++) {
         const double margin = 1e-5, ends[] = {before + margin, before + expected[id] - margin};
         for (size_t end = 0; end < 2 && expected[id] > 2 * margin && (count < 200 || id % 7 == 0); end++) {
             int32_t token;
             assert_ok(mgpt_sample(sampler, logits, history, COUNT_OF(history), ends[end], &token));
             assert_int_equal(token, id);
         }
+        before += expected[id];
     }
     mgpt_sampler_destroy(sampler);
 }
