@@ -56,7 +56,7 @@ class Installed(Case):
         self.call(CC, "-std=c11", *STRICT, self.consumer / "main.c", *self.flags("--cflags", "--libs"))
         self.assert_trains("./a.out", shared=True, LD_LIBRARY_PATH=self.libraries)
         script, library = SOURCE / "examples/generate.py", self.libraries / "libminigpt.so"
-        self.assertRegex(self.call(sys.executable, script, library, "model.safetensors", "one t"), "^one tw.{90}")
+        self.assertRegex(self.call(sys.executable, script, library, "model.safetensors", "one t"), r"\Aone t[a-z \n]{100}\n\Z")
 
     def test_pkg_config_static(self):
         flags = [
@@ -126,7 +126,9 @@ class Installed(Case):
     def test_examples_build_against_the_package(self):
         for example in sorted(SOURCE.glob("examples/*.c")):
             with self.subTest(example.name):
-                self.call(CC, "-std=c11", *STRICT, example, *self.flags("--cflags", "--libs"), "-lm")
+                # Its model is a source file that the build exports.
+                link = ["-c"] if example.name == "name_generator.c" else [*self.flags("--libs"), "-lm"]
+                self.call(CC, "-std=c11", *STRICT, example, *self.flags("--cflags"), *link)
 
     def test_every_c_block_in_the_docs_compiles(self):
         blocks = [

@@ -58,7 +58,7 @@ void download(matrix m) {
     free(values);
 }
 
-/* The window ends where the buffer does, so that AddressSanitizer sees a read past it. */
+/* The border is a row above the window, and `margin` columns between its rows. */
 static matrix new_matrix(bench *on, mgpt_dtype dtype, size_t rows, size_t cols, size_t margin) {
     if (on->count == MAX_MATRICES) fail_test("too many matrices; call bench_clear");
     matrix m = {.rows = rows, .cols = cols, .values = checked_calloc(rows * cols, sizeof(double))};

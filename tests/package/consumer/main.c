@@ -13,7 +13,7 @@ static mgpt_status learn_and_recite(mgpt_context *context, const char *path, mgp
     source.text = text;
     source.size = sizeof text;
     training.sources = &source;
-    training.settings.steps = 100;
+    training.settings.steps = 300;
     training.settings.batch = 8;
     training.settings.model.gpt.context = 8;
     training.settings.model.gpt.width = 16;
