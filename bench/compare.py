@@ -66,7 +66,9 @@ class Bench:
 
     def json_from(self, *command: object) -> dict[str, Any]:
         words = [str(word) for word in command]
-        result = subprocess.run(words, env=self.environment, stdout=subprocess.PIPE, check=False)
+        # A child's peak memory starts from its parent's, so a small shell stands between.
+        shell = ["sh", "-c", '"$@"; exit', "sh"]
+        result = subprocess.run(shell + words, env=self.environment, stdout=subprocess.PIPE, check=False)
         if result.returncode:
             sys.exit(f"{' '.join(words)} failed")
         return json.loads(result.stdout)
