@@ -18,9 +18,9 @@ typedef struct preset {
 } preset;
 
 static const preset presets[] = {
-    [MGPT_PRESET_QUICK] = {3.2e11, 12, 1000, 20},
-    [MGPT_PRESET_STANDARD] = {1.2e13, 24, 3000, 100},
-    [MGPT_PRESET_BEST] = {9e13, 48, 100000, 1000},
+    [MGPT_PRESET_QUICK] = {2.6e11, 12, 1000, 20},
+    [MGPT_PRESET_STANDARD] = {9e12, 24, 3000, 100},
+    [MGPT_PRESET_BEST] = {8e13, 48, 100000, 1000},
 };
 
 /* The GPT to train with at least `flops` of arithmetic on at least `tokens` of text. */
@@ -31,10 +31,10 @@ typedef struct shape {
 } shape;
 
 static const shape shapes[] = {
-    {0, 0, 48, 2, 32, 1024, 0.02},         {7e11, 1e4, 64, 2, 64, 1536, 0.02},
-    {2e12, 5e4, 64, 4, 64, 2048, 0.02},    {6e12, 2e5, 96, 4, 128, 2048, 0.015},
-    {4e13, 5e5, 128, 4, 256, 4096, 0.015}, {1.5e14, 3e6, 192, 6, 256, 8192, 0.012},
-    {6e14, 1e7, 256, 6, 256, 16384, 0.01},
+    {0, 0, 48, 2, 32, 1024, 0.045},         {7e11, 1e4, 64, 2, 64, 1536, 0.03},
+    {2e12, 5e4, 64, 4, 64, 2048, 0.03},     {6e12, 2e5, 96, 4, 128, 2048, 0.025},
+    {3e13, 5e5, 128, 4, 256, 4096, 0.02},   {1.5e14, 3e6, 192, 6, 256, 8192, 0.015},
+    {6e14, 1e7, 256, 6, 256, 16384, 0.012},
 };
 
 static double clamp(double value, double low, double high) { return fmin(fmax(value, low), high); }
@@ -100,14 +100,16 @@ static mgpt_status shape_gpt(mgpt_training_settings *settings, const mgpt_corpus
     return MGPT_OK;
 }
 
-static void tune_gpt_optimizer(mgpt_training_settings *settings, const shape *usual) {
+static void tune_gpt_optimizer(mgpt_training_settings *settings, const shape *usual, double decay_share) {
     mgpt_optimizer_options *optimizer = &settings->optimizer;
     const mgpt_gpt_options *gpt = &settings->model.gpt;
     const bool unit_embeddings = gpt->architecture == MGPT_MODERN && gpt->head == MGPT_HEAD_OWN;
     if (optimizer->type == mgpt_muon()) {
         mgpt_default_real(&optimizer->learning_rate, usual->muon_rate);
-        if (!unit_embeddings) mgpt_default_real(&optimizer->embedding_rate, 0.3 * optimizer->learning_rate);
-        default_schedule(settings, 0, 0.7);
+        mgpt_default_real(&optimizer->embedding_rate, (unit_embeddings ? 3 : 0.17) * optimizer->learning_rate);
+        mgpt_default_real(&optimizer->head_rate, 0.17 * optimizer->learning_rate);
+        mgpt_default_real(&optimizer->vector_rate, 0.17 * optimizer->learning_rate);
+        default_schedule(settings, 0, decay_share);
         return;
     }
     if (optimizer->type == mgpt_adam()) {
@@ -118,7 +120,7 @@ static void tune_gpt_optimizer(mgpt_training_settings *settings, const shape *us
     }
     if (optimizer->type == mgpt_sgd()) mgpt_default_real(&optimizer->learning_rate, 0.1);
     mgpt_default_real(&optimizer->clip_norm, 1);
-    default_schedule(settings, 0.05, 0.7);
+    default_schedule(settings, 0.05, decay_share);
 }
 
 static mgpt_status complete_gpt(mgpt_training_settings *settings, const mgpt_corpus *corpus) {
@@ -128,11 +130,13 @@ static mgpt_status complete_gpt(mgpt_training_settings *settings, const mgpt_cor
     if (!settings->steps) settings->steps = steps_for(settings, corpus, presets[settings->preset].epochs, 300);
 
     /* Text that is seen only a few times needs nothing to stop the model from learning it by heart. */
-    const double repeats = clamp(log2(mgpt_workload_of(settings, corpus).epochs / 4), 0, 4);
-    if (!dropout_given) settings->model.gpt.dropout = round(5 * repeats) / 100;
+    const double epochs = mgpt_workload_of(settings, corpus).epochs;
+    const double restraint = round(5 * clamp(log2(epochs / 4), 0, 4)) / 100;
+    if (!dropout_given) settings->model.gpt.dropout = restraint;
     if (settings->optimizer.type == mgpt_muon())
-        mgpt_default_real(&settings->optimizer.weight_decay, round(5 * repeats) / 100);
-    tune_gpt_optimizer(settings, usual);
+        mgpt_default_real(&settings->optimizer.weight_decay, fmax(restraint, 0.02));
+    /* A short run gains most from a high rate, and a long one from settling. */
+    tune_gpt_optimizer(settings, usual, settings->steps < 800 ? 0.5 : epochs < 8 ? 0.7 : 1);
     return MGPT_OK;
 }
 
