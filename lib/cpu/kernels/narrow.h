@@ -5,11 +5,11 @@
 #include "cpu/kernels/rows.h"
 
 /* Reading weights is all that one token costs, so ask for them well before they are needed. */
-enum { PREFETCH_BYTES = 4096 };
+enum { PREFETCH_BYTES = 8192 };
 
 /* q8_products multiplies a block's values by 32 others; the sum of its lanes is their dot product. */
 #if defined(VEC_AVX512)
-FORMULA real q8_scale(const q8_block *block) { return _cvtsh_ss(block->scale); }
+FORMULA vec q8_scale(const q8_block *block) { return _mm512_cvtph_ps(_mm256_set1_epi16((short)block->scale)); }
 FORMULA vec load_int8(const int8_t *from) {
     return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128((const void *)from)));
 }
@@ -22,7 +22,7 @@ FORMULA vec q8_products(const q8_block *block, const int16_t *x) {
     return _mm512_cvtepi32_ps(_mm512_madd_epi16(weights, _mm512_loadu_si512(x)));
 }
 #elif defined(VEC_AVX2)
-FORMULA real q8_scale(const q8_block *block) { return _cvtsh_ss(block->scale); }
+FORMULA vec q8_scale(const q8_block *block) { return _mm256_cvtph_ps(_mm_set1_epi16((short)block->scale)); }
 FORMULA vec load_int8(const int8_t *from) {
     return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const void *)from)));
 }
@@ -40,7 +40,7 @@ FORMULA vec q8_products(const q8_block *block, const int16_t *x) {
         _mm256_add_epi32(half_products(block->values, x), half_products(block->values + 16, x + 16)));
 }
 #else
-FORMULA real q8_scale(const q8_block *block) { return float_from_f16(block->scale); }
+FORMULA vec q8_scale(const q8_block *block) { return splat(float_from_f16(block->scale)); }
 
 FORMULA vec load_int8(const int8_t *from) {
     vec x = {0};
@@ -81,22 +81,23 @@ static void widen_row(real *y, const mgpt_tensor *weights, size_t line, size_t f
     }
     const q8_block *block = q8_line(weights, line) + first / MGPT_Q8_BLOCK;
     for (const real *end = y + n; y < end; y += MGPT_Q8_BLOCK, block++) {
-        const real scale = q8_scale(block);
+        const vec scale = q8_scale(block);
         for (size_t i = 0; i < MGPT_Q8_BLOCK; i += LANES) store(y + i, scale * load_int8(block->values + i), LANES);
     }
 }
 
-FORMULA real dot_bf16(const uint16_t *weights, const real *x, size_t n) {
+/* This and dot_q8 leave the sum of the lanes to the caller. */
+FORMULA vec dot_bf16(const uint16_t *weights, const real *x, size_t n) {
     vec even = {0}, odd = {0};
     size_t i = 0;
     for (; i + 2 * LANES <= n; i += 2 * LANES) {
-        __builtin_prefetch((const char *)(weights + i) + PREFETCH_BYTES);
+        __builtin_prefetch((const char *)(weights + i) + PREFETCH_BYTES, 0, 2);
         even += load_bf16(weights + i) * load(x + i, LANES);
         odd += load_bf16(weights + i + LANES) * load(x + i + LANES, LANES);
     }
-    real sum = vec_sum(even + odd);
-    for (; i < n; i++) sum += float_from_bits((uint32_t)weights[i] << 16) * x[i];
-    return sum;
+    real tail = 0;
+    for (; i < n; i++) tail += float_from_bits((uint32_t)weights[i] << 16) * x[i];
+    return even + odd + (vec){tail};
 }
 
 /* Rounds x to 16-bit multiples of the step that it returns, which is NaN if x is not finite. */
@@ -118,16 +119,16 @@ static real round_to_steps(int16_t *steps, const real *x, size_t n) {
     return step;
 }
 
-FORMULA real dot_q8(const q8_block *blocks, const int16_t *x, size_t n) {
+FORMULA vec dot_q8(const q8_block *blocks, const int16_t *x, size_t n) {
     vec even = {0}, odd = {0};
     const q8_block *end = blocks + n / MGPT_Q8_BLOCK;
     for (; blocks + 1 < end; blocks += 2, x += 2 * MGPT_Q8_BLOCK) {
-        __builtin_prefetch((const char *)blocks + PREFETCH_BYTES);
+        __builtin_prefetch((const char *)blocks + PREFETCH_BYTES, 0, 2);
         even += q8_scale(blocks) * q8_products(blocks, x);
         odd += q8_scale(blocks + 1) * q8_products(blocks + 1, x + MGPT_Q8_BLOCK);
     }
     if (blocks < end) even += q8_scale(blocks) * q8_products(blocks, x);
-    return vec_sum(even + odd);
+    return even + odd;
 }
 
 enum { FEW_ROWS = 4 };
@@ -146,11 +147,16 @@ static void add_narrow_dots(const mgpt_product *product, int16_t *steps) {
         const real step = b.dtype == MGPT_Q8_0 ? round_to_steps(steps + r * depth, row_of(&a, r), depth) : 1;
         scales[r] = (real)product->alpha * step;
     }
-    for (size_t col = 0; col < c.cols; col++) {
+    vec dots[LANES] = {{0}};
+    for (size_t col = 0; col < c.cols; col += LANES) {
+        const size_t left = c.cols - col;
         for (size_t r = 0; r < c.rows; r++) {
-            row_of(&c, r)[col] +=
-                scales[r] * (b.dtype == MGPT_Q8_0 ? dot_q8(q8_line(&b, col), steps + r * depth, depth)
-                                                  : dot_bf16(bf16_line(&b, col), row_of(&a, r), depth));
+            for (size_t i = 0; i < size_min(left, LANES); i++) {
+                dots[i] = b.dtype == MGPT_Q8_0 ? dot_q8(q8_line(&b, col + i), steps + r * depth, depth)
+                                               : dot_bf16(bf16_line(&b, col + i), row_of(&a, r), depth);
+            }
+            real *sums = row_of(&c, r) + col;
+            store(sums, load(sums, left) + scales[r] * sum_each(dots), left);
         }
     }
 }
