@@ -1,18 +1,10 @@
 #include <minigpt/random.h>
 
+#include "core/splitmix.h"
+
 #include <math.h>
 
-/* The finaliser of SplitMix64. */
-static uint64_t mix(uint64_t x) {
-    x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9U;
-    x = (x ^ (x >> 27)) * 0x94D049BB133111EBU;
-    return x ^ (x >> 31);
-}
-
-uint64_t mgpt_random(uint64_t key, uint64_t index) {
-    const uint64_t golden = 0x9E3779B97F4A7C15U;
-    return mix(mix(key + golden) + (index + 1) * golden);
-}
+uint64_t mgpt_random(uint64_t key, uint64_t index) { return splitmix(key, index); }
 
 uint64_t mgpt_random_below(uint64_t key, uint64_t index, uint64_t limit) {
     return limit ? mgpt_random(key, index) % limit : 0;
