@@ -13,7 +13,7 @@ endfunction()
 
 minigpt_add_bench(generate)
 minigpt_add_bench(sampler)
-minigpt_add_bench(step)
+minigpt_add_bench(step minigpt_device_flag)
 minigpt_add_bench(tokenizer)
 
 minigpt_add_bench(limits)

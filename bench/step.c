@@ -1,10 +1,11 @@
 /* Times one training step through the trainer: forward, backward and AdamW, with clipping for the GPTs. */
+#include "device.h"
 #include "timing.h"
 
 #include <getopt.h>
 #include <string.h>
 
-static const char usage[] = "usage: step [--threads N] [--seconds S] [--device cpu] [--modern] WORKLOAD\n"
+static const char usage[] = "usage: step [--threads N] [--seconds S] [--device NAME] [--modern] WORKLOAD\n"
                             "WORKLOAD is mlp, gpt-nano, gpt-tiny, gpt-small, gpt-long, gpt2, or a shape:\n"
                             "vocab,context,width,heads,blocks,batch. --modern times that architecture, with Muon.\n";
 
@@ -93,11 +94,6 @@ static mgpt_status step(void *user, size_t index) {
     return mgpt_trainer_step(self->trainer, &self->batch, 1, NULL);
 }
 
-static bool choose_device(const char *name, mgpt_context_options *options) {
-    (void)options;
-    return strcmp(name, "cpu") == 0;
-}
-
 int main(int argc, char **argv) {
     static const struct option flags[] = {{"threads", required_argument, NULL, 't'},
                                           {"seconds", required_argument, NULL, 's'},
@@ -105,20 +101,22 @@ int main(int argc, char **argv) {
                                           {"modern", no_argument, NULL, 'm'},
                                           {NULL, 0, NULL, 0}};
     bench self = {.modern = false};
-    mgpt_context_options options = {0};
+    const char *device = NULL;
+    size_t threads = 0;
     double seconds = 3;
     bool understood = true;
     for (int flag; (flag = getopt_long(argc, argv, "", flags, NULL)) != -1;) {
-        if (flag == 't') options.threads = strtoul(optarg, NULL, 10);
+        if (flag == 't') threads = strtoul(optarg, NULL, 10);
         if (flag == 's') seconds = strtod(optarg, NULL);
         if (flag == 'm') self.modern = true;
-        if (flag == '?' || (flag == 'd' && !choose_device(optarg, &options))) understood = false;
+        if (flag == 'd') device = optarg;
+        if (flag == '?') understood = false;
     }
     if (!understood || optind != argc - 1 || !find_workload(argv[optind], &self.shape)) {
         fputs(usage, stderr);
         return 2;
     }
-    mgpt_status status = mgpt_context_create(&options, &self.context);
+    mgpt_status status = cli_create_context(device, threads, &self.context);
     if (status == MGPT_OK) status = build(&self);
     if (status == MGPT_OK)
         status =

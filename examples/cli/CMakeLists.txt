@@ -2,11 +2,20 @@ pkg_check_modules(cli_packages REQUIRED IMPORTED_TARGET jansson libutf8proc)
 find_package(Iconv REQUIRED)
 find_library(MINIGPT_CSV_LIBRARY csv REQUIRED)
 
+# The meaning of --device, which the benchmarks share.
+add_library(minigpt_device_flag STATIC device.c)
+target_include_directories(minigpt_device_flag PUBLIC .)
+target_link_libraries(minigpt_device_flag PUBLIC minigpt::minigpt)
+if(TARGET minigpt::minigpt-opencl)
+  target_compile_definitions(minigpt_device_flag PUBLIC MINIGPT_OPENCL)
+  target_link_libraries(minigpt_device_flag PUBLIC minigpt::minigpt-opencl)
+endif()
+
 # All but main(), so that other programs can offer the same commands.
 add_library(minigpt_commands STATIC
   command.c
   compare.c
-  device.c
+  devices.c
   embeddings.c
   eval.c
   export.c
@@ -29,17 +38,25 @@ add_library(minigpt_commands STATIC
   train_flags.c
 )
 add_subdirectory(series)
-target_include_directories(minigpt_commands PUBLIC .)
-target_link_libraries(minigpt_commands PUBLIC minigpt::minigpt PkgConfig::cli_packages Iconv::Iconv ${MINIGPT_CSV_LIBRARY} m)
+target_link_libraries(minigpt_commands PUBLIC minigpt_device_flag PkgConfig::cli_packages Iconv::Iconv ${MINIGPT_CSV_LIBRARY} m)
 
 add_executable(minigpt_cli main.c)
 target_link_libraries(minigpt_cli PRIVATE minigpt_commands)
-set_target_properties(minigpt_cli PROPERTIES OUTPUT_NAME minigpt RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+set_target_properties(minigpt_cli PROPERTIES OUTPUT_NAME minigpt)
+set(programs minigpt_cli)
+
+if(TARGET minigpt_with_mpi)
+  add_executable(minigpt_mpi_cli mpi_main.c)
+  target_link_libraries(minigpt_mpi_cli PRIVATE minigpt_commands minigpt_with_mpi)
+  set_target_properties(minigpt_mpi_cli PROPERTIES OUTPUT_NAME minigpt-mpi)
+  list(APPEND programs minigpt_mpi_cli)
+endif()
+set_target_properties(${programs} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 
 if(MINIGPT_INSTALL)
   file(RELATIVE_PATH library_dir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_target_properties(minigpt_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${library_dir}")
-  install(TARGETS minigpt_cli)
+  set_target_properties(${programs} PROPERTIES INSTALL_RPATH "$ORIGIN/${library_dir}")
+  install(TARGETS ${programs})
 endif()
 
 # The command prints its own man page, so a cross build, which cannot run it, has none.

@@ -58,7 +58,7 @@ static mgpt_status check_and_run(const cli_command *command, cli_call *call, cli
                  command->name, command->usage);
     MGPT_TRY(cli_check_required_flags(&call->flags));
     call->operand = wanted ? operands.items[0] : NULL;
-    MGPT_TRY(cli_create_context(call->device, call->threads, &call->context));
+    MGPT_TRY(cli_create_context(call->device, call->threads ? call->threads : call->program->threads, &call->context));
     return command->run(call, options);
 }
 

@@ -52,6 +52,7 @@ typedef struct cli_program {
     const char *name;
     const cli_command *const *commands; /**< Ends with NULL. */
     const struct mgpt_team *team;       /**< The processes that train together, or NULL. */
+    size_t threads;                     /**< The default of --threads, or 0 for the library's. */
 } cli_program;
 
 /** Runs the command that `argv` names. Returns the exit status. */

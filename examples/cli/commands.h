@@ -13,6 +13,7 @@ extern const cli_command cli_tokenize;
 extern const cli_command cli_export;
 extern const cli_command cli_forecast;
 extern const cli_command cli_watch;
+extern const cli_command cli_devices;
 extern const cli_command cli_manual;
 
 #endif

@@ -53,14 +53,15 @@ mgpt_status mgpt_cl_activate_gradient(mgpt_queue *queue, mgpt_activation f, mgpt
 }
 
 mgpt_status mgpt_cl_drop(mgpt_queue *queue, double probability, mgpt_noise noise, mgpt_tensor x, mgpt_tensor y) {
-    return mgpt_cl_run_elements(queue, "drop", y.rows, y.cols,
-                                ARGUMENTS(f32(probability), u64(noise.key), u64(noise.first_row), matrix(x), matrix(y)));
+    return mgpt_cl_run_elements(
+        queue, "drop", y.rows, y.cols,
+        ARGUMENTS(f32(probability), u64(noise.key), u64(noise.first_row), matrix(x), matrix(y)));
 }
 
 mgpt_status mgpt_cl_gather(mgpt_queue *queue, mgpt_tensor table, mgpt_tensor ids, mgpt_tensor y) {
     return mgpt_cl_run_elements(queue, "gather", y.rows, y.cols,
-                                ARGUMENTS(matrix(table), u32(table.rows), u32(table.cols), u32(table.dtype == MGPT_BF16),
-                                          matrix(ids), matrix(y)));
+                                ARGUMENTS(matrix(table), u32(table.rows), u32(table.cols),
+                                          u32(table.dtype == MGPT_BF16), matrix(ids), matrix(y)));
 }
 
 mgpt_status mgpt_cl_scatter_add(mgpt_queue *queue, mgpt_tensor ids, mgpt_tensor dy, mgpt_tensor dtable) {

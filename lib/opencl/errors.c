@@ -7,10 +7,10 @@ mgpt_status mgpt_cl_check(int code, const char *doing) {
         return MGPT_FAIL(MGPT_ERROR_MEMORY, "OpenCL failed to %s: the %s is out of memory", doing,
                          code == CL_OUT_OF_HOST_MEMORY ? "host" : "device");
     }
-    const char *cause = code == CL_OUT_OF_RESOURCES          ? "the device is out of memory or registers, or has faulted"
-                        : code == CL_DEVICE_NOT_AVAILABLE    ? "the device is not available"
-                        : code == CL_COMPILER_NOT_AVAILABLE  ? "the driver has no compiler"
-                        : code == CL_BUILD_PROGRAM_FAILURE   ? "a kernel did not build"
+    const char *cause = code == CL_OUT_OF_RESOURCES         ? "the device is out of memory or registers, or has faulted"
+                        : code == CL_DEVICE_NOT_AVAILABLE   ? "the device is not available"
+                        : code == CL_COMPILER_NOT_AVAILABLE ? "the driver has no compiler"
+                        : code == CL_BUILD_PROGRAM_FAILURE  ? "a kernel did not build"
                         : code == CL_INVALID_WORK_GROUP_SIZE ? "the device cannot run a work-group of that size"
                                                              : "the driver refused";
     return MGPT_FAIL(MGPT_ERROR_DEVICE, "OpenCL failed to %s: %s (error %d)", doing, cause, code);

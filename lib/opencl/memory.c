@@ -13,8 +13,9 @@ static mgpt_status reserve(opencl_program *program, size_t bytes) {
     const size_t used = atomic_fetch_add(&program->memory_used, bytes);
     if (used + bytes <= info->memory) return MGPT_OK;
     program->memory_used -= bytes;
-    return MGPT_FAIL(MGPT_ERROR_MEMORY, "the job needs %zu MB more of device memory, but %s has %zu MB, with %zu in use",
-                     megabytes(bytes), info->name, megabytes(info->memory), megabytes(used));
+    return MGPT_FAIL(MGPT_ERROR_MEMORY,
+                     "the job needs %zu MB more of device memory, but %s has %zu MB, with %zu in use", megabytes(bytes),
+                     info->name, megabytes(info->memory), megabytes(used));
 }
 
 mgpt_status mgpt_cl_create_buffer(void *device, mgpt_buffer *buffer, const void *host) {

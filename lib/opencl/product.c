@@ -43,11 +43,11 @@ static mgpt_status multiply_matrices(mgpt_queue *queue, const mgpt_product *p) {
                                                       leading(p->c), &commands, &bytes),
                            "plan a product, in CLBlast"));
     MGPT_TRY(mgpt_cl_scratch(queue, FOR_CLBLAST, 1, size_divide_up(bytes, sizeof(float)), &room));
-    return mgpt_cl_check(CLBlastSgemmWithTempBuffer(
-                             CLBlastLayoutRowMajor, a_form, b_form, m, n, k, (float)p->alpha, p->a.buffer->handle,
-                             p->a.offset, leading(p->a), p->b.buffer->handle, p->b.offset, leading(p->b),
-                             (float)p->beta, p->c.buffer->handle, p->c.offset, leading(p->c), &commands, NULL,
-                             room.buffer->handle),
+    return mgpt_cl_check(CLBlastSgemmWithTempBuffer(CLBlastLayoutRowMajor, a_form, b_form, m, n, k, (float)p->alpha,
+                                                    p->a.buffer->handle, p->a.offset, leading(p->a),
+                                                    p->b.buffer->handle, p->b.offset, leading(p->b), (float)p->beta,
+                                                    p->c.buffer->handle, p->c.offset, leading(p->c), &commands, NULL,
+                                                    room.buffer->handle),
                          "multiply matrices, in CLBlast");
 }
 

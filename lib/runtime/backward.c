@@ -46,7 +46,7 @@ static mgpt_tensor gradient_before(const mgpt_run *run, size_t index) {
     return run_kept(run, run->plan.carried[index % 2], run_rows(run), layer->input.width);
 }
 
-static mgpt_status walk(mgpt_run *run, const mgpt_team *team) {
+static mgpt_status walk(mgpt_run *run, mgpt_team_sums *sums) {
     const mgpt_layer *root = run->model->root;
     mgpt_tensor dy = mgpt_run_output(run);
     for (size_t i = root->part_count; i-- > 0 && mgpt_present(dy);) {
@@ -55,16 +55,16 @@ static mgpt_status walk(mgpt_run *run, const mgpt_team *team) {
         const mgpt_tensor dx = gradient_before(run, i);
         MGPT_TRY(mgpt_layer_calc_hidden_gradient(layer, run, x, dy, dx));
         MGPT_TRY(mgpt_layer_calc_delta_weights(layer, run, x, dy));
-        if (team) MGPT_TRY(mgpt_team_start_layer(team, run, layer));
+        if (sums) MGPT_TRY(mgpt_team_start_from(sums, run, i));
         dy = dx;
     }
     finish(run);
     return MGPT_OK;
 }
 
-mgpt_status mgpt_backward_in_team(mgpt_run *run, const mgpt_team *team) {
+mgpt_status mgpt_backward_in_team(mgpt_run *run, mgpt_team_sums *sums) {
     MGPT_TRY(check_scored(run, "mgpt_backward"));
-    return MGPT_ON_DEVICE(run->model->context, walk(run, team));
+    return MGPT_ON_DEVICE(run->model->context, walk(run, sums));
 }
 
 mgpt_status mgpt_backward(mgpt_run *run) { return mgpt_backward_in_team(run, NULL); }

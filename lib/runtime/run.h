@@ -81,9 +81,9 @@ mgpt_status mgpt_check_streams(const mgpt_model *model, const mgpt_batch *batch)
 /* Tells a stream how many rows the last pass wrote to it. */
 void mgpt_stream_set_pending(mgpt_stream *stream, size_t rows);
 
-/* As mgpt_backward. If `team` is not NULL, starts to sum each layer's gradients as soon as they are complete. */
-struct mgpt_team;
-mgpt_status mgpt_backward_in_team(mgpt_run *run, const struct mgpt_team *team);
+/* As mgpt_backward. If `sums` is not NULL, starts to sum each layer's gradients as soon as they are complete. */
+struct mgpt_team_sums;
+mgpt_status mgpt_backward_in_team(mgpt_run *run, struct mgpt_team_sums *sums);
 
 /* The bytes of moments, and of copies of weights, that mgpt_optimizer_create would allocate. */
 mgpt_status mgpt_optimizer_size(const mgpt_model *model, const mgpt_optimizer_options *options, size_t *bytes);

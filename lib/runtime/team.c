@@ -10,7 +10,7 @@ mgpt_status mgpt_team_check(const mgpt_team *team, const mgpt_context *context) 
                      context->options.device->name);
 }
 
-mgpt_status mgpt_team_start_layer(const mgpt_team *team, const mgpt_run *run, const mgpt_layer *layer) {
+static mgpt_status start_layer(const mgpt_team *team, const mgpt_run *run, const mgpt_layer *layer) {
     const mgpt_tensor gradients = slab_of_layer(&run->gradients, layer);
     if (gradients.cols == 0) return MGPT_OK;
     mgpt_view view; /* On the host, the address stays valid after the view is closed. */
@@ -18,16 +18,24 @@ mgpt_status mgpt_team_start_layer(const mgpt_team *team, const mgpt_run *run, co
     return close_view(view, team->start_sum(team->user, gradients.dtype, view.data, gradients.cols));
 }
 
-mgpt_status mgpt_team_start_model(const mgpt_team *team, const mgpt_run *run) {
-    const mgpt_layer *root = run->model->root;
-    for (size_t i = root->part_count; i-- > 0;) MGPT_TRY(mgpt_team_start_layer(team, run, root->parts[i]));
+mgpt_status mgpt_team_start_from(mgpt_team_sums *sums, const mgpt_run *run, size_t part) {
+    while (sums->waiting > part) MGPT_TRY(start_layer(sums->team, run, run->model->root->parts[--sums->waiting]));
     return MGPT_OK;
 }
 
-mgpt_status mgpt_team_finish(const mgpt_team *team, mgpt_loss_total *total) {
-    double sums[] = {total->sum, (double)total->count};
-    MGPT_TRY(team->start_sum(team->user, MGPT_F64, sums, 2));
+mgpt_status mgpt_team_finish(mgpt_team_sums *sums, const mgpt_run *run, mgpt_status own, mgpt_loss_total *total) {
+    const mgpt_team *team = sums->team;
+    struct {
+        double loss, count, failures;
+    } all = {total->sum, (double)total->count, own != MGPT_OK};
+    mgpt_status started = mgpt_team_start_from(sums, run, 0);
+    if (started == MGPT_OK) started = team->start_sum(team->user, MGPT_F64, &all, sizeof all / sizeof(double));
     MGPT_TRY(team->finish_sums(team->user));
-    *total = (mgpt_loss_total){sums[0], (size_t)sums[1]};
+    MGPT_TRY(started);
+    MGPT_TRY(own);
+    if (all.failures > 0) {
+        return MGPT_FAIL(MGPT_ERROR_DEVICE, "%.0f of the team's %zu ranks failed", all.failures, team->size);
+    }
+    *total = (mgpt_loss_total){all.loss, (size_t)all.count};
     return MGPT_OK;
 }

@@ -19,10 +19,9 @@ typedef struct job {
     enum { TRAIN, EVALUATE, PREDICT } purpose;
     const mgpt_batch *batches;
     size_t batch_count;
-    const mgpt_team *team;
+    mgpt_team_sums sums; /* Its team is NULL if this process does all the work. */
     uint64_t noise_key;
     char *outputs;
-    bool sums_started; /* Whether the last backward pass has handed its gradients to the team. */
 } job;
 
 static mgpt_status fill_defaults(const mgpt_model *model, const mgpt_trainer_options *given,
@@ -131,16 +130,16 @@ static mgpt_status do_piece(job *self, size_t lane, const mgpt_batch *piece, siz
     mgpt_run_set_noise(run, (mgpt_noise){self->noise_key, row});
     MGPT_TRY(mgpt_forward(run, piece));
     MGPT_TRY(mgpt_calc_loss(run, trainer->options.loss, piece, NULL));
-    const bool overlaps = self->team && is_last && trainer->lane_count == 1;
-    if (overlaps) self->sums_started = true;
-    return mgpt_backward_in_team(run, overlaps ? self->team : NULL);
+    const bool overlaps = self->sums.team && is_last && trainer->lane_count == 1;
+    return mgpt_backward_in_team(run, overlaps ? &self->sums : NULL);
 }
 
 static mgpt_status do_lane(void *user, size_t lane) {
     job *self = user;
     const mgpt_trainer *trainer = self->trainer;
-    const size_t ranks = self->team ? self->team->size : 1, shares = ranks * trainer->lane_count;
-    size_t share = lane * ranks + (self->team ? self->team->rank : 0), row = 0;
+    const mgpt_team *team = self->sums.team;
+    const size_t ranks = team ? team->size : 1, shares = ranks * trainer->lane_count;
+    size_t share = lane * ranks + (team ? team->rank : 0), row = 0;
     for (size_t i = 0; i < self->batch_count; i++) {
         const mgpt_batch *batch = &self->batches[i];
         const size_t length = batch_length(batch), start = size_share(batch->sequences, shares, share);
@@ -164,8 +163,9 @@ static mgpt_status do_job(job *self) {
     return mgpt_parallel(trainer->model->context, trainer->lane_count, do_lane, self);
 }
 
-/* Leaves the whole team's gradients and loss in the first run. */
-static mgpt_status sum_over_team(const job *self) {
+/* Leaves this rank's gradients and loss in the first run. */
+static mgpt_status do_job_and_merge(job *self) {
+    MGPT_TRY(do_job(self));
     mgpt_run *const *runs = self->trainer->runs;
     for (size_t i = 1; i < self->trainer->lane_count; i++) {
         double squares = 0;
@@ -173,16 +173,16 @@ static mgpt_status sum_over_team(const job *self) {
         add_loss(&runs[0]->pending, runs[i]->pending);
         runs[i]->pending = (mgpt_loss_total){0, 0};
     }
-    if (!self->sums_started) MGPT_TRY(mgpt_team_start_model(self->team, runs[0]));
-    return mgpt_team_finish(self->team, &runs[0]->pending);
+    return MGPT_OK;
 }
 
 static mgpt_status step(job *self, mgpt_step_report *report) {
     const mgpt_trainer *trainer = self->trainer;
-    MGPT_TRY(do_job(self));
-    if (self->team) MGPT_TRY(sum_over_team(self));
-    MGPT_TRY(mgpt_begin_step(trainer->optimizer, trainer->runs, self->team ? 1 : trainer->lane_count, report));
-    return mgpt_update_weights(trainer->optimizer, trainer->runs[0]);
+    const bool in_team = self->sums.team != NULL;
+    mgpt_run *first = trainer->runs[0];
+    MGPT_TRY(in_team ? mgpt_team_finish(&self->sums, first, do_job_and_merge(self), &first->pending) : do_job(self));
+    MGPT_TRY(mgpt_begin_step(trainer->optimizer, trainer->runs, in_team ? 1 : trainer->lane_count, report));
+    return mgpt_update_weights(trainer->optimizer, first);
 }
 
 mgpt_status mgpt_trainer_step(mgpt_trainer *trainer, const mgpt_batch *batches, size_t count,
@@ -192,7 +192,7 @@ mgpt_status mgpt_trainer_step(mgpt_trainer *trainer, const mgpt_batch *batches, 
                 .purpose = TRAIN,
                 .batches = batches,
                 .batch_count = count,
-                .team = trainer->options.team,
+                .sums = {trainer->options.team, trainer->model->root->part_count},
                 .noise_key = mgpt_random(trainer->options.seed, mgpt_optimizer_steps(trainer->optimizer))};
     const mgpt_status status = MGPT_ON_DEVICE(trainer->model->context, step(&work, report));
     for (size_t i = 0; status != MGPT_OK && i < trainer->lane_count; i++) mgpt_clear_gradients(trainer->runs[i]);
@@ -213,10 +213,10 @@ mgpt_status mgpt_trainer_evaluate(mgpt_trainer *trainer, const mgpt_batch *batch
     const mgpt_team *team = trainer->options.team;
     mgpt_loss_total sum = {0, 0};
     for (size_t i = 0; i < trainer->lane_count; i++) trainer->totals[i] = sum;
-    MGPT_TRY(
-        do_untimed(&(job){.trainer = trainer, .purpose = EVALUATE, .batches = batch, .batch_count = 1, .team = team}));
+    job work = {.trainer = trainer, .purpose = EVALUATE, .batches = batch, .batch_count = 1, .sums = {team, 0}};
+    const mgpt_status status = do_untimed(&work);
     for (size_t i = 0; i < trainer->lane_count; i++) add_loss(&sum, trainer->totals[i]);
-    if (team) MGPT_TRY(mgpt_team_finish(team, &sum));
+    MGPT_TRY(team ? mgpt_team_finish(&work.sums, trainer->runs[0], status, &sum) : status);
     add_loss(total, sum);
     return MGPT_OK;
 }

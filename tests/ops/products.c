@@ -86,10 +86,12 @@ static void check_narrow_weights(bench *on, mgpt_dtype dtype, product_shape shap
     const mgpt_tensor narrow = narrowed(on, weights, dtype);
     const mgpt_product product = {x.tensor, mgpt_transposed(narrow), y.tensor, bias.tensor, 1, 0};
     const mgpt_status status = mgpt_multiply(on->queue, &product);
-    if (status == MGPT_ERROR_UNSUPPORTED && on->queue->type != mgpt_cpu_device()) {
+    if (dtype == MGPT_Q8_0 && on->queue->type != mgpt_cpu_device()) {
+        assert_fails(status, MGPT_ERROR_UNSUPPORTED, "8-bit");
+        assert_fails(mgpt_gather(on->queue, narrow, ids.tensor, found.tensor), MGPT_ERROR_UNSUPPORTED, "8-bit");
         mgpt_buffer_destroy(narrow.buffer);
-        print_message("skipped: %s\n", mgpt_last_error());
-        skip();
+        bench_clear(on);
+        return;
     }
     assert_ok(status);
     assert_ok(mgpt_gather(on->queue, narrow, ids.tensor, found.tensor));

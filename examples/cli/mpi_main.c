@@ -1,0 +1,61 @@
+/* minigpt-mpi: the train command, on every process that mpirun starts. */
+#define _GNU_SOURCE
+#include "commands.h"
+
+#include <minigpt/mpi.h>
+
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MAX_CORES = 1024, EXIT_SIGNALLED = 128 };
+
+/* Where the system cannot say, every process on a host counts as free to use every core. */
+static void find_allowed_cores(int allowed[MAX_CORES]) {
+    for (int core = 0; core < MAX_CORES; core++) allowed[core] = 1;
+#ifdef CPU_ISSET
+    cpu_set_t set;
+    if (sched_getaffinity(0, sizeof set, &set) != 0) return;
+    for (int core = 0; core < MAX_CORES; core++) allowed[core] = CPU_ISSET(core, &set) != 0;
+#endif
+}
+
+/* mpirun may have bound this process to a core, to a socket or to nothing. It divides whichever cores it may use with
+ * the other ranks that may use them too. */
+static size_t share_of_cores(const mgpt_context *context) {
+    int allowed[MAX_CORES], users[MAX_CORES], most_users = 1;
+    MPI_Comm host = MPI_COMM_NULL;
+    find_allowed_cores(allowed);
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Allreduce(allowed, users, MAX_CORES, MPI_INT, MPI_SUM, host);
+    MPI_Comm_free(&host);
+    for (int core = 0; core < MAX_CORES; core++) {
+        if (allowed[core] && users[core] > most_users) most_users = users[core];
+    }
+    mgpt_context_info info;
+    mgpt_context_get_info(context, &info);
+    return info.threads > (size_t)most_users ? info.threads / (size_t)most_users : 1;
+}
+
+int main(int argc, char **argv) {
+    static const cli_command *const commands[] = {&cli_train, NULL};
+    int threading = 0, status = EXIT_FAILURE;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &threading);
+    mgpt_context *context = NULL;
+    mgpt_team *team = NULL;
+    if (mgpt_context_create(NULL, &context) != MGPT_OK ||
+        mgpt_mpi_team_create(context, MPI_COMM_WORLD, &team) != MGPT_OK) {
+        fprintf(stderr, "minigpt-mpi: %s\n", mgpt_last_error());
+    } else if (team->rank == 0 || freopen("/dev/null", "w", stdout)) { /* So that --help shows once. */
+        const cli_program program = {"minigpt-mpi", commands, team, share_of_cores(context)};
+        status = cli_main(&program, argc, argv);
+    }
+
+    /* The failure may be this rank's alone, with the others waiting for its next sum. */
+    const bool failed = status != EXIT_SUCCESS && status < EXIT_SIGNALLED;
+    if (failed && (!team || team->size > 1)) MPI_Abort(MPI_COMM_WORLD, status);
+    mgpt_mpi_team_destroy(team);
+    mgpt_context_destroy(context);
+    MPI_Finalize();
+    return status;
+}
