@@ -22,8 +22,15 @@ void require_a_device(void) {
     exit(SKIPPED);
 }
 
-static void count_upload(size_t bytes) { spy.uploads++, spy.uploaded_bytes += bytes; }
-static void count_download(size_t bytes) { spy.downloads++, spy.downloaded_bytes += bytes; }
+static void count_upload(size_t bytes) {
+    spy.uploads++;
+    spy.uploaded_bytes += bytes;
+}
+
+static void count_download(size_t bytes) {
+    spy.downloads++;
+    spy.downloaded_bytes += bytes;
+}
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the names differ between OpenCL's headers. */
 
