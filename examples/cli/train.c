@@ -114,7 +114,10 @@ static void announce(const session *self, const mgpt_training_plan *plan) {
     }
     fprintf(stderr, ", %.3g passes over the text, %s at %.3g\n", plan->epochs, settings->optimizer.type->name,
             settings->optimizer.learning_rate);
-    fprintf(stderr, "device  %s, %zu thread%s\n", machine.description, machine.threads, machine.threads > 1 ? "s" : "");
+    fprintf(stderr, "device  %s", machine.description);
+    if (machine.runs_on_host) fprintf(stderr, ", %zu thread%s", machine.threads, machine.threads > 1 ? "s" : "");
+    if (self->call->team && self->call->team->size > 1) fprintf(stderr, ", %zu ranks", self->call->team->size);
+    fputc('\n', stderr);
     if (self->options->resume) fprintf(stderr, "resume  after step %s\n", cli_grouped(plan->first_step).text);
 }
 

@@ -217,6 +217,29 @@ static mgpt_status prepare(mgpt_training *job) {
     return status;
 }
 
+/* Each rank reads its own files, which on different hosts may differ. The ranks' marks are all equal only if their
+ * variance is 0, and every rank finds the same variance. */
+static mgpt_status check_team_agrees(const mgpt_training *job) {
+    const mgpt_team *team = job->options.team;
+    const mgpt_training_settings *settings = &job->plan.settings;
+    const uint64_t facts[] = {job->step,       job->plan.parameters, settings->seed,      settings->steps,
+                              settings->batch, settings->accumulate, settings->eval_every};
+    uint64_t hash = job->state.data;
+    for (size_t i = 0; i < sizeof facts / sizeof *facts; i++) hash = mgpt_random(hash, facts[i]);
+    double sums[sizeof hash][2]; /* A byte at a time, so that the arithmetic is exact. */
+    for (size_t i = 0; i < sizeof hash; i++) {
+        sums[i][0] = (double)(hash >> 8 * i & 0xFF);
+        sums[i][1] = sums[i][0] * sums[i][0];
+    }
+    MGPT_TRY(team->start_sum(team->user, MGPT_F64, sums, 2 * sizeof hash));
+    MGPT_TRY(team->finish_sums(team->user));
+    for (size_t i = 0; i < sizeof hash; i++) {
+        MGPT_REQUIRE(sums[i][0] * sums[i][0] == (double)team->size * sums[i][1],
+                     "the ranks differ; each needs the same text, settings and checkpoint");
+    }
+    return MGPT_OK;
+}
+
 mgpt_status mgpt_training_create(mgpt_context *context, const mgpt_training_options *options, mgpt_training **job) {
     MGPT_REQUIRE(context && job, "context or job is NULL");
     MGPT_REQUIRE(options && options->sources, "the options have no sources; give the text to train on");
@@ -224,7 +247,8 @@ mgpt_status mgpt_training_create(mgpt_context *context, const mgpt_training_opti
     if (!made) return MGPT_ERROR_MEMORY;
     *made = (mgpt_training){.context = context, .options = *options, .plan.settings = options->settings};
 
-    const mgpt_status status = prepare(made);
+    mgpt_status status = prepare(made);
+    if (status == MGPT_OK && options->team) status = check_team_agrees(made);
     if (status != MGPT_OK) {
         mgpt_training_destroy(made);
         return status;

@@ -25,7 +25,8 @@ static void one_rank_reports_and_the_cores_are_shared(void **state) {
     const size_t cores = (size_t)number_at(cpu, "cores");
     char threads[32];
     snprintf(threads, sizeof threads, ", %zu thread", cores > 1 ? cores / 2 : 1);
-    const outcome result = succeeds(RANKS(2) "minigpt-mpi train --data story.txt --out one.safetensors --steps 2 " MODEL);
+    const outcome result =
+        succeeds(RANKS(2) "minigpt-mpi train --data story.txt --out one.safetensors --steps 2 " MODEL);
     assert_int_equal(count_of(result.out, "validation loss"), 1);
     assert_int_equal(count_of(result.err, threads), 1);
     assert_contains(result.err, "2 ranks");
@@ -48,7 +49,7 @@ static void ranks_with_different_texts_are_refused(void **state) {
 
 /* Starts a long run on two ranks, sends `signal` to the second once there is a checkpoint, and waits for the end. */
 static outcome signal_a_rank(int signal, const char *model) {
-    const char *train = "minigpt-mpi train --data story.txt --steps 1000000 --save-every 5 " TINY;
+    const char *train = "minigpt-mpi train --data story.txt --steps 1000000 --eval-every 0 --save-every 5 " TINY;
     succeeds("rm -f pid");
     const pid_t job = shell_start("exec " RANKS(1) "%s --out %s : -n 1 sh -c 'echo $$ > pid; exec %s --out %s'", train,
                                   model, train, model);
@@ -66,13 +67,14 @@ static outcome signal_a_rank(int signal, const char *model) {
 static void a_killed_rank_ends_the_job_and_the_checkpoint_resumes_on_three(void **state) {
     (void)state;
     assert_int_not_equal(signal_a_rank(SIGKILL, "killed.safetensors").status, 0);
-    const outcome info = succeeds("cp killed.safetensors copy.safetensors && minigpt info killed.safetensors --json");
-    (void)info;
-    const char *resume = "train --data story.txt --resume --steps 400 --save-every 0 --threads 1 --json";
-    const double alone = val_loss(json_from("minigpt %s --out copy.safetensors", resume));
-    const json_t *result = json_from(RANKS(3) "minigpt-mpi %s --out killed.safetensors", resume);
-    assert_near(number_at(result, "steps"), 400, 0);
-    assert_near(val_loss(result), alone, 0.02);
+    succeeds("cp killed.safetensors copy.safetensors");
+    const int saved = (int)number_at(json_from("minigpt info killed.safetensors --json"), "step");
+    assert_true(saved >= 5 && saved % 5 == 0);
+    const char *resume = "train --data story.txt --resume --threads 1 --json --steps";
+    const double alone = val_loss(json_from("minigpt %s %d --out copy.safetensors", resume, saved + 20));
+    const json_t *result = json_from(RANKS(3) "minigpt-mpi %s %d --out killed.safetensors", resume, saved + 20);
+    assert_near(number_at(result, "steps"), saved + 20, 0);
+    assert_near(val_loss(result), alone, 1e-4);
 }
 
 static void a_signal_to_one_rank_stops_and_saves_them_all(void **state) {

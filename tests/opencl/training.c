@@ -95,7 +95,10 @@ static void the_streaming_block_follows_the_cpu(void **state) {
     make_twins(pair, (mgpt_shape){1, 0}, MGPT_F32);
     double curves[SIDES][STEPS];
     FOR_BOTH(side) {
-        const mgpt_trainer_options options = {.loss = MGPT_MSE, .sequences = 1, .optimizer.learning_rate = 0.003};
+        /* With one slot filled, the gradient of q and k is 0 but for rounding, which Adam's usual epsilon would turn
+         * into a full step. */
+        const mgpt_trainer_options options = {
+            .loss = MGPT_MSE, .sequences = 1, .optimizer = {.learning_rate = 0.003, .epsilon = 1e-3}};
         mgpt_trainer *trainer = NULL;
         mgpt_stream *stream = NULL;
         assert_ok(mgpt_trainer_create(pair->models[side], &options, &trainer));

@@ -192,8 +192,12 @@ static void an_output_is_never_lost_and_a_resume_never_differs_silently(void **s
     free(text);
 }
 
+/* As if the other rank had the same values. */
 static mgpt_status start_sum(void *user, mgpt_dtype dtype, void *values, size_t count) {
-    (void)dtype, (void)values, (void)count;
+    for (size_t i = 0; i < count; i++) {
+        if (dtype == MGPT_F64) ((double *)values)[i] *= 2;
+        if (dtype == MGPT_F32) ((float *)values)[i] *= 2;
+    }
     ++*(size_t *)user;
     return MGPT_OK;
 }
