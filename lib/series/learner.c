@@ -142,13 +142,15 @@ static void record_history(mgpt_learner *self, mgpt_series history, float *input
 static mgpt_status train_on_sequences(mgpt_learner *self, const mgpt_learner_options *options, const float *inputs,
                                       const float *targets) {
     const size_t rows = options->history_rows - 1;
-    const size_t length = mgpt_fewer(2 * options->window, rows);
-    const size_t steps = mgpt_fewer(HISTORY_PASSES * rows / (HISTORY_BATCH * length) + 1, MAX_HISTORY_STEPS);
+    const size_t length = mgpt_fewer(2 * options->window, rows - 1) + 1;
+    const size_t steps = mgpt_fewer(HISTORY_PASSES * rows / HISTORY_BATCH / length + 1, MAX_HISTORY_STEPS);
     const mgpt_trainer_options training = {
         .loss = MGPT_MSE,
         .sequences = HISTORY_BATCH,
         .length = length,
-        .optimizer = {.learning_rate = 0.01, .clip_norm = 1, .schedule = {steps / 10, steps, MGPT_DECAY_LINEAR}},
+        .optimizer = {.learning_rate = 0.01,
+                      .clip_norm = 1,
+                      .schedule = {steps / 10, steps, .decay = MGPT_DECAY_LINEAR}},
     };
     mgpt_trainer *trainer = NULL;
     mgpt_status status = mgpt_trainer_create(self->model, &training, &trainer);

@@ -3,6 +3,7 @@
 
 #include "support/allocator.h"
 
+#include <fenv.h>
 #include <string.h>
 
 enum { ROWS = 400, HORIZON = 6, MAX_CHANNELS = 4 };
@@ -212,6 +213,15 @@ static void too_few_rows_are_refused_with_the_minimum(void **state) {
     expect_refusal(state, 99, (mgpt_forecaster_options){.horizon = 1, .context = SIZE_MAX}, "at most 2048");
 }
 
+static void gaps_and_constants_raise_no_floating_point_exception(void **state) {
+    double values[3 * 60];
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        values[i] = i % 7 == 0 || i % 3 == 2 ? (double)NAN : i % 3 ? 5 : wave(i / 3);
+    feclearexcept(FE_ALL_EXCEPT);
+    fit_and_predict(state, (mgpt_series){values, 60, 3}, (mgpt_forecaster_options){.steps = 2});
+    assert_int_equal(fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW), 0);
+}
+
 static mgpt_status whole_life(mgpt_context *context, void *path) {
     double values[14];
     const mgpt_series history = logistic_map(values, COUNT_OF(values));
@@ -243,6 +253,7 @@ int main(void) {
         cmocka_unit_test(the_blocks_learn_what_is_not_linear),
         cmocka_unit_test(a_loaded_forecaster_gives_the_same_bits),
         cmocka_unit_test(too_few_rows_are_refused_with_the_minimum),
+        cmocka_unit_test(gaps_and_constants_raise_no_floating_point_exception),
         cmocka_unit_test(each_failed_allocation_is_survived),
     };
     return cmocka_run_group_tests(tests, open_fixture, close_fixture);

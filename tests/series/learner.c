@@ -3,6 +3,7 @@
 
 #include "support/allocator.h"
 
+#include <fenv.h>
 #include <string.h>
 
 static mgpt_learner_options small(size_t channels) {
@@ -210,6 +211,21 @@ static void bad_input_is_refused_and_changes_nothing(void **state) {
     assert_fails(mgpt_learner_load(shared->context, shared->path, &learner), MGPT_ERROR_FORMAT, "not a learner");
 }
 
+static void a_state_whose_parts_do_not_fit_is_refused(void **state) {
+    const fixture *shared = *state;
+    mgpt_learner *learner = create(state, small(1));
+    mgpt_learner *loaded = NULL;
+    mgpt_file_writer *writer = NULL;
+    assert_ok(mgpt_file_writer_create(mgpt_learner_get_info(learner).model, NULL, &writer));
+    assert_ok(mgpt_file_put_text(writer, "series.kind", "learner"));
+    assert_ok(mgpt_file_put_text(writer, "series.note", ""));
+    assert_ok(mgpt_file_put_bytes(writer, "series.tracks", "too few", 8));
+    assert_ok(mgpt_file_save(writer, shared->path, NULL));
+    assert_fails(mgpt_learner_load(shared->context, shared->path, &loaded), MGPT_ERROR_FORMAT, "is damaged");
+    mgpt_file_writer_destroy(writer);
+    mgpt_learner_destroy(learner);
+}
+
 static void wild_readings_give_finite_forecasts(void **state) {
     mgpt_learner *learner = create(state, small(2));
     uint64_t seed = 1;
@@ -220,6 +236,17 @@ static void wild_readings_give_finite_forecasts(void **state) {
         assert_ok(mgpt_learner_push(learner, readings, next, &score));
         assert_true(isfinite(next[0]) && isfinite(next[1]) && isfinite(score));
     }
+    mgpt_learner_destroy(learner);
+}
+
+static void gaps_and_constants_raise_no_floating_point_exception(void **state) {
+    mgpt_learner *learner = create(state, small(3));
+    feclearexcept(FE_ALL_EXCEPT);
+    for (size_t row = 0; row < 60; row++) {
+        assert_ok(
+            mgpt_learner_push(learner, (double[]){row % 7 ? wave(row) : (double)NAN, row == 50, NAN}, NULL, NULL));
+    }
+    assert_int_equal(fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW), 0);
     mgpt_learner_destroy(learner);
 }
 
@@ -254,7 +281,9 @@ int main(void) {
         cmocka_unit_test(a_loaded_learner_goes_on_with_the_same_bits),
         cmocka_unit_test(a_push_allocates_nothing),
         cmocka_unit_test(bad_input_is_refused_and_changes_nothing),
+        cmocka_unit_test(a_state_whose_parts_do_not_fit_is_refused),
         cmocka_unit_test(wild_readings_give_finite_forecasts),
+        cmocka_unit_test(gaps_and_constants_raise_no_floating_point_exception),
         cmocka_unit_test(each_failed_allocation_is_survived),
     };
     return cmocka_run_group_tests(tests, open_fixture, close_fixture);

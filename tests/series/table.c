@@ -60,8 +60,7 @@ static void ways_of_saving_give_the_clean_table(void **state) {
     (void)state;
     static const char *const variants[] = {
         "date,a,b\n2024-01-30,1.5,20\n2024-01-31,2.5,-30\n",
-        "\xef\xbb\xbf"
-        "date,a,b\r\n2024-01-30,1.5,20\r\n2024-01-31,2.5,-30",
+        "\ufeffdate,a,b\r\n2024-01-30,1.5,20\r\n2024-01-31,2.5,-30",
         "date,a,b\r2024-01-30,1.5,20\r2024-01-31,2.5,-30\r",
         "date;a;b\n2024-01-30;1,5;20\n2024-01-31;2,5;-30\n",
         "date\ta\tb\n2024-01-30\t1,5\t20\n\t\t\n2024-01-31\t2,5\t-30\n",
@@ -228,6 +227,7 @@ static void other_files_are_named_for_what_they_are(void **state) {
     (void)state;
     expect("", "t.csv is empty");
     expect("date,a\n", "no row of numbers");
+    expect_whole("x,y,z\n1\nx,y,z\n2024-01,NA\nx,y,z\n", "refused");
     expect("a b\n1.5 2.5\n", "cells must be separated by commas");
     expect("PK\3\4abc", "save the table as CSV");
     expect("a,\xb0"

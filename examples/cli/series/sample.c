@@ -45,7 +45,10 @@ static bool has_values(cli_record record) {
     for (size_t i = 0; i < record.count; i++) {
         if (cli_is_number(record.cells[i])) return true;
     }
-    return record.count > 1 && count_kind(record, CLI_WORD) == 0 && count_kind(record, CLI_DATE) > 0;
+    for (size_t i = 0; i < record.count; i++) {
+        if (cli_kind_of(record.cells[i]) == CLI_WORD) return false;
+    }
+    return record.count > 1 && count_kind(record, CLI_DATE) > 0;
 }
 
 static void clear(cli_sample *sample) {
@@ -142,17 +145,18 @@ static bool has_figure(cli_record record) {
 static size_t find_data(const cli_sample *sample) {
     size_t dates = 0;
     while (dates < sample->width && cli_column_kind(sample->records, sample->count, dates) != CLI_DATE) dates++;
-    size_t first_valued = SIZE_MAX;
+    size_t first_valued = 0;
+    bool starts_data = true;
     for (size_t row = 0; row < sample->count; row++) {
         const cli_record record = sample->records[row];
         if (!has_values(record)) {
-            if (record.count >= sample->width && first_valued < row &&
-                sample->records[first_valued].count < sample->width) {
-                first_valued = SIZE_MAX;
-            }
+            /* A header shows that the narrow rows above it were not data. */
+            starts_data =
+                starts_data || (record.count >= sample->width && sample->records[first_valued].count < sample->width);
             continue;
         }
-        if (first_valued == SIZE_MAX) first_valued = row;
+        if (starts_data) first_valued = row;
+        starts_data = false;
         if (dates < sample->width && cli_kind_of(cli_cell(record, dates)) == CLI_DATE) return row;
         if (dates == sample->width && record.count >= sample->width) break;
     }
