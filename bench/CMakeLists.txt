@@ -24,3 +24,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 minigpt_add_bench(stream)
+if(TARGET minigpt_with_mpi)
+  minigpt_add_bench(ranks minigpt_with_mpi)
+endif()
