@@ -55,9 +55,10 @@ static mgpt_status refuse_unknown(const cli_flag_set *set, const char *argument)
     char typed[NAME_SIZE];
     snprintf(typed, sizeof typed, "%.*s", length - dashes, argument + dashes);
     const char *names[CLI_MAX_FLAGS] = {0};
-    for (size_t i = 0; i < set->count; i++) names[i] = set->entries[i].flag->name;
-    const size_t nearest = cli_nearest_name(typed, names, set->count);
-    MGPT_REQUIRE(nearest < set->count, "there is no flag %.*s; --help lists the flags", length, argument);
+    const size_t count = set->count;
+    for (size_t i = 0; i < count; i++) names[i] = set->entries[i].flag->name;
+    const size_t nearest = cli_nearest_name(typed, names, count);
+    MGPT_REQUIRE(nearest < count, "there is no flag %.*s; --help lists the flags", length, argument);
     return MGPT_FAIL(MGPT_ERROR_ARGUMENT, "there is no flag %.*s; did you mean --%s?", length, argument,
                      names[nearest]);
 }

@@ -69,7 +69,9 @@ void cli_progress_show(cli_progress *progress, cli_step step) {
     if (step.step == progress->first_step) progress->started = now;
     const bool validated = !isnan(step.val_loss);
     const double pause = progress->terminal ? seconds_between_bars : seconds_between_lines;
-    if (!validated && now - progress->shown < pause) return;
+    /* The last step ends with a whole validation, which may take long. */
+    const bool finishing = progress->terminal && !validated && step.step + 1 == progress->steps;
+    if (!validated && !finishing && now - progress->shown < pause) return;
     char line[LINE_SIZE];
     describe(progress, step, now, line);
     progress->shown = now;
@@ -77,7 +79,7 @@ void cli_progress_show(cli_progress *progress, cli_step step) {
         cli_progress_end(progress);
         fprintf(stderr, "%s\n", line);
     } else {
-        draw_bar(progress, step.step, line);
+        draw_bar(progress, step.step, finishing ? "validating" : line);
         progress->bar_drawn = true;
     }
 }

@@ -13,6 +13,7 @@
 #include <minigpt/exchange.h>
 
 #include <math.h>
+#include <signal.h>
 
 /* What the command holds while it runs. */
 typedef struct session {
@@ -175,6 +176,8 @@ static mgpt_status conclude(const session *self, const mgpt_training_report *rep
 static mgpt_status run_session(session *self) {
     MGPT_TRY(create_job(self));
     cli_catch_interrupts();
+    /* Ctrl-C also ends a `tee` that reads the progress, and the run must outlive it to save. */
+    signal(SIGPIPE, SIG_IGN);
     if (!self->quiet) announce(self, cli_job_plan(self->job));
     mgpt_training_report report;
     MGPT_TRY(cli_job_run(self->job, "step", &report));

@@ -47,11 +47,16 @@ static void lora_is_merged(void **state) {
 
 static void a_hugging_face_folder_serves_wherever_a_model_does(void **state) {
     (void)state;
+#ifndef MINIGPT_BPE
+    print_message("this build has no BPE\n");
+    skip();
+#endif
     static const char *const architectures[] = {"gpt2", "llama"};
     for (size_t i = 0; i < COUNT_OF(architectures); i++) {
         succeeds("minigpt train --data story.txt --out m --force --tokenizer bpe --vocab 290 --steps 30 " TINY
                  " --arch %s",
                  architectures[i]);
+        assert_near(number_at(json_from("minigpt info m --json"), "vocab"), 290, 0);
         succeeds("minigpt export m --format hf --out folder --force");
         assert_near(loss_of("folder"), loss_of("m"), 1e-5);
         succeeds("minigpt tokenize m < story.txt > ids && minigpt tokenize folder < story.txt | cmp - ids");

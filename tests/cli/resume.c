@@ -64,7 +64,7 @@ static void a_hundred_kills_while_saving_never_leave_a_file_that_does_not_load(v
     uint64_t random = 7;
     for (int round = 0; round < 100; round++) {
         unlink("victim");
-        /* One example for each save of a megabyte: the run does little else than save. */
+        /* One example for each save of 700 kB: the run does little else than save. */
         const pid_t process = shell_start("exec minigpt train --data story.txt --out victim --model mlp --batch 1 "
                                           "--hidden 256 --steps 1000000 --save-every 1 --eval-every 0 --threads 1");
         wait_for("victim", "");
@@ -76,6 +76,11 @@ static void a_hundred_kills_while_saving_never_leave_a_file_that_does_not_load(v
         mgpt_language_model_destroy(model);
     }
     mgpt_context_destroy(context);
+}
+
+static void a_run_outlives_the_reader_of_its_progress(void **state) {
+    (void)state;
+    succeeds(RUN "--out piped 2>&1 > /dev/null | true; cmp unbroken piped");
 }
 
 static void a_save_that_fails_leaves_the_earlier_file(void **state) {
@@ -115,6 +120,7 @@ int main(void) {
         cmocka_unit_test(a_run_killed_between_saves_ends_with_the_same_bits),
         cmocka_unit_test(a_run_on_two_threads_resumes_to_the_same_bits),
         cmocka_unit_test(a_hundred_kills_while_saving_never_leave_a_file_that_does_not_load),
+        cmocka_unit_test(a_run_outlives_the_reader_of_its_progress),
         cmocka_unit_test(a_save_that_fails_leaves_the_earlier_file),
         cmocka_unit_test(a_finished_run_can_be_made_longer),
         cmocka_unit_test(resume_refuses_what_would_be_another_run),

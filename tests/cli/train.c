@@ -29,14 +29,10 @@ static void size_flags_give_the_parameters_that_the_formulas_do(void **state) {
 
 static void every_setting_changes_the_run(void **state) {
     (void)state;
-    static const char *const flags[] = {"--seed 0",          "--lr 0.003",
-                                        "--optimizer adam",  "--optimizer sgd",
-                                        "--accumulate 2",    "--batch 3",
-                                        "--dropout 0.5",     "--arch gpt2",
-                                        "--arch llama",      "--context 9",
-                                        "--activation tanh", "--tokenizer byte",
-                                        "--lines",           "--tokenizer bpe --vocab 270",
-                                        "--heads 4"};
+    static const char *const flags[] = {"--seed 0",       "--lr 0.003",  "--optimizer adam",  "--optimizer sgd",
+                                        "--accumulate 2", "--batch 3",   "--dropout 0.5",     "--arch gpt2",
+                                        "--arch llama",   "--context 9", "--activation tanh", "--tokenizer byte",
+                                        "--lines",        "--heads 4"};
     const double plain = number_at(json_from(TRAIN TINY " --out m --steps 4 --json"), "val_loss");
     assert_near(number_at(json_from(TRAIN TINY " --out m --steps 4 --json --seed 1234"), "val_loss"), plain, 0);
     for (size_t i = 0; i < COUNT_OF(flags); i++) {
