@@ -96,8 +96,8 @@ typedef struct mgpt_training_plan {
     size_t context; /**< Tokens in a window. */
     double epochs;  /**< Passes over the training part. */
     double flops;   /**< An estimate, for all the steps. */
-    /** 1, or if the validation part would take longer than minutes and than the training itself, the share of it
-     *  that is scored, in evenly spaced windows. */
+    /** Of the validation part, the share that `val_loss` covers, in evenly spaced windows. It is 1 unless that part is
+     *  very large and would take more than a quarter of the training's work. */
     double validated_share;
     uint64_t first_step; /**< Steps that a resumed run had taken. */
     size_t threads;      /**< That the run started with. */

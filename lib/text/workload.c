@@ -7,11 +7,13 @@
 enum {
     MLP_EXAMPLE_WINDOW = 256,
     MOST_CHECKS = 20,
-    CHECK_TOKENS = 16384, /* The least that a check scores: enough to rank two sets of weights. */
-    SAVE_TOKENS = 32768   /* Training on so many takes about twenty times as long as saving, whatever the size. */
+    CHECK_TOKENS = 16384,        /* Enough for a check to rank two sets of weights. */
+    VALIDATION_TOKENS = 1 << 20, /* So many settle a loss to about 0.002. */
+    SAVE_TOKENS = 32768 /* Training on so many takes about twenty times as long as saving, whatever the size. */
 };
 
-static const double check_share = 0.03; /* Of the training's work, for all the checks together. */
+/* Of the training's work: for all the checks together, and for the last validation of a large corpus. */
+static const double check_share = 0.03, validation_share = 0.25;
 static const double validation_flops = 3e13, save_flops = 8e12;
 
 static size_t window_of(const mgpt_description *model, const mgpt_corpus_info *corpus) {
@@ -68,7 +70,8 @@ mgpt_workload mgpt_workload_of(const mgpt_training_settings *settings, const mgp
     work.save_every = (uint64_t)ceil(fmax(save_flops / work.step_flops, SAVE_TOKENS / work.step_tokens));
 
     const double held_out = (double)(info->tokens - info->training_tokens), flops = steps * work.step_flops;
-    work.final_stride = work.check_stride = stride_for(held_out, fmax(flops, validation_flops) / each.forward);
+    const double least = fmin(VALIDATION_TOKENS, validation_flops / each.forward);
+    work.final_stride = work.check_stride = stride_for(held_out, fmax(validation_share * flops / each.forward, least));
     if (settings->eval_every && settings->eval_every < settings->steps) {
         const double affordable = check_share * work.step_flops * (double)settings->eval_every / each.forward;
         work.check_stride = mgpt_larger(stride_for(held_out, fmax(affordable, CHECK_TOKENS)), work.final_stride);
