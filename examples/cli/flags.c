@@ -151,7 +151,16 @@ static bool spelled_out(const char *argument, const cli_flag *flag) {
     return strcspn(argument + 2, "=") == strlen(flag->name);
 }
 
+/* The flag's index, or the count of flags. */
+static size_t find_flag(const cli_flag_set *set, const char *name) {
+    size_t index = 0;
+    while (index < set->count && strcmp(set->entries[index].flag->name, name) != 0) index++;
+    return index;
+}
+
 static mgpt_status take_flag(cli_flag_set *set, int code, const char *argument) {
+    if (code == 'h' && strcmp(argument, "-h") == 0)
+        return take_flag(set, FIRST_CODE + (int)find_flag(set, "help"), "--help");
     const bool failed = code == '?' || code == ':';
     const int index = (failed ? optopt : code) - FIRST_CODE;
     if (index < 0 || !spelled_out(argument, set->entries[index].flag)) return refuse_unknown(set, argument);
@@ -169,7 +178,7 @@ mgpt_status cli_parse_flags(cli_flag_set *set, int argc, char **argv, cli_texts 
         table[i] = (struct option){flag->name, takes, NULL, FIRST_CODE + (int)i};
     }
     /* The leading '-' keeps the arguments in order, and gives each operand the code 1. */
-    for (int at = optind, code; (code = getopt_long(argc, argv, "-:", table, NULL)) != -1; at = optind) {
+    for (int at = optind, code; (code = getopt_long(argc, argv, "-:h", table, NULL)) != -1; at = optind) {
         MGPT_TRY(code == 1 ? append_text(operands, optarg) : take_flag(set, code, argv[at]));
     }
     while (optind < argc) MGPT_TRY(append_text(operands, argv[optind++]));
@@ -185,10 +194,8 @@ mgpt_status cli_check_required_flags(const cli_flag_set *set) {
 }
 
 bool cli_flag_given(const cli_flag_set *set, const char *name) {
-    for (size_t i = 0; i < set->count; i++) {
-        if (strcmp(set->entries[i].flag->name, name) == 0) return set->entries[i].given;
-    }
-    return false;
+    const size_t index = find_flag(set, name);
+    return index < set->count && set->entries[index].given;
 }
 
 void cli_release_flags(cli_flag_set *set) {

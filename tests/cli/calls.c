@@ -11,6 +11,7 @@ static void help_lists_every_command_and_describes_each(void **state) {
         assert_contains(help.out, "--json");
         assert_string_equal(help.err, "");
     }
+    assert_contains(succeeds("minigpt generate -h").out, "--topk");
     assert_contains(succeeds("minigpt help train").out, "--arch llama --tokenizer bpe");
 }
 
@@ -37,6 +38,7 @@ static void mistyped_names_get_a_suggestion(void **state) {
     refuses(2, "did you mean --steps?", "minigpt train --step=5");
     refuses(2, "did you mean --temp?", "minigpt generate m --temperature 1");
     refuses(2, "did you mean --topk?", "minigpt generate m --top-k 1");
+    refuses(2, "did you mean --heads?", "minigpt train -heads 2");
     refuses(2, "did you mean --data?", "minigpt train -data story.txt");
     refuses(2, "--help lists the flags", "minigpt train --zzzzzz");
     refuses(2, "--help lists the commands", "minigpt zzzzzz");
