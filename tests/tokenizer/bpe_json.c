@@ -44,6 +44,69 @@ static void bytes_that_the_vocabulary_lacks_are_dropped(void **state) {
     mgpt_tokenizer_destroy(tokenizer);
 }
 
+enum { LETTERS = 2, MERGES = 24, NAME_SIZE = 12 };
+
+typedef struct random_merges {
+    char names[LETTERS + MERGES][NAME_SIZE];
+    int32_t ranked[MERGES][3]; /* Left, right and result. */
+} random_merges;
+
+/* With `shuffled`, a merge may rank before those that make its parts, as in a file that was edited. */
+static void draw_merges(uint64_t *seed, bool shuffled, random_merges *drawn, char *json) {
+    *drawn = (random_merges){.names = {"a", "b"}};
+    for (int32_t id = LETTERS; id < LETTERS + MERGES;) {
+        const int32_t left = (int32_t)test_below(seed, id), right = (int32_t)test_below(seed, id);
+        char name[2 * NAME_SIZE];
+        bool usable = snprintf(name, sizeof name, "%s%s", drawn->names[left], drawn->names[right]) < NAME_SIZE / 2;
+        for (int32_t other = 0; other < id; other++) usable = usable && strcmp(name, drawn->names[other]) != 0;
+        if (!usable) continue;
+        stpcpy(drawn->names[id], name);
+        const size_t last = id - LETTERS, rank = shuffled ? test_below(seed, last + 1) : last;
+        memmove(drawn->ranked[last], drawn->ranked[rank], sizeof *drawn->ranked);
+        memcpy(drawn->ranked[rank], (int32_t[]){left, right, id++}, sizeof *drawn->ranked);
+    }
+    json = stpcpy(json, "{\"pre_tokenizer\":{\"type\":\"ByteLevel\"},\"model\":{\"vocab\":{");
+    for (int id = 0; id < LETTERS + MERGES; id++) json += sprintf(json, "\"%s\":%d,", drawn->names[id], id);
+    json = stpcpy(json - 1, "},\"merges\":[");
+    for (size_t rank = 0; rank < MERGES; rank++) {
+        json += sprintf(json, "\"%s %s\",", drawn->names[drawn->ranked[rank][0]], drawn->names[drawn->ranked[rank][1]]);
+    }
+    stpcpy(json - 1, "]}}");
+}
+
+/* Merges the leftmost pair of the lowest rank, if there is one. */
+static bool merge_once(const random_merges *merges, int32_t *ids, size_t *count) {
+    for (size_t rank = 0; rank < MERGES; rank++) {
+        for (size_t at = 0; at + 1 < *count; at++) {
+            if (ids[at] != merges->ranked[rank][0] || ids[at + 1] != merges->ranked[rank][1]) continue;
+            ids[at] = merges->ranked[rank][2];
+            memmove(ids + at + 1, ids + at + 2, (--*count - at - 1) * sizeof *ids);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void long_words_follow_the_definition_under_any_merges(void **state) {
+    uint64_t seed = 4;
+    for (size_t round = 0; round < 60; round++) {
+        random_merges merges;
+        char json[2000], word[900] = "";
+        int32_t ids[sizeof word];
+        size_t count = 0;
+        draw_merges(&seed, round % 2, &merges, json);
+        for (size_t i = 0; i + 1 < sizeof word; i++) {
+            word[i] = "aaabbbz"[test_below(&seed, 7)]; /* The vocabulary lacks z. */
+            if (word[i] != 'z') ids[count++] = word[i] - 'a';
+        }
+        while (merge_once(&merges, ids, &count)) continue;
+        mgpt_tokenizer *tokenizer;
+        assert_ok(read_json(*state, json, &tokenizer));
+        check_ids(tokenizer, word, ids, count);
+        mgpt_tokenizer_destroy(tokenizer);
+    }
+}
+
 static void digits_may_be_words_of_their_own(void **state) {
     mgpt_tokenizer *tokenizer = read_changed(
         *state, "{`type`:`ByteLevel`,`add_prefix_space`:false}",
@@ -156,6 +219,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_lowest_rank_merges_first),
         cmocka_unit_test(bytes_that_the_vocabulary_lacks_are_dropped),
+        cmocka_unit_test(long_words_follow_the_definition_under_any_merges),
         cmocka_unit_test(digits_may_be_words_of_their_own),
         cmocka_unit_test(the_longest_marker_wins_and_normalized_ones_come_last),
         cmocka_unit_test(the_caller_may_name_the_end_of_text),

@@ -1,10 +1,10 @@
-/* Encoding with BPE: a heap merges each word in n·log n steps, and a word that was seen before is copied. */
+/* Encoding with BPE: a heap merges each word, a long one in parts, and a word that was seen before is copied. */
 #include "bpe.h"
 
 #include <string.h>
 #include <xxhash.h>
 
-enum { LARGEST_CACHE = 1 << 16, LONGEST_CACHED_WORD = 255 };
+enum { LARGEST_CACHE = 1 << 16, WORD_PART = 256 };
 
 /* An earlier word of this text, and where its ids were written. */
 typedef struct cached_word {
@@ -16,6 +16,7 @@ typedef struct cached_word {
 
 typedef struct encoder {
     mgpt_context *context;
+    const mgpt_tokenizer *tokenizer;
     const mgpt_bpe *bpe;
     int32_t *end; /* Of the ids so far. */
     cached_word *cache;
@@ -66,6 +67,36 @@ static mgpt_status merge_word(encoder *self, const char *word, size_t size) {
     return MGPT_OK;
 }
 
+/* Removes the last id, whose bytes end at `end` in the word, and gives where they start. */
+static size_t take_back(encoder *self, const char *word, size_t end) {
+    for (size_t left = mgpt_tokenizer_token(self->tokenizer, *--self->end).size; left > 0;) {
+        left -= self->bpe->byte_ids[(unsigned char)word[--end]] != MGPT_NO_TOKEN;
+    }
+    return end;
+}
+
+/* Keeps the heap in cache. Whether a merge ever crosses between two tokens depends on those two alone, so a sequence is
+ * right if each of its adjacent pairs is from a right one. Each part therefore starts a few tokens back, and is
+ * accepted if it starts with the token that stood there. If not, it starts twice as far back. */
+static mgpt_status merge_long_word(encoder *self, const char *word, size_t size) {
+    const int32_t *first = self->end;
+    for (size_t done = 0, start = 0, back = 2; done < size;) {
+        for (size_t i = 0; i < back && self->end > first; i++) start = take_back(self, word, start);
+        int32_t *joint = self->end;
+        const int32_t before = joint > first ? *joint : MGPT_NO_TOKEN;
+        const size_t reach = done + WORD_PART + (done - start), end = reach < size ? reach : size;
+        MGPT_TRY(merge_word(self, word + start, end - start));
+        if (joint == first || *joint == before) {
+            done = start = end;
+            back = 2;
+        } else {
+            self->end = joint;
+            back *= 2;
+        }
+    }
+    return MGPT_OK;
+}
+
 static mgpt_status encode_word(void *user, const char *word, size_t size, int32_t marker) {
     encoder *self = user;
     const int32_t single = marker == MGPT_NO_TOKEN && size == 1 ? self->bpe->byte_ids[(unsigned char)*word] : marker;
@@ -73,7 +104,7 @@ static mgpt_status encode_word(void *user, const char *word, size_t size, int32_
         *self->end++ = single;
         return MGPT_OK;
     }
-    if (size > LONGEST_CACHED_WORD) return merge_word(self, word, size);
+    if (size > WORD_PART) return merge_long_word(self, word, size);
 
     const uint32_t hash = (uint32_t)XXH3_64bits(word, size);
     cached_word *cached = &self->cache[hash & (self->cache_size - 1)];
@@ -90,7 +121,8 @@ static mgpt_status encode_word(void *user, const char *word, size_t size, int32_
 mgpt_status mgpt_bpe_encode(const mgpt_tokenizer *tokenizer, const char *text, size_t size, uint64_t origin,
                             int32_t *ids, size_t *count) {
     (void)origin;
-    encoder self = {.context = tokenizer->context, .bpe = tokenizer->data, .end = ids, .cache_size = 1};
+    encoder self = {
+        .context = tokenizer->context, .tokenizer = tokenizer, .bpe = tokenizer->data, .end = ids, .cache_size = 1};
     while (self.cache_size < LARGEST_CACHE && self.cache_size < size / 16) self.cache_size *= 2;
     self.cache = mgpt_allocate(self.context, self.cache_size, sizeof *self.cache);
     if (!self.cache) return MGPT_ERROR_MEMORY;
