@@ -51,6 +51,7 @@ int main(int argc, char **argv) {
         return 2;
     }
     int threading = 0;
+    setenv("OMPI_MCA_coll_libnbc_iallreduce_algorithm", "rabenseifner", 0); /* As minigpt-mpi does. */
     MPI_Init_thread(&argc, &argv, no_thread ? MPI_THREAD_SINGLE : MPI_THREAD_SERIALIZED, &threading);
     if (measure(&self, steps) != MGPT_OK) {
         fprintf(stderr, "ranks: %s\n", mgpt_last_error());

@@ -40,6 +40,8 @@ static size_t share_of_cores(const mgpt_context *context) {
 int main(int argc, char **argv) {
     static const cli_command *const commands[] = {&cli_train, NULL};
     int threading = 0, status = EXIT_FAILURE;
+    /* Open MPI would sum along a tree, whose root sends the gradients log2(ranks) times. This way it is under twice. */
+    setenv("OMPI_MCA_coll_libnbc_iallreduce_algorithm", "rabenseifner", 0);
     MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &threading);
     mgpt_context *context = NULL;
     mgpt_team *team = NULL;

@@ -17,7 +17,7 @@ static size_t count_shares(const mgpt_queue *queue, const mgpt_attention *a, siz
 
 /* A ring of no blocks means that k and v are plain rows. */
 static mgpt_status attend_tiles(mgpt_queue *queue, const mgpt_attention *a, mgpt_ring ring) {
-    return mgpt_cl_run_groups(queue, "attend", count_shares(queue, a, heads_of(a)),
+    return mgpt_cl_run_groups(queue, "attend_tiles", count_shares(queue, a, heads_of(a)),
                               ARGUMENTS(SHAPE(a, ring.seen + a->sequences.length), u32(ring.blocks), u32(ring.seen),
                                         matrix(a->q), matrix(ring.keys), matrix(ring.values), matrix(a->output),
                                         matrix(a->log_sums)));

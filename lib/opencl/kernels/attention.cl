@@ -43,7 +43,7 @@ FORMULA int4 is_seen(uint4 query, uint4 key, uint window) { return query - key <
 FORMULA uint first_key_tile(uint query, uint window) { return query < window ? 0 : (query - window + 1) / TILE * TILE; }
 
 /* With `blocks`, k and v are a ring that holds `past` rows before those of this call. */
-KERNEL attend(SHAPE, uint blocks, uint past, MATRIX(q), MATRIX(k), MATRIX(v), MATRIX(output), MATRIX(log_sums)) {
+KERNEL attend_tiles(SHAPE, uint blocks, uint past, MATRIX(q), MATRIX(k), MATRIX(v), MATRIX(output), MATRIX(log_sums)) {
     local staging shared;
     const share mine = my_share(length, heads, head_size);
     const uint query = past + mine.row, end = past + min(mine.row + TILE, length);
