@@ -23,7 +23,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   minigpt_add_probe(avx512 16 -mavx512f)
 endif()
 
-minigpt_add_bench(stream)
+minigpt_add_bench(stream minigpt_device_flag)
 if(TARGET minigpt_with_mpi)
   minigpt_add_bench(ranks minigpt_with_mpi)
 endif()

@@ -80,7 +80,7 @@ class Bench:
 
     def ours(self, workload: str, threads: int) -> Timing:
         if workload == "stream":
-            return self.time(threads, self.args.build / "bench/stream")
+            return self.time(threads, self.args.build / "bench/stream", "--device", self.args.device)
         return self.time(threads, self.args.build / "bench/step", "--device", self.args.device, workload)
 
     def pytorch(self, workload: str, threads: int) -> Timing:

@@ -1,5 +1,7 @@
 /* Times one learning step of the streaming blocks: stream [--threads N] [--seconds S]. With --rows N it instead runs
  * the on-line learner for that long, and prints the time, memory and error of its rows as it goes. */
+#include "device.h"
+
 #include <minigpt/minigpt.h>
 
 #include <math.h>
@@ -119,7 +121,12 @@ static mgpt_status time_rows(bench *self, uint64_t rows) {
 
 int main(int argc, char **argv) {
     double threads = 0, seconds = 3, rows = 0;
+    const char *device = NULL;
     for (int i = 1; i < argc; i += 2) {
+        if (strcmp(argv[i], "--device") == 0 && i + 1 < argc) {
+            device = argv[i + 1];
+            continue;
+        }
         double *value = strcmp(argv[i], "--threads") == 0   ? &threads
                         : strcmp(argv[i], "--seconds") == 0 ? &seconds
                         : strcmp(argv[i], "--rows") == 0    ? &rows
@@ -127,12 +134,12 @@ int main(int argc, char **argv) {
         char *end = NULL;
         if (value && i + 1 < argc) *value = strtod(argv[i + 1], &end);
         if (!end || *end || !(*value >= 0 && *value <= 1e15)) {
-            fputs("usage: stream [--threads N] [--seconds S] [--rows N]\n", stderr);
+            fputs("usage: stream [--threads N] [--seconds S] [--device NAME] [--rows N]\n", stderr);
             return 2;
         }
     }
     bench self = {0};
-    mgpt_status status = mgpt_context_create(&(mgpt_context_options){.threads = (size_t)threads}, &self.context);
+    mgpt_status status = cli_create_context(device, (size_t)threads, &self.context);
     if (status == MGPT_OK) status = rows > 0 ? time_rows(&self, (uint64_t)rows) : time_steps(&self, seconds);
     if (status != MGPT_OK) fprintf(stderr, "stream: %s\n", mgpt_last_error());
     mgpt_learner_destroy(self.learner);

@@ -40,6 +40,7 @@ static mgpt_status check(int code, const char *doing) {
 static void move_requests(mpi_team *self, bool to_the_end) {
     int done = 1;
     if (self->failure == MPI_SUCCESS) {
+        /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): start_sum started them. */
         self->failure = to_the_end ? MPI_Waitall(self->request_count, self->requests, MPI_STATUSES_IGNORE)
                                    : MPI_Testall(self->request_count, self->requests, &done, MPI_STATUSES_IGNORE);
     }
@@ -75,10 +76,12 @@ static mgpt_status start_sum(void *user, mgpt_dtype dtype, void *values, size_t 
     mpi_team *self = user;
     pthread_mutex_lock(&self->lock);
     for (size_t first = 0; first < count && self->failure == MPI_SUCCESS; first += MAX_COUNT) {
-        self->failure =
-            MPI_Iallreduce(MPI_IN_PLACE, (char *)values + mgpt_dtype_bytes(dtype, first),
-                           (int)size_min(count - first, MAX_COUNT), dtype == MGPT_F32 ? MPI_FLOAT : MPI_DOUBLE, MPI_SUM,
-                           self->communicator, &self->requests[self->request_count++]);
+        MPI_Request request = MPI_REQUEST_NULL;
+        self->failure = MPI_Iallreduce(
+            MPI_IN_PLACE, (char *)values + mgpt_dtype_bytes(dtype, first), (int)size_min(count - first, MAX_COUNT),
+            dtype == MGPT_F32 ? MPI_FLOAT : MPI_DOUBLE, MPI_SUM, self->communicator, &request);
+        /* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): finish_sums waits for it. */
+        self->requests[self->request_count++] = request;
         move_requests(self, self->request_count == MAX_REQUESTS);
     }
     if (count >= WORTH_WAKING) pthread_cond_signal(&self->wake);
