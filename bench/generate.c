@@ -75,10 +75,11 @@ static mgpt_status time_text(const mgpt_language_model *model, size_t prompt_tok
     const mgpt_generate_options options = {
         .prompt = prompt, .length = length, .sampling.temperature = MGPT_ZERO, .ignore_end = true};
     MGPT_TRY(mgpt_generate(model, &(mgpt_generate_options){.length = 2, .ignore_end = true}, NULL));
-    for (double spent = 0; trials == 0 || (trials < MOST_TRIALS && spent < budget); spent += seconds[trials++]) {
+    const double end = mgpt_seconds() + budget;
+    while (trials == 0 || (trials < MOST_TRIALS && mgpt_seconds() < end)) {
         const double start = mgpt_seconds();
         MGPT_TRY(mgpt_generate(model, &options, NULL));
-        seconds[trials] = mgpt_seconds() - start;
+        seconds[trials++] = mgpt_seconds() - start;
     }
     const double typical = median(seconds, trials);
     printf("{\"tokens_per_second\": %.1f, \"bytes_per_token\": %zu}\n", (double)(prompt_tokens + length - 1) / typical,

@@ -8,7 +8,7 @@
 MGPT_BEGIN_DECLS
 
 /** Reads a GPT-2 or Llama model from a folder with config.json, tokenizer.json and safetensors, whole or in shards.
- *  Matrices keep the type that they are stored in, and may stay mapped, as mgpt_input_open describes.
+ *  Matrices in bfloat16 stay so. Weights may stay mapped, as mgpt_input_open describes.
  *  @return MGPT_ERROR_UNSUPPORTED, naming the setting, for anything that is not implemented. */
 MGPT_API mgpt_status mgpt_import_hugging_face(mgpt_context *context, const char *folder, mgpt_language_model **model);
 
@@ -22,7 +22,7 @@ typedef struct mgpt_export_options {
 } mgpt_export_options;
 
 /** Writes a folder that `transformers` loads, making it if need be. Weights are float32, with LoRA merged into them.
- *  No file is replaced until all have been written. `options` is for later use, and may not ask to quantize.
+ *  No file is replaced until all have been written. `options` may not ask to quantize.
  *  @return MGPT_ERROR_UNSUPPORTED unless the model is a GPT of the gpt2 or llama architecture with a BPE tokenizer. */
 MGPT_API mgpt_status mgpt_export_hugging_face(const mgpt_language_model *model, const char *folder,
                                               const mgpt_export_options *options);

@@ -23,7 +23,7 @@ void assert_holds(const char *path, const char *text);
 bool same_contents(const char *first, const char *second);
 
 /* Hidden ones too. */
-size_t count_files(const char *folder);
+size_t count_files(const char *path);
 
 /* A safetensors file with this header, and `size` bytes of data that are zeros if `data` is NULL. */
 void write_safetensors(const char *path, const char *header, const void *data, size_t size);
