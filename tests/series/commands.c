@@ -99,6 +99,14 @@ static void names_stay_text_in_any_encoding(void **state) {
                     "who,'=1+1_predicted,'=1+1_next,\"a,\"\"°C_predicted\",\"a,\"\"°C_next\",anomaly\n'@x,,1,,2,");
 }
 
+static void the_example_finds_its_two_faults(void **state) {
+    (void)state;
+    const outcome result = succeeds("stream_forecast");
+    assert_contains(result.out, "row 2500: anomaly");
+    assert_contains(result.out, "row 3200: anomaly");
+    assert_true(count_of(result.out, "anomaly") <= 4);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(forecast_continues_the_table),
@@ -110,6 +118,7 @@ int main(void) {
         cmocka_unit_test(watch_goes_on_from_its_state_with_or_without_a_header),
         cmocka_unit_test(watch_answers_at_once_and_saves_on_ctrl_c),
         cmocka_unit_test(names_stay_text_in_any_encoding),
+        cmocka_unit_test(the_example_finds_its_two_faults),
     };
     return cmocka_run_group_tests(tests, open_with_table, shell_close);
 }

@@ -4,6 +4,7 @@
 #include "support/allocator.h"
 
 #include <fenv.h>
+#include <pthread.h>
 #include <string.h>
 
 enum { ROWS = 400, HORIZON = 6, MAX_CHANNELS = 4 };
@@ -117,7 +118,7 @@ static void missing_readings_are_not_targets(void **state) {
     for (size_t row = 0; row < history.rows; row++) {
         if (test_uniform(&seed) > 0.4 || row < 3) values[row] = NAN;
     }
-    /* Had the repeated values been learned, the forecast would lag, for an error of 0.1. */
+    /* Had the repeated values been learned, the forecast would lag. */
     const outcome result =
         fit_and_predict(state, history, (mgpt_forecaster_options){.context = 96, .linear_only = true});
     assert_true(result.info.test.model < 0.025);
@@ -194,6 +195,36 @@ static void a_loaded_forecaster_gives_the_same_bits(void **state) {
     mgpt_forecaster_destroy(forecaster);
 }
 
+typedef struct caller {
+    const mgpt_forecaster *forecaster;
+    mgpt_series history;
+    double forecast[HORIZON];
+    mgpt_status status;
+} caller;
+
+static void *call_predict(void *user) {
+    caller *self = user;
+    self->status = mgpt_forecaster_predict(self->forecaster, self->history, self->forecast, NULL, NULL);
+    return NULL;
+}
+
+static void threads_share_one_forecaster(void **state) {
+    double values[100];
+    mgpt_forecaster *forecaster = fit(state, logistic_map(values, 100), (mgpt_forecaster_options){.steps = 5});
+    caller callers[4];
+    pthread_t threads[4];
+    for (size_t i = 0; i < 4; i++) {
+        callers[i] = (caller){forecaster, .history = {values, 90 + i, 1}};
+        assert_int_equal(pthread_create(&threads[i], NULL, call_predict, &callers[i]), 0);
+    }
+    for (size_t i = 0; i < 4; i++) pthread_join(threads[i], NULL);
+    for (size_t i = 0; i < 4; i++) {
+        assert_ok(callers[i].status);
+        assert_near(callers[i].forecast[0], predict(forecaster, callers[i].history).forecast[0], 0);
+    }
+    mgpt_forecaster_destroy(forecaster);
+}
+
 static void expect_refusal(void **state, size_t rows, mgpt_forecaster_options options, const char *words) {
     double values[ROWS];
     mgpt_forecaster *forecaster = NULL;
@@ -252,6 +283,7 @@ int main(void) {
         cmocka_unit_test(the_band_holds_four_fifths_of_the_noise),
         cmocka_unit_test(the_blocks_learn_what_is_not_linear),
         cmocka_unit_test(a_loaded_forecaster_gives_the_same_bits),
+        cmocka_unit_test(threads_share_one_forecaster),
         cmocka_unit_test(too_few_rows_are_refused_with_the_minimum),
         cmocka_unit_test(gaps_and_constants_raise_no_floating_point_exception),
         cmocka_unit_test(each_failed_allocation_is_survived),

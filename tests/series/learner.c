@@ -101,6 +101,22 @@ static void weights_trained_on_sequences_go_on_learning(void **state) {
     assert_true(errors[1] < errors[0] / 2);
 }
 
+static void a_season_longer_than_the_window_is_learned(void **state) {
+    enum { SEASON = 168, ROWS = 12 * SEASON };
+    double pattern[SEASON];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < SEASON; i++) pattern[i] = noise(&seed);
+    mgpt_learner *learner = create(state, small(1));
+    double mse = 0;
+    for (size_t row = 0; row < ROWS; row++) {
+        double next = 0;
+        assert_ok(mgpt_learner_push(learner, &pattern[row % SEASON], &next, NULL));
+        if (row >= ROWS - SEASON) mse += square(next - pattern[(row + 1) % SEASON]) / SEASON;
+    }
+    assert_true(mse < 0.5); /* The pattern's mean would give 1. */
+    mgpt_learner_destroy(learner);
+}
+
 static void a_faulty_reading_is_flagged_and_ignored(void **state) {
     mgpt_learner *learner = create(state, small(1));
     assert_true(push_wave(learner, 0, 400, 20).top_score < MGPT_ANOMALY_THRESHOLD);
@@ -274,6 +290,7 @@ int main(void) {
         cmocka_unit_test(forecasts_are_in_each_channels_own_units),
         cmocka_unit_test(the_blocks_learn_what_is_not_linear),
         cmocka_unit_test(weights_trained_on_sequences_go_on_learning),
+        cmocka_unit_test(a_season_longer_than_the_window_is_learned),
         cmocka_unit_test(a_faulty_reading_is_flagged_and_ignored),
         cmocka_unit_test(a_fault_in_the_first_rows_is_outlived),
         cmocka_unit_test(a_change_of_level_is_flagged_and_followed),

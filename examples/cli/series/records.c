@@ -49,6 +49,8 @@ void cli_records_rewind(cli_records *records, char separator, size_t lines) {
     records->last_line = lines;
 }
 
+size_t cli_lines_read(const cli_records *records) { return records->line; }
+
 static bool is_sampling(const cli_records *self) { return self->last_line != SIZE_MAX; }
 
 static mgpt_status read_more(cli_records *self) {

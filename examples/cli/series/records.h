@@ -33,6 +33,9 @@ void cli_records_close(cli_records *records);
  *  of the text, which is no longer kept. */
 void cli_records_rewind(cli_records *records, char separator, size_t lines);
 
+/** Lines read since the start. */
+size_t cli_lines_read(const cli_records *records);
+
 /** Gives the next record that has anything in it. */
 mgpt_status cli_next_record(cli_records *records, cli_record *record);
 

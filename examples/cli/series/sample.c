@@ -211,6 +211,7 @@ static void find_header(cli_sample *sample) {
 static mgpt_status fill(mgpt_context *context, cli_records *records, const char *name, bool live, cli_sample *sample) {
     for (size_t lines = 1; live && lines <= MAX_LIVE_PREAMBLE && sample->width == 0; lines++) {
         MGPT_TRY(read_best(context, records, lines, sample));
+        if (cli_lines_read(records) < lines) break;
     }
     if (!live) MGPT_TRY(read_best(context, records, CLI_SAMPLE_LINES, sample));
     if (sample->count == 0)
