@@ -14,7 +14,7 @@ enum {
 mgpt_batcher mgpt_scoring_batcher(const mgpt_language_model *model, const mgpt_corpus *corpus, size_t window) {
     const bool gpt = model->description.kind == MGPT_GPT;
     const size_t longest = corpus->info.format == MGPT_CORPUS_TEXT ? corpus->info.tokens : corpus->info.longest_example;
-    const size_t length = mgpt_smaller(gpt ? window : ROW_WINDOW, mgpt_larger(longest, 1));
+    const size_t length = mgpt_larger(mgpt_smaller(gpt ? window : ROW_WINDOW, longest), 1);
     return (mgpt_batcher){.corpus = corpus,
                           .capacity = mgpt_larger(ROWS_AT_ONCE / length, 2),
                           .length = length,

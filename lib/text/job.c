@@ -7,8 +7,7 @@
 #include <minigpt/random.h>
 #include <string.h>
 
-/* A batch whose activations would take more goes through the model in pieces. */
-static const size_t most_activation_bytes = (size_t)384 << 20;
+enum { BIGRAM_ROWS = 1024 }; /* A bigram has no batches to size its trainer by; it is only scored. */
 
 static mgpt_status claim_output(mgpt_training *job) {
     const mgpt_training_options *options = &job->options;
@@ -51,32 +50,22 @@ static bool needs_snapshot(const mgpt_training *job) {
            (job->state.best_step > 0 && job->state.best_step < settings->steps);
 }
 
-static mgpt_status size_trainer(const mgpt_training *job, const mgpt_model *network, mgpt_trainer_options *options,
-                                size_t *bytes) {
+static mgpt_trainer_options trainer_options_of(const mgpt_training *job) {
     const mgpt_training_settings *settings = &job->plan.settings;
-    const mgpt_network_kind kind = settings->model.kind;
-    *options = (mgpt_trainer_options){.loss = MGPT_CROSS_ENTROPY,
-                                      .sequences = 1,
-                                      .length = kind == MGPT_GPT ? job->work.window : 1,
-                                      .optimizer = settings->optimizer,
-                                      .seed = mgpt_random(settings->seed, 1),
-                                      .evaluate_only = kind == MGPT_BIGRAM,
-                                      .profile = job->options.profile,
-                                      .team = job->options.team};
-    size_t least = 0;
-    MGPT_TRY(mgpt_trainer_size(network, options, &least));
-    options->sequences = kind == MGPT_GPT   ? settings->batch
-                         : kind == MGPT_MLP ? settings->batch * job->work.window
-                                            : 1024;
-    for (;; options->sequences = (options->sequences + 1) / 2) {
-        MGPT_TRY(mgpt_trainer_size(network, options, bytes));
-        if (options->sequences == 1 || *bytes <= least || *bytes - least <= most_activation_bytes) return MGPT_OK;
-    }
+    const bool gpt = settings->model.kind == MGPT_GPT, bigram = settings->model.kind == MGPT_BIGRAM;
+    const size_t rows = bigram ? BIGRAM_ROWS : settings->batch * job->work.window;
+    return (mgpt_trainer_options){.loss = MGPT_CROSS_ENTROPY,
+                                  .sequences = gpt ? settings->batch : rows,
+                                  .length = gpt ? job->work.window : 1,
+                                  .optimizer = settings->optimizer,
+                                  .seed = mgpt_random(settings->seed, 1),
+                                  .evaluate_only = bigram,
+                                  .profile = job->options.profile,
+                                  .team = job->options.team};
 }
 
 /* Fills in the plan, and checks that what is still to be allocated will fit. */
-static mgpt_status make_plan(mgpt_training *job, const mgpt_model *network, bool has_weights,
-                             mgpt_trainer_options *options) {
+static mgpt_status make_plan(mgpt_training *job, const mgpt_model *network, bool has_weights) {
     mgpt_training_plan *plan = &job->plan;
     const mgpt_training_settings *settings = &plan->settings;
     job->work = mgpt_workload_of(settings, job->corpus);
@@ -84,7 +73,8 @@ static mgpt_status make_plan(mgpt_training *job, const mgpt_model *network, bool
     MGPT_REQUIRE(step_tokens <= MGPT_MAX_SIZE, "batch × accumulate × context is %.0f tokens, but must be at most %d",
                  step_tokens, MGPT_MAX_SIZE);
     size_t trainer_bytes = 0;
-    MGPT_TRY(size_trainer(job, network, options, &trainer_bytes));
+    const mgpt_trainer_options options = trainer_options_of(job);
+    MGPT_TRY(mgpt_trainer_size(network, &options, &trainer_bytes));
 
     const mgpt_model_info info = mgpt_model_get_info(network);
     const double weights = 4 * (double)info.weights, ids = (double)(job->corpus->ids.count * job->corpus->ids.width);
@@ -104,16 +94,17 @@ static mgpt_status make_plan(mgpt_training *job, const mgpt_model *network, bool
     return MGPT_OK;
 }
 
-static mgpt_status allocate_training(mgpt_training *job, mgpt_model *network, const mgpt_trainer_options *options) {
+static mgpt_status allocate_training(mgpt_training *job, mgpt_model *network) {
     mgpt_training_settings *settings = &job->plan.settings;
     job->batcher = job->scorer = mgpt_scoring_batcher(job->model, job->corpus, job->work.window);
     job->batcher.capacity = settings->batch * settings->accumulate;
     job->batcher.length = job->work.window;
     MGPT_TRY(mgpt_batcher_allocate(&job->batcher));
     MGPT_TRY(mgpt_batcher_allocate(&job->scorer));
-    MGPT_TRY(mgpt_trainer_create(network, options, &job->trainer));
+    const mgpt_trainer_options options = trainer_options_of(job);
+    MGPT_TRY(mgpt_trainer_create(network, &options, &job->trainer));
     job->plan.model = job->model;
-    if (options->evaluate_only) return MGPT_OK;
+    if (options.evaluate_only) return MGPT_OK;
 
     job->plan.trainer = job->trainer;
     settings->optimizer = *mgpt_optimizer_get_options(mgpt_trainer_optimizer(job->trainer));
@@ -138,11 +129,10 @@ static mgpt_status prepare_new(mgpt_training *job) {
 
     /* A network with no weights says how large the real one will be. */
     const bool bigram = settings->model.kind == MGPT_BIGRAM;
-    mgpt_trainer_options options;
     MGPT_TRY(bigram ? mgpt_bigram_create(job->corpus, &job->new_network)
                     : mgpt_network_create(job->context, &settings->model, &(mgpt_model_options){.no_weights = true},
                                           &job->new_network));
-    MGPT_TRY(make_plan(job, job->new_network, bigram, &options));
+    MGPT_TRY(make_plan(job, job->new_network, bigram));
     const size_t parameter_count = bigram ? 0 : mgpt_model_get_info(job->new_network).parameter_count;
     for (mgpt_parameter parameter = 1; parameter <= parameter_count; parameter++) {
         MGPT_TRY(mgpt_model_initialize(job->new_network, parameter, settings->seed));
@@ -154,7 +144,7 @@ static mgpt_status prepare_new(mgpt_training *job) {
     job->new_network = NULL;
     job->corpus->own_tokenizer = NULL;
     start_state(job);
-    return allocate_training(job, job->model->network, &options);
+    return allocate_training(job, job->model->network);
 }
 
 static mgpt_status prepare_tuning(mgpt_training *job) {
@@ -179,10 +169,9 @@ static mgpt_status prepare_tuning(mgpt_training *job) {
         MGPT_TRY(mgpt_language_model_rebuild(model, &tuned, settings->seed, &job->new_network));
     }
     mgpt_model *network = job->new_network ? job->new_network : model->network;
-    mgpt_trainer_options options;
-    MGPT_TRY(make_plan(job, network, true, &options));
+    MGPT_TRY(make_plan(job, network, true));
     start_state(job);
-    MGPT_TRY(allocate_training(job, network, &options));
+    MGPT_TRY(allocate_training(job, network));
 
     /* Last, so that a failure leaves the model as it was. */
     if (job->new_network) MGPT_TRY(mgpt_language_model_adopt(model, &tuned, job->new_network));
@@ -199,9 +188,8 @@ static mgpt_status restore(mgpt_training *job, const mgpt_file *file) {
                  job->corpus->name, job->output);
     MGPT_TRY(mgpt_corpus_check_size(job->corpus, mgpt_description_context(&job->plan.settings.model)));
 
-    mgpt_trainer_options options;
-    MGPT_TRY(make_plan(job, job->model->network, true, &options));
-    MGPT_TRY(allocate_training(job, job->model->network, &options));
+    MGPT_TRY(make_plan(job, job->model->network, true));
+    MGPT_TRY(allocate_training(job, job->model->network));
     MGPT_TRY(mgpt_file_restore_training(file, job->model->network, mgpt_trainer_optimizer(job->trainer)));
     return mgpt_job_show_best(job, true);
 }

@@ -57,10 +57,8 @@ static void text_is_the_same_however_it_was_saved(void **state) {
 
 static void lines_are_the_same_however_they_were_saved(void **state) {
     (void)state;
-    const char *const forms[] = {"ana\njo ão\n",
-                                 "\xEF\xBB\xBF"
-                                 "ana\r\njo ão\r\n",
-                                 "\n\nana\n \t\n\njo ão\n\n", "ana \rjo ão\t"};
+    const char *const forms[] = {"ana\njo ão\n", "\uFEFFana\r\njo ão\r\n", "\n\nana\n \t\n\njo ão\n\n",
+                                 "ana \rjo ão\t"};
     assert_same_corpus(forms, COUNT_OF(forms), MGPT_CORPUS_LINES, "|ana|jo ão|");
     mgpt_corpus *corpus = corpus_of(forms[2], MGPT_CORPUS_LINES);
     assert_int_equal(mgpt_corpus_get_info(corpus).examples, 2);
