@@ -120,6 +120,8 @@ static void announce(const session *self, const mgpt_training_plan *plan) {
     if (self->call->team && self->call->team->size > 1) fprintf(stderr, ", %zu ranks", self->call->team->size);
     fputc('\n', stderr);
     if (self->options->resume) fprintf(stderr, "resume  after step %s\n", cli_grouped(plan->first_step).text);
+    if (self->from && settings->eval_every != MGPT_AT_END)
+        fputs("It validates first, which --eval-every 0 leaves out.\n", stderr);
 }
 
 /* ---- After the last step ---- */
