@@ -72,6 +72,23 @@ static void attention_sees_only_its_window_of_the_past(void **state) {
     assert_outputs(model, (double[]){2, 4, 8, 16}, (double[]){20, 30, 60, 120}, 4);
 }
 
+/* q = k = (x, 0) and v = (x, 0). The second row's query is turned by one radian from the first row's key. */
+static void attention_turns_and_normalises_queries_and_keys(void **state) {
+    for (int norm_qk = 0; norm_qk < 2; norm_qk++) {
+        const mgpt_mha_options options = {
+            .head_size = 2, .rotary_base = 100, .norm_qk = norm_qk, .projections.no_bias = true};
+        mgpt_layer *layers = fresh_layers(*state);
+        assert_ok(mgpt_add_mha(layers, "a", &options));
+        mgpt_model *model = exact_model(layers, (mgpt_shape){1, 0});
+        const double size = norm_qk ? 1e6 : 1; /* So that the norm's epsilon counts for nothing. */
+        set(model, "a.qkv.weight", (double[]){size, 0, size, 0, 1, 0});
+        set(model, "a.output.weight", (double[]){1, 0});
+        const double first = norm_qk ? sqrt(2) : 1, second = norm_qk ? sqrt(2) : 2;
+        const double odds = exp((second * second - first * second * cos(1)) / sqrt(2));
+        assert_outputs(model, (double[]){1, 2}, (double[]){1, (1 + 2 * odds) / (1 + odds)}, 2);
+    }
+}
+
 /* With both halves silenced, a block is the identity or, with its norms after the residuals, a norm. */
 static void a_block_puts_its_norms_before_or_after(void **state) {
     for (int after = 0; after < 2; after++) {
@@ -225,6 +242,7 @@ int main(void) {
         workshop_test(layer_norm_centres_and_rms_norm_does_not),
         workshop_test(a_residual_adds_its_input_and_dropout_is_off_in_prediction),
         workshop_test(attention_sees_only_its_window_of_the_past),
+        workshop_test(attention_turns_and_normalises_queries_and_keys),
         workshop_test(a_block_puts_its_norms_before_or_after),
         workshop_test(weights_start_as_documented),
         workshop_test(settings_that_cannot_work_are_refused_with_their_values),

@@ -1,4 +1,4 @@
-/* The optimizers and schedules, against their formulas worked by hand. runtime/peer.py checks Muon. */
+/* The optimizers and schedules, against their formulas worked by hand. */
 #include "support/networks.h"
 
 #include <math.h>
@@ -100,6 +100,45 @@ static void adam_corrects_its_bias_and_decays_apart_from_the_gradient(void **sta
         assert_line(&l, weights[0], weights[1]);
     }
     free_line(l);
+}
+
+/* The singular values of a diagonal matrix are its elements, so Muon's iteration works on each alone. */
+static void muon_orthogonalises_the_momentum_of_tall_and_wide_matrices(void **state) {
+    for (size_t rows = 2; rows <= 3; rows++) {
+        const size_t cols = 5 - rows;
+        mgpt_layer *layers = fresh_layers(*state);
+        assert_ok(mgpt_add_linear(layers, NULL, &(mgpt_linear_options){.outputs = rows, .no_bias = true}));
+        line l = {.model = exact_model(layers, (mgpt_shape){cols, 0})};
+        const mgpt_optimizer_options options = {.type = mgpt_muon(), .weight_decay = 5};
+        assert_ok(mgpt_optimizer_create(l.model, &options, &l.optimizer));
+        assert_ok(mgpt_run_create(l.model, &(mgpt_run_options){.mode = MGPT_TRAIN, .sequences = 2}, &l.run));
+
+        const numbers expected = all_weights(l.model);
+        const double gradients[2][2] = {{3, -4}, {-1, 0.5}};
+        double momentum[2] = {0}, ahead[2];
+        for (size_t step = 0; step < 2; step++) {
+            double x[6] = {1}, dy[6] = {gradients[step][0]};
+            x[cols + 1] = 1, dy[rows + 1] = gradients[step][1];
+            assert_ok(mgpt_forward(l.run, &(mgpt_batch){.inputs = x, .sequences = 2}));
+            assert_ok(mgpt_set_loss(l.run, dy, (mgpt_loss_total){1, 1}));
+            assert_ok(mgpt_backward(l.run));
+            assert_ok(mgpt_begin_step(l.optimizer, &l.run, 1, NULL));
+            assert_ok(mgpt_update_weights(l.optimizer, l.run));
+
+            for (size_t i = 0; i < expected.count; i++) expected.values[i] *= 1 - 0.02 * 5;
+            for (size_t i = 0; i < 2; i++) {
+                momentum[i] = 0.85 * momentum[i] + 0.15 * gradients[step][i];
+                ahead[i] = 0.85 * momentum[i] + 0.15 * gradients[step][i];
+            }
+            for (size_t i = 0; i < 2; i++) {
+                double s = ahead[i] / hypot(ahead[0], ahead[1]);
+                for (int round = 0; round < 5; round++) s = 3.4445 * s - 4.775 * pow(s, 3) + 2.0315 * pow(s, 5);
+                expected.values[i * cols + i] -= 0.02 * (rows > cols ? sqrt(1.5) : 1) * s;
+            }
+        }
+        assert_near(distance(all_weights(l.model), expected), 0, 1e-7);
+        free_line(l);
+    }
 }
 
 static const mgpt_optimizer_options *plain_descent(void) {
@@ -212,6 +251,7 @@ int main(void) {
         cmocka_unit_test(the_rate_is_positive_for_the_shortest_runs_and_longest_warm_ups),
         workshop_test(sgd_keeps_momentum_and_decays_only_the_weight),
         workshop_test(adam_corrects_its_bias_and_decays_apart_from_the_gradient),
+        workshop_test(muon_orthogonalises_the_momentum_of_tall_and_wide_matrices),
         workshop_test(clipping_scales_only_a_gradient_above_the_norm),
         workshop_test(the_report_follows_the_schedule),
         workshop_test(a_nan_or_an_infinity_changes_nothing_and_is_named),

@@ -1,0 +1,69 @@
+"""Tests the tests: puts one-line faults into a copy of the sources, one at a time, and fails if any goes unnoticed."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# The test that should notice, the file, a piece of one line, and what replaces it.
+FAULTS = [
+    ("gradcheck_layers", "lib/layers/linear.c", "mgpt_matmul_add(queue, mgpt_transposed(dy), x,", "mgpt_matmul(queue, mgpt_transposed(dy), x,"),
+    ("gradcheck_layers", "lib/layers/linear.c", ".c = dlow, .alpha = self->options.lora.scale", ".c = dlow, .alpha = 1"),
+    ("gradcheck_layers", "lib/layers/residual.c", "mgpt_add(mgpt_run_queue(run), dx, dy, dx)", "MGPT_OK"),
+    ("gradcheck_layers", "lib/layers/mha.c", "rotate(self, run, true, dqk)", "rotate(self, run, false, dqk)"),
+    ("gradcheck_layers", "lib/layers/dropout.c", "forward(layer, run, dy, dx)", "mgpt_copy(mgpt_run_queue(run), dy, dx)"),
+    ("gradcheck_stacks", "lib/layers/mha.c", "self->options.heads, MGPT_FOR_BACKWARD", "self->options.heads, MGPT_FOR_CALL"),
+    ("layers", "lib/layers/mha.c", ".window = self->options.window,", ".window = 0,"),
+    ("layers", "lib/layers/mha.c", "if (self->options.rotary_base == 0) return MGPT_OK;", "return MGPT_OK;"),
+    ("layers", "lib/layers/norm.c", ".centred = !self->options.rms", ".centred = true"),
+    ("optimizers", "lib/optim/adam.c", "step->rate * root / step->corrections[MEAN]", "step->rate * root"),
+    ("optimizers", "lib/optim/sgd.c", "1 - step->rate * step->weight_decay", "1 + step->rate * step->weight_decay"),
+    ("optimizers", "lib/optim/muon.c", "-step->rate * tallness", "-step->rate"),
+    ("optimizers", "lib/optim/schedule.c", "(double)(step + 1) /", "(double)step /"),
+    ("trainer", "lib/runtime/trainer.c", "{self->noise_key, row}", "{self->noise_key, 0}"),
+    ("sampler", "lib/text/generation/sampler.c", "fmax(logit * penalty, -FLT_MAX)", "fmax(logit / penalty, -FLT_MAX)"),
+    ("sampler", "lib/text/generation/sampler.c", "gather(self, least), NULL, (double)k)", "gather(self, least), NULL, (double)k - 1)"),
+    ("sampler", "lib/text/generation/sampler.c", "(has_top_k ? measure(candidates, count, self->weights) : total)", "total"),
+    ("formats_damage", "lib/formats/safetensors.c", "if (at == bytes.size) return MGPT_OK;", "if (at <= bytes.size) return MGPT_OK;"),
+    ("text_corpus", "lib/text/reader.c", "doc->start = 3;", "doc->start = 0;"),
+    ("series_table", "examples/cli/series/records.c", "self->after_return = byte == '\\r';", "self->after_return = false;"),
+]  # fmt: skip
+
+
+def passes(tree, test):
+    build = ["cmake", "--build", "build", "--parallel", str(os.cpu_count()), "--target", f"test_{test}"]
+    subprocess.run(build, cwd=tree, check=True, capture_output=True)
+    run = ["ctest", "--test-dir", "build", "--no-tests=error", "-R", f"^{test}$"]
+    return subprocess.run(run, cwd=tree, check=False, capture_output=True).returncode == 0
+
+
+def is_caught(tree, test, name, right, wrong):
+    source = (tree / name).read_text("utf-8")
+    if source.count(right) != 1:
+        sys.exit(f"{name} no longer has, just once: {right}")
+    (tree / name).write_text(source.replace(right, wrong), "utf-8")
+    caught = not passes(tree, test)
+    (tree / name).write_text(source, "utf-8")
+    print(f"{'caught by' if caught else 'MISSED by'} {test}: {name}: {wrong}", flush=True)
+    return caught
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        tree = shutil.copytree(ROOT, Path(folder) / "tree", ignore=shutil.ignore_patterns(".*", "build", "build-*"))
+        options = ["-DCMAKE_C_FLAGS_RELEASE=-O0", "-DMINIGPT_OPENCL=OFF", "-DMINIGPT_MPI=OFF"]
+        subprocess.run(["cmake", "-B", "build", *options], cwd=tree, check=True, capture_output=True)
+        for test in sorted({fault[0] for fault in FAULTS}):
+            if not passes(tree, test):
+                sys.exit(f"{test} fails with no fault")
+        caught = sum(is_caught(tree, *fault) for fault in FAULTS)
+    print(f"{caught} of {len(FAULTS)} faults were caught")
+    return caught != len(FAULTS)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
