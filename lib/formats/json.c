@@ -1,5 +1,6 @@
 #include "formats/json.h"
 
+#include <errno.h>
 #include <string.h>
 
 /* Jansson allocates for itself: about this many bytes for each one of a text full of small values. */
@@ -12,8 +13,10 @@ mgpt_status mgpt_json_parse(const mgpt_context *context, mgpt_bytes text, const 
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s has %zu bytes; the limit is %d", what, text.size, MGPT_MAX_JSON);
     MGPT_TRY(mgpt_check_memory(context, PARSED_GROWTH * text.size, what));
     json_error_t error = {0};
+    errno = 0;
     json_t *value = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &error);
-    if (!value && (!error.text[0] || json_error_code(&error) == json_error_out_of_memory)) return out_of_memory();
+    /* Jansson reports most failed allocations as errors of syntax. */
+    if (!value && errno == ENOMEM) return out_of_memory();
     if (!value)
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is not valid JSON at line %d, column %d: %s", what, error.line,
                          error.column, error.text);

@@ -1,9 +1,11 @@
 add_library(test_files STATIC models.c scratch.c)
 target_link_libraries(test_files PUBLIC test_support)
 
-foreach(name checkpoint damage interruption io model_file)
+foreach(name checkpoint damage interruption io json_memory model_file sharing)
   minigpt_add_test(formats_${name} ${name}.c)
   target_link_libraries(test_formats_${name} PRIVATE test_files)
 endforeach()
 target_compile_definitions(test_formats_model_file PRIVATE SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 set_tests_properties(formats_interruption PROPERTIES LABELS native)
+set_tests_properties(formats_sharing PROPERTIES LABELS threads)
+target_link_libraries(test_formats_json_memory PRIVATE PkgConfig::minigpt_jansson)
