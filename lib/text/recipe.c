@@ -19,7 +19,7 @@ typedef struct preset {
 
 static const preset presets[] = {
     [MGPT_PRESET_QUICK] = {2.6e11, 12, 1000, 20},
-    [MGPT_PRESET_STANDARD] = {9e12, 24, 3000, 100},
+    [MGPT_PRESET_STANDARD] = {1.05e13, 24, 3000, 100},
     [MGPT_PRESET_BEST] = {8e13, 48, 100000, 1000},
 };
 
