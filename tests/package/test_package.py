@@ -56,7 +56,9 @@ class Installed(Case):
         self.call(CC, "-std=c11", *STRICT, self.consumer / "main.c", *self.flags("--cflags", "--libs"))
         self.assert_trains("./a.out", shared=True, LD_LIBRARY_PATH=self.libraries)
         script, library = SOURCE / "examples/generate.py", self.libraries / "libminigpt.so"
-        self.assertRegex(self.call(sys.executable, script, library, "model.safetensors", "one t"), r"\Aone t[a-z \n]{100}\n\Z")
+        self.assertRegex(
+            self.call(sys.executable, script, library, "model.safetensors", "one t"), r"\Aone t[a-z \n]{100}\n\Z"
+        )
 
     def test_pkg_config_static(self):
         flags = [
