@@ -16,6 +16,13 @@ if(LOCALEDEF AND EXISTS /usr/share/i18n/locales/de_DE AND NOT CMAKE_CROSSCOMPILI
     FIXTURES_REQUIRED comma_locale ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
 endif()
 
+# The model has learned "abc cab bca", and the example must teach it another order.
+string(REPEAT "aa bb cc " 300 text)
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/pairs.txt "${text}\n")
+add_test(NAME example_finetune COMMAND sh -c "rm -f tuned.safetensors && exec \"$0\" \"$1\" pairs.txt tuned.safetensors 300"
+  $<TARGET_FILE:finetune> ${PROJECT_SOURCE_DIR}/tests/formats/version1_language.safetensors)
+set_tests_properties(example_finetune PROPERTIES LABELS native PASS_REGULAR_EXPRESSION "After:.*aa bb cc aa")
+
 add_executable(test_probe probe.c)
 target_link_libraries(test_probe PRIVATE minigpt::minigpt)
 if(MINIGPT_PEER_TESTS)

@@ -25,7 +25,8 @@ import transformers
 import llama_cpp
 
 PROBE, MINIGPT, MODELS = sys.argv[1], sys.argv[2], Path(sys.argv[3])
-PROSE = (Path(__file__).parents[2] / "LICENSE").read_text()
+LICENSE = Path(__file__).parents[2] / "LICENSE"
+PROSE = LICENSE.read_text()
 PROMPT = "In the 1920s, the lighthouse keeper's daughter"
 
 transformers.logging.set_verbosity_error()
@@ -124,6 +125,16 @@ class Pretrained(Case):
 
     def test_gpt2(self):
         self.check_outputs(MODELS / "gpt2")
+
+    def test_gpt2_in_8_bits(self):
+        small = self.export(MODELS / "gpt2", "minigpt", "--quantize", "q8")
+        exact = json.loads(run(MINIGPT, "eval", MODELS / "gpt2", "--data", LICENSE, "--json"))
+        rounded = json.loads(run(MINIGPT, "eval", small, "--data", LICENSE, "--json"))
+        self.assertLess(rounded["perplexity"], 1.01 * exact["perplexity"])
+        # Generation has integer kernels of its own, which must choose what the batched products find likeliest.
+        prompt, greedy = encode(MODELS / "gpt2", PROMPT), our_greedy(small, 100)
+        logits = our_logits(small, prompt + greedy)[len(prompt) - 1 : -1]
+        self.assert_close("chosen and highest logits", logits[range(100), greedy], logits.max(1), 0.02)
 
     def test_distilgpt2(self):
         self.check_all(MODELS / "distilgpt2")

@@ -339,7 +339,7 @@ static void quantizing_keeps_weights_close_and_vectors_exact(void **state) {
     mgpt_file_destroy(file);
 }
 
-/* version1.safetensors must load for ever: never write it again. */
+/* The two files of version 1 must load for ever: never write them again. */
 static void a_file_of_version_1_still_loads(void **state) {
     mgpt_file *file = NULL;
     mgpt_model *model = NULL;
@@ -365,6 +365,18 @@ static void a_file_of_version_1_still_loads(void **state) {
     mgpt_file_destroy(file);
 }
 
+/* It learned the line "abc cab bca abc cab bca …". */
+static void a_language_model_of_version_1_still_generates(void **state) {
+    const mgpt_generate_options options = {.prompt = "abc c", .length = 19, .sampling.temperature = MGPT_ZERO};
+    mgpt_language_model *model = NULL;
+    mgpt_generation *text = NULL;
+    assert_ok(mgpt_language_model_load(*state, SOURCE_DIR "/version1_language.safetensors", NULL, &model));
+    assert_ok(mgpt_generate(model, &options, &text));
+    assert_string_equal(text->text, "ab bca abc cab bca ");
+    mgpt_free(text);
+    mgpt_language_model_destroy(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(random_stacks_survive_saving),
@@ -376,6 +388,7 @@ int main(void) {
         scratch_test(a_model_in_memory_loads_at_any_alignment),
         scratch_test(quantizing_keeps_weights_close_and_vectors_exact),
         scratch_test(a_file_of_version_1_still_loads),
+        scratch_test(a_language_model_of_version_1_still_generates),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
