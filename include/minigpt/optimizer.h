@@ -104,8 +104,9 @@ struct mgpt_optimizer_type {
     void (*destroy)(void *state);
     /** Sees all the trainable parameters at once, after the gradients proved finite and before any weight moves. */
     mgpt_status (*begin_step)(void *state, mgpt_queue *queue, const mgpt_update *updates, size_t count);
-    /** Moves one weight, and clears its gradient. */
+    /** Moves one weight. It may overwrite the gradient. */
     mgpt_status (*update)(void *state, mgpt_queue *queue, const mgpt_update *update);
+    bool clears_gradient; /**< `update` leaves the gradient at zero, which saves the library a pass over it. */
 };
 
 MGPT_END_DECLS

@@ -35,7 +35,7 @@ typedef struct mgpt_batch {
     const void *targets;         /**< For a loss: an int32 id for each output row, or a float for each output. */
     size_t sequences;            /**< Examples, for a model with no attention. */
     size_t length;               /**< Rows in each sequence. Default: 1. */
-    mgpt_stream *const *streams; /**< One for each sequence, which continues it; or NULL. */
+    mgpt_stream *const *streams; /**< NULL, or one for each sequence to continue. Keep the array until backward. */
     bool nan_is_unscored;        /**< A NaN target is a missing value. By default it is an error. */
     MGPT_RESERVED;
 } mgpt_batch;

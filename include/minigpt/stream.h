@@ -14,7 +14,7 @@ MGPT_BEGIN_DECLS
 MGPT_API mgpt_status mgpt_stream_create(const mgpt_model *model, size_t capacity, mgpt_stream **stream);
 MGPT_API void mgpt_stream_destroy(mgpt_stream *stream);
 
-/** Commits the first `rows` rows of the last forward pass. */
+/** Commits the first `rows` rows of the last forward pass. To learn from that pass, go backwards first. */
 MGPT_API mgpt_status mgpt_stream_advance(mgpt_stream *stream, size_t rows);
 
 /** The position of the next element. */

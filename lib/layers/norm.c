@@ -1,6 +1,8 @@
 /* LayerNorm and RMSNorm: x̂ = (x − mean) / deviation over each row, where RMSNorm takes the mean as 0. */
 #include "layers/types.h"
 
+#include <math.h>
+
 typedef struct norm {
     mgpt_norm_options options;
     mgpt_parameter gain, bias;
@@ -33,7 +35,7 @@ static mgpt_normalization normalization_of(const mgpt_layer *layer, const mgpt_r
                                 .bias = mgpt_weight(run, self->bias),
                                 .statistics = mgpt_slot(run, layer, STATISTICS),
                                 .groups = 1,
-                                .epsilon = self->options.epsilon,
+                                .epsilon = fmax(self->options.epsilon, 1e-30), /* MGPT_ZERO is 0 in float32. */
                                 .centred = !self->options.rms};
 }
 

@@ -24,6 +24,7 @@ static mgpt_status update(void *state, mgpt_queue *queue, const mgpt_update *ste
 }
 
 const mgpt_optimizer_type *mgpt_adam(void) {
-    static const mgpt_optimizer_type type = {.size = sizeof type, .name = "adam", .moments = MOMENTS, .update = update};
+    static const mgpt_optimizer_type type = {
+        .size = sizeof type, .name = "adam", .moments = MOMENTS, .update = update, .clears_gradient = true};
     return &type;
 }

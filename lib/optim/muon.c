@@ -151,6 +151,7 @@ const mgpt_optimizer_type *mgpt_muon(void) {
                                              .create = create,
                                              .destroy = destroy,
                                              .begin_step = begin_step,
-                                             .update = update};
+                                             .update = update,
+                                             .clears_gradient = true};
     return &type;
 }

@@ -10,9 +10,7 @@ static mgpt_status update(void *state, mgpt_queue *queue, const mgpt_update *ste
     (void)state;
     const mgpt_tensor velocity = step->moments[0];
     MGPT_TRY(mgpt_combine(queue, step->options->momentum, velocity, step->gradient_scale, step->gradient, velocity));
-    MGPT_TRY(
-        mgpt_combine(queue, 1 - step->rate * step->weight_decay, step->weight, -step->rate, velocity, step->weight));
-    return mgpt_clear(queue, step->gradient);
+    return mgpt_combine(queue, 1 - step->rate * step->weight_decay, step->weight, -step->rate, velocity, step->weight);
 }
 
 const mgpt_optimizer_type *mgpt_sgd(void) {

@@ -7,9 +7,7 @@
 static mgpt_status check_scored(const mgpt_run *run, const char *caller) {
     MGPT_REQUIRE(run && mgpt_run_trains(run), "%s needs a run that trains", caller);
     MGPT_REQUIRE(run->stage == SCORED, "%s must follow mgpt_forward and mgpt_calc_loss", caller);
-    MGPT_REQUIRE(!run->sequences.streams || run->sequences.length == 1,
-                 "a stream learns from one row at a time, not %zu", run->sequences.length);
-    return MGPT_OK;
+    return mgpt_check_streams_can_learn(run);
 }
 
 static void finish(mgpt_run *run) {
@@ -31,6 +29,7 @@ mgpt_status mgpt_calc_hidden_gradient(mgpt_run *run) {
 mgpt_status mgpt_calc_delta_weights(mgpt_run *run) {
     MGPT_REQUIRE(run && run->stage == HIDDEN_GRADIENT_DONE,
                  "mgpt_calc_delta_weights must follow mgpt_calc_hidden_gradient");
+    MGPT_TRY(mgpt_check_streams_can_learn(run));
     const mgpt_tensor x = run_input(run), dy = mgpt_run_output(run);
     MGPT_TRY(MGPT_ON_DEVICE(run->model->context, mgpt_layer_calc_delta_weights(run->model->root, run, x, dy)));
     finish(run);

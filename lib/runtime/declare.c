@@ -94,6 +94,7 @@ mgpt_status mgpt_declare_ring(mgpt_layer *layer, size_t window, size_t width, si
     model->rings = rings;
     *ring = model->ring_count++;
     rings[*ring] = (model_ring){window, width};
+    for (; layer; layer = layer->parent) layer->looks_back = true;
     return MGPT_OK;
 }
 

@@ -45,7 +45,7 @@ static mgpt_status forward(mgpt_run *run, const mgpt_batch *batch, run_stage sta
     }
     if (status != MGPT_OK) run->stage = NO_PASS;
     for (size_t i = 0; batch->streams && i < batch->sequences; i++) {
-        mgpt_stream_set_pending(batch->streams[i], status == MGPT_OK ? batch_length(batch) : 0);
+        mgpt_stream_set_pending(batch->streams[i], run, status == MGPT_OK ? batch_length(batch) : 0);
     }
     return status;
 }

@@ -22,6 +22,7 @@ struct mgpt_layer {
     size_t family_size; /* Itself and every layer below it. */
     enum { UNDECLARED, DECLARING, DECLARED } state;
     mgpt_parameter first_parameter, end_parameter; /* Those that it and its parts declared. */
+    bool looks_back;                               /* It, or a part of it, declared a ring. */
     char name[MGPT_NAME_SIZE], path[MGPT_NAME_SIZE];
 };
 

@@ -104,6 +104,8 @@ static mgpt_status build(mgpt_optimizer *self, mgpt_model *model, const mgpt_opt
 mgpt_status mgpt_optimizer_create(mgpt_model *model, const mgpt_optimizer_options *options,
                                   mgpt_optimizer **optimizer) {
     MGPT_REQUIRE(model && optimizer, "model or optimizer is NULL");
+    MGPT_REQUIRE(model->trainable_weights > 0 || model->weights == 0,
+                 "every parameter is frozen, so nothing could learn; thaw some with mgpt_model_freeze");
     mgpt_optimizer *self = mgpt_allocate(model->context, 1, sizeof *self);
     if (!self) return MGPT_ERROR_MEMORY;
     self->model = model;
@@ -191,6 +193,10 @@ static mgpt_status begin_step(mgpt_optimizer *self, mgpt_run *const *runs, size_
         runs[i]->pending = (mgpt_loss_total){0, 0};
         self->others[i] = runs[i]->gradients.all;
     }
+    const bool unfinished = runs[0]->stage == SCORED || runs[0]->stage == HIDDEN_GRADIENT_DONE;
+    MGPT_REQUIRE(
+        total.count > 0 || !unfinished || runs[0]->loss.count == 0,
+        "there is no gradient to follow: mgpt_begin_step must follow mgpt_backward or mgpt_calc_delta_weights");
     double squares = 0;
     MGPT_TRY(mgpt_collect(self->queue, self->others[0], self->others + 1, count - 1, &squares));
     if (!isfinite(squares) || !isfinite(total.sum)) return refuse(self, runs[0], total.sum);
@@ -230,7 +236,9 @@ mgpt_status mgpt_update_parameter(mgpt_optimizer *optimizer, mgpt_run *run, mgpt
     const mgpt_update *update = parameter <= optimizer->model->parameter_count ? optimizer->due[parameter] : NULL;
     if (!update) return MGPT_OK;
     optimizer->due[parameter] = NULL;
-    return optimizer->options.type->update(optimizer->state, optimizer->queue, update);
+    const mgpt_optimizer_type *type = optimizer->options.type;
+    MGPT_TRY(type->update(optimizer->state, optimizer->queue, update));
+    return type->clears_gradient ? MGPT_OK : mgpt_clear(optimizer->queue, update->gradient);
 }
 
 mgpt_status mgpt_update_weights(mgpt_optimizer *optimizer, mgpt_run *run) {

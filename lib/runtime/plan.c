@@ -57,6 +57,9 @@ static mgpt_status fill_defaults(const mgpt_model *model, mgpt_run_options *opti
                  "%zu sequences of %zu rows are too many; a batch has at most %d rows", options->sequences,
                  options->length, MGPT_MAX_SIZE);
     MGPT_REQUIRE(!options->last_only || options->mode == MGPT_INFER, "last_only is for runs that only infer");
+    MGPT_REQUIRE(!options->last_only || !mgpt_last_part(model->root)->looks_back,
+                 "last_only needs a last layer that treats each row alone, but layer %s has attention",
+                 mgpt_last_part(model->root)->path);
     MGPT_REQUIRE(!options->input_gradient || (options->mode != MGPT_INFER && model->root->input.symbols == 0),
                  "input_gradient needs a run that trains, and an input of real numbers");
     return MGPT_OK;

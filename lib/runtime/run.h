@@ -79,7 +79,10 @@ mgpt_status mgpt_check_targets(const mgpt_model *model, mgpt_loss loss, const mg
 mgpt_status mgpt_check_streams(const mgpt_model *model, const mgpt_batch *batch);
 
 /* Tells a stream how many rows the last pass wrote to it. */
-void mgpt_stream_set_pending(mgpt_stream *stream, size_t rows);
+void mgpt_stream_set_pending(mgpt_stream *stream, const mgpt_run *run, size_t rows);
+
+/* Fails unless the streams of the run's last pass, if it had any, are as that pass left them. */
+mgpt_status mgpt_check_streams_can_learn(const mgpt_run *run);
 
 /* As mgpt_backward. If `sums` is not NULL, starts to sum each layer's gradients as soon as they are complete. */
 struct mgpt_team_sums;

@@ -14,10 +14,11 @@ struct mgpt_stream {
     const mgpt_model *model;
     stream_header header;
     size_t fewest_slots;
-    size_t most_seen; /* Where the stream ends, or SIZE_MAX. */
-    size_t pending;   /* Rows of the last pass that may be committed. */
-    size_t place;     /* In the last batch that was checked, to find a stream that is given twice. */
-    mgpt_tensor all;  /* Every ring's keys and values, as (lines, MGPT_RING_BLOCK). */
+    size_t most_seen;       /* Where the stream ends, or SIZE_MAX. */
+    size_t pending;         /* Rows of the last pass that may be committed. */
+    const mgpt_run *writer; /* The run of that pass. */
+    size_t place;           /* In the last batch that was checked, to find a stream that is given twice. */
+    mgpt_tensor all;        /* Every ring's keys and values, as (lines, MGPT_RING_BLOCK). */
     mgpt_ring rings[];
 };
 
@@ -94,7 +95,21 @@ mgpt_status mgpt_check_streams(const mgpt_model *model, const mgpt_batch *batch)
     return MGPT_OK;
 }
 
-void mgpt_stream_set_pending(mgpt_stream *stream, size_t rows) { stream->pending = rows; }
+void mgpt_stream_set_pending(mgpt_stream *stream, const mgpt_run *run, size_t rows) {
+    stream->writer = run;
+    stream->pending = rows;
+}
+
+mgpt_status mgpt_check_streams_can_learn(const mgpt_run *run) {
+    const mgpt_sequences sequences = run->sequences;
+    if (!sequences.streams) return MGPT_OK;
+    MGPT_REQUIRE(sequences.length == 1, "a stream learns from one row at a time, not %zu", sequences.length);
+    for (size_t i = 0; i < sequences.count; i++) {
+        MGPT_REQUIRE(sequences.streams[i]->writer == run && sequences.streams[i]->pending == 1,
+                     "stream %zu has changed since mgpt_forward; go backwards before mgpt_stream_advance", i);
+    }
+    return MGPT_OK;
+}
 
 mgpt_status mgpt_stream_advance(mgpt_stream *stream, size_t rows) {
     MGPT_REQUIRE(stream, "stream is NULL");

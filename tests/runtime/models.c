@@ -289,6 +289,75 @@ static void dropout_is_new_in_each_training_pass_and_off_in_prediction(void **st
     mgpt_model_destroy(model), mgpt_model_destroy(plain);
 }
 
+static void last_only_refuses_a_last_layer_that_looks_back(void **state) {
+    mgpt_layer *layers = fresh_layers(*state);
+    assert_ok(mgpt_add_block(layers, "top", NULL));
+    mgpt_model *model = exact_model(layers, (mgpt_shape){4, 0});
+    mgpt_run *run = NULL;
+    assert_fails(mgpt_run_create(model, &(mgpt_run_options){.length = 3, .last_only = true}, &run), MGPT_ERROR_ARGUMENT,
+                 "top has attention");
+    mgpt_model_destroy(model);
+}
+
+static void a_step_that_could_learn_nothing_is_refused(void **state) {
+    mgpt_model *model = tiny_gpt(((workshop *)*state)->context, WIDTH, 0, MGPT_F32);
+    const mgpt_batch *batch = fill_batch(&ids, 2, 5, 1);
+    mgpt_run *run = new_run(model, (mgpt_run_options){.mode = MGPT_TRAIN_BY_METHOD});
+    mgpt_optimizer *optimizer = NULL;
+    assert_ok(mgpt_optimizer_create(model, NULL, &optimizer));
+    assert_ok(mgpt_forward(run, batch));
+    assert_ok(mgpt_calc_loss(run, MGPT_CROSS_ENTROPY, batch, NULL));
+    assert_fails(mgpt_begin_step(optimizer, &run, 1, NULL), MGPT_ERROR_ARGUMENT, "mgpt_backward");
+    assert_ok(mgpt_calc_hidden_gradient(run));
+    assert_fails(mgpt_begin_step(optimizer, &run, 1, NULL), MGPT_ERROR_ARGUMENT, "mgpt_calc_delta_weights");
+    assert_ok(mgpt_calc_delta_weights(run));
+    assert_ok(mgpt_begin_step(optimizer, &run, 1, NULL));
+    assert_int_equal(mgpt_optimizer_steps(optimizer), 1);
+    mgpt_optimizer_destroy(optimizer);
+    assert_ok(mgpt_model_freeze(model, "", true));
+    assert_fails(mgpt_optimizer_create(model, NULL, &optimizer), MGPT_ERROR_ARGUMENT, "frozen");
+    mgpt_run_destroy(run);
+    mgpt_model_destroy(model);
+}
+
+static mgpt_status descend(void *state, mgpt_queue *queue, const mgpt_update *update) {
+    (void)state;
+    return mgpt_combine(queue, 1, update->weight, -update->rate * update->gradient_scale, update->gradient,
+                        update->weight);
+}
+
+static void gradients_are_cleared_for_an_optimizer_that_only_moves_weights(void **state) {
+    const mgpt_optimizer_type plain = {.size = sizeof plain, .name = "plain", .update = descend};
+    mgpt_model *model = tiny_gpt(((workshop *)*state)->context, WIDTH, 0, MGPT_F32);
+    const mgpt_batch *batch = fill_batch(&ids, 2, 5, 1);
+    mgpt_run *run = new_run(model, (mgpt_run_options){.mode = MGPT_TRAIN});
+    const numbers zeros = all_gradients(model, run);
+    mgpt_optimizer *optimizer = NULL;
+    assert_ok(mgpt_optimizer_create(model, &(mgpt_optimizer_options){.type = &plain}, &optimizer));
+    assert_ok(mgpt_forward(run, batch));
+    assert_ok(mgpt_calc_loss(run, MGPT_CROSS_ENTROPY, batch, NULL));
+    assert_ok(mgpt_backward(run));
+    assert_ok(mgpt_begin_step(optimizer, &run, 1, NULL));
+    assert_ok(mgpt_update_weights(optimizer, run));
+    assert_near(distance(all_gradients(model, run), zeros), 0, 0);
+    mgpt_optimizer_destroy(optimizer);
+    mgpt_run_destroy(run);
+    mgpt_model_destroy(model);
+}
+
+static void a_norm_with_no_epsilon_takes_a_constant_row(void **state) {
+    mgpt_layer *layers = fresh_layers(*state);
+    mgpt_model *model = NULL;
+    assert_ok(mgpt_add_norm(layers, NULL, &(mgpt_norm_options){.epsilon = MGPT_ZERO}));
+    assert_ok(mgpt_model_create(layers, &(mgpt_model_options){.input.width = 2}, &model));
+    mgpt_run *run = new_run(model, (mgpt_run_options){.mode = MGPT_INFER});
+    float outputs[2];
+    assert_ok(mgpt_predict(run, &(mgpt_batch){.inputs = (float[]){1, 1}, .sequences = 1}, outputs));
+    assert_near(outputs[0], 0, 0);
+    mgpt_run_destroy(run);
+    mgpt_model_destroy(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         workshop_test(a_seed_fixes_the_weights_and_zero_is_a_seed),
@@ -303,6 +372,10 @@ int main(void) {
         workshop_test(calls_out_of_order_are_refused),
         workshop_test(last_only_gives_the_last_row_of_each_sequence),
         workshop_test(dropout_is_new_in_each_training_pass_and_off_in_prediction),
+        workshop_test(last_only_refuses_a_last_layer_that_looks_back),
+        workshop_test(a_step_that_could_learn_nothing_is_refused),
+        workshop_test(gradients_are_cleared_for_an_optimizer_that_only_moves_weights),
+        workshop_test(a_norm_with_no_epsilon_takes_a_constant_row),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -245,6 +245,24 @@ static void streamed_gradients_agree_with_float64_on_each_instruction_set(void *
     }
 }
 
+static void a_stream_that_moved_after_the_forward_pass_cannot_go_backwards(void **state) {
+    (void)state;
+    rig *r = exact_rig(4);
+    mgpt_stream *stream = new_stream(r, 0);
+    mgpt_run *run = NULL;
+    const mgpt_batch batch = {r->inputs, r->inputs, 1, .streams = &stream};
+    assert_ok(mgpt_run_create(r->model, &(mgpt_run_options){.mode = MGPT_TRAIN}, &run));
+    assert_ok(mgpt_forward(run, &batch));
+    assert_ok(mgpt_calc_loss(run, MGPT_MSE, &batch, NULL));
+    assert_ok(mgpt_stream_advance(stream, 1));
+    assert_fails(mgpt_backward(run), MGPT_ERROR_ARGUMENT, "before mgpt_stream_advance");
+    assert_ok(look(r, stream, 1, 1));
+    assert_fails(mgpt_backward(run), MGPT_ERROR_ARGUMENT, "has changed");
+    mgpt_run_destroy(run);
+    mgpt_stream_destroy(stream);
+    free_rig(r);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stream_equals_the_whole_sequence_at_any_position),
@@ -255,6 +273,7 @@ int main(void) {
         cmocka_unit_test(a_copied_or_restored_stream_goes_on_from_there),
         workshop_test(learned_positions_follow_the_stream_and_end_with_their_table),
         cmocka_unit_test(streamed_gradients_agree_with_float64_on_each_instruction_set),
+        cmocka_unit_test(a_stream_that_moved_after_the_forward_pass_cannot_go_backwards),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
