@@ -51,7 +51,8 @@ typedef enum mgpt_status {
 
 enum { MGPT_MESSAGE_SIZE = 512 };
 
-/** The message of this thread's last failure, in UTF-8. It stays valid until the thread's next failure. */
+/** The message of this thread's last failure: one line of UTF-8, in which control characters and stray bytes are
+ *  escaped as in C. It stays valid until the thread's next failure. */
 MGPT_API const char *mgpt_last_error(void);
 
 /** Sets this thread's message. The arguments may include mgpt_last_error(), to add context to it. */

@@ -203,6 +203,13 @@ static void every_destroy_accepts_null(void **state) {
     assert_string_equal(mgpt_last_error(), "untouched");
 }
 
+static void a_message_is_one_line_of_printable_utf8(void **state) {
+    (void)state;
+    mgpt_set_error("the cell is \"%s\"", "é\x1B[2J\r\n\t\x7F\xC2\x9B\xE9!");
+    mgpt_set_error("line 2: %s", mgpt_last_error());
+    assert_string_equal(mgpt_last_error(), "line 2: the cell is \"é\\x1B[2J\\r\\n\\t\\x7F\\xC2\\x9B\\xE9!\"");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_version_is_that_of_the_headers),
@@ -218,6 +225,7 @@ int main(void) {
         cmocka_unit_test(every_task_runs_once_even_inside_another),
         cmocka_unit_test(tasks_run_side_by_side_and_hand_back_a_failure),
         cmocka_unit_test(every_destroy_accepts_null),
+        cmocka_unit_test(a_message_is_one_line_of_printable_utf8),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
