@@ -27,12 +27,10 @@ void cli_release_sources(cli_sources *sources) {
     *sources = (cli_sources){0};
 }
 
-mgpt_status cli_suggest_encoding(mgpt_status status) {
+mgpt_status cli_explain_text(mgpt_status status) {
+    if (status == MGPT_ERROR_ARGUMENT && strstr(mgpt_last_error(), "is not in the model's vocabulary"))
+        return MGPT_ERROR_FORMAT;
     if (status != MGPT_ERROR_FORMAT || !strstr(mgpt_last_error(), "UTF-")) return status;
     return MGPT_FAIL(status, "%s; name its encoding with --encoding, such as latin1, windows-1251 or utf-16",
                      mgpt_last_error());
-}
-
-mgpt_status cli_explain_text(mgpt_status status) {
-    return status == MGPT_ERROR_ARGUMENT ? MGPT_ERROR_FORMAT : cli_suggest_encoding(status);
 }

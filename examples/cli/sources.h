@@ -23,10 +23,8 @@ typedef struct cli_sources {
 mgpt_status cli_gather_sources(const cli_call *call, cli_texts paths, cli_sources *sources);
 void cli_release_sources(cli_sources *sources);
 
-/** Returns `status`, which came from reading text. If the text was not UTF-8, the message gains the remedy. */
-mgpt_status cli_suggest_encoding(mgpt_status status);
-
-/** The same where a model's tokenizer did the reading: a character that it lacks is a failure, not a wrong call. */
+/** Returns `status`, which came from reading text. If the text was not UTF-8, the message gains the remedy. A character
+ *  that a model lacks becomes a failure, not a wrong call. */
 mgpt_status cli_explain_text(mgpt_status status);
 
 #endif

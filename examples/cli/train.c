@@ -14,6 +14,7 @@
 
 #include <math.h>
 #include <signal.h>
+#include <utf8proc.h>
 
 /* What the command holds while it runs. */
 typedef struct session {
@@ -90,12 +91,30 @@ static mgpt_status create_job(session *self) {
     return status == MGPT_OK ? cli_check_train_plan(self->call, options, cli_job_plan(self->job)) : status;
 }
 
+/* Characters that look like others, so that nobody would guess why the model treats them apart. */
+static void warn_of_lookalikes(const mgpt_tokenizer *tokenizer) {
+    mgpt_tokenizer_info info;
+    mgpt_tokenizer_get_info(tokenizer, &info);
+    bool accents = false, spaces = false;
+    for (size_t id = 0; info.kind == MGPT_TOKENIZER_CHAR && id < info.vocabulary; id++) {
+        const mgpt_token token = mgpt_tokenizer_token(tokenizer, (int32_t)id);
+        utf8proc_int32_t code = 0;
+        utf8proc_iterate((const utf8proc_uint8_t *)token.bytes, (utf8proc_ssize_t)token.size, &code);
+        accents = accents || (code >= 0x300 && code <= 0x36F);
+        spaces = spaces || code == 0xA0 || code == 0x202F;
+    }
+    if (accents)
+        fputs("The text has combining accents (Unicode NFD); each is learned apart from its letter.\n", stderr);
+    if (spaces) fputs("The text has no-break spaces; they are learned apart from plain spaces.\n", stderr);
+}
+
 static void announce(const session *self, const mgpt_training_plan *plan) {
     const mgpt_training_settings *settings = &plan->settings;
     const mgpt_corpus_info corpus = mgpt_corpus_get_info(plan->corpus);
     mgpt_context_info machine;
     mgpt_context_get_info(self->context, &machine);
     cli_warn_of_idle_flags(self->call, settings->model.kind);
+    if (!self->from) warn_of_lookalikes(corpus.tokenizer);
     fprintf(stderr, "text    %s: %s tokens", corpus.name, cli_grouped(corpus.tokens).text);
     if (corpus.examples) fprintf(stderr, " in %s lines", cli_grouped(corpus.examples).text);
     fprintf(stderr, ", vocabulary %s\n", cli_grouped(corpus.vocabulary).text);

@@ -35,7 +35,7 @@ static void an_unknown_character_is_shown(void **state) {
                  "'€' (U+20AC) at offset 2");
     assert_fails(mgpt_tokenizer_encode_piece(tokenizer, "a\t", 2, 100, room, &count), MGPT_ERROR_ARGUMENT,
                  "'\\t' (U+0009) at offset 101");
-    assert_fails(mgpt_tokenizer_encode(tokenizer, "\x1B", 1, &ids, &count), MGPT_ERROR_ARGUMENT, "'?' (U+001B)");
+    assert_fails(mgpt_tokenizer_encode(tokenizer, "\x1B", 1, &ids, &count), MGPT_ERROR_ARGUMENT, "'\\x1B' (U+001B)");
     mgpt_tokenizer_destroy(tokenizer);
 }
 

@@ -3,7 +3,9 @@
 #include "transcript.h"
 
 #include <minigpt/random.h>
+#include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 enum { DEFAULT_LENGTH = 200 };
 
@@ -14,7 +16,7 @@ static mgpt_context *context_of(const mgpt_language_model_info *model) {
 }
 
 /* Appends the ids of a text. To a model of lines, a line ends with its end token. */
-static mgpt_status append_text(const mgpt_language_model_info *model, const char *text, mgpt_array *ids) {
+static mgpt_status append_exactly(const mgpt_language_model_info *model, const char *text, mgpt_array *ids) {
     MGPT_TRY(mgpt_array_reserve(context_of(model), ids, ids->count + strlen(text), sizeof(int32_t)));
     int32_t *items = ids->items;
     for (size_t at = 0; text[at];) {
@@ -28,6 +30,22 @@ static mgpt_status append_text(const mgpt_language_model_info *model, const char
         at += line + ends_line;
     }
     return MGPT_OK;
+}
+
+/* An accented letter looks the same as one character (NFC) and as a letter with a combining accent (NFD). A text that
+ * the vocabulary cannot spell as it was typed is given the form that it can. */
+static mgpt_status append_text(const mgpt_language_model_info *model, const char *text, mgpt_array *ids) {
+    const size_t before = ids->count;
+    const mgpt_status typed = append_exactly(model, text, ids);
+    if (typed != MGPT_ERROR_ARGUMENT) return typed;
+    for (int composed = 0; composed < 2; composed++) {
+        char *form = (char *)(composed ? utf8proc_NFC : utf8proc_NFD)((const utf8proc_uint8_t *)text);
+        ids->count = before;
+        const mgpt_status status = form ? append_exactly(model, form, ids) : typed;
+        free(form);
+        if (status != MGPT_ERROR_ARGUMENT) return status;
+    }
+    return append_exactly(model, text, ids); /* For a message about the text as it was typed. */
 }
 
 /* Gives at least one id, for the first prediction to start from. */

@@ -3,6 +3,7 @@
 #include "vocabulary.h"
 
 #include <inttypes.h>
+#include <minigpt/io.h>
 #include <string.h>
 #include <utf8proc.h>
 
@@ -159,16 +160,24 @@ static json_t *char_write(const mgpt_tokenizer *tokenizer) {
     return json_pack("{ss so sb}", "type", "char", "code_points", code_points, "end_of_text", end_of_text);
 }
 
-static mgpt_status unknown_character(const char *bytes, size_t size, int32_t code_point, uint64_t offset) {
-    /* A control character would garble the terminal that shows the message. */
-    if (utf8proc_category(code_point) == UTF8PROC_CATEGORY_CC) {
-        bytes = code_point == '\n' ? "\\n" : code_point == '\r' ? "\\r" : code_point == '\t' ? "\\t" : "?";
-        size = strlen(bytes);
-    }
+/* Whether the table has a character's parts, as it does if the training text was in Unicode's form NFD. */
+static bool has_parts(const code_table *table, int32_t code_point) {
+    utf8proc_int32_t parts[4];
+    const utf8proc_ssize_t count = utf8proc_decompose_char(code_point, parts, 4, UTF8PROC_DECOMPOSE, NULL);
+    bool has_all = count >= 2 && count <= 4;
+    for (utf8proc_ssize_t i = 0; has_all && i < count; i++) has_all = get_code(table, parts[i]) != 0;
+    return has_all;
+}
+
+static mgpt_status unknown_character(const code_table *table, mgpt_bytes bytes, int32_t code_point, uint64_t offset) {
+    const char *cause = "its training text never had it";
+    if (has_parts(table, code_point)) cause = "its training text had only the parts; convert this text to Unicode NFD";
+    if (utf8proc_get_property(code_point)->combining_class)
+        cause = "it is a combining accent; convert this text to Unicode NFC";
+    if (code_point == 0) bytes = (mgpt_bytes){"\\0", 2};
     return MGPT_FAIL(MGPT_ERROR_ARGUMENT,
-                     "the character '%.*s' (U+%04X) at offset %" PRIu64
-                     " is not in the model's vocabulary: its training text never had it",
-                     (int)size, bytes, (unsigned)code_point, offset);
+                     "the character '%.*s' (U+%04X) at offset %" PRIu64 " is not in the model's vocabulary: %s",
+                     (int)bytes.size, (const char *)bytes.data, (unsigned)code_point, offset, cause);
 }
 
 static mgpt_status char_encode(const mgpt_tokenizer *tokenizer, const char *restrict text, size_t size, uint64_t origin,
@@ -178,7 +187,7 @@ static mgpt_status char_encode(const mgpt_tokenizer *tokenizer, const char *rest
     for (size_t at = 0; at < size;) {
         const size_t start = at;
         const int32_t code_point = next_character(text, size, &at), entry = get_code(table, code_point);
-        if (!entry) return unknown_character(text + start, at - start, code_point, origin + start);
+        if (!entry) return unknown_character(table, (mgpt_bytes){text + start, at - start}, code_point, origin + start);
         ids[written++] = entry - 1;
     }
     *count = written;
