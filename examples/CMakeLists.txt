@@ -16,9 +16,6 @@ endif()
 
 minigpt_add_example(finetune)
 
-# Its model is trained by the command, which a cross build cannot run.
-if(NOT CMAKE_CROSSCOMPILING)
-  include(names_model.cmake)
-  minigpt_add_example(name_generator -pthread)
-  target_sources(name_generator PRIVATE names_model.c)
-endif()
+include(names_model.cmake)
+minigpt_add_example(name_generator -pthread)
+target_sources(name_generator PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/names_model.c)

@@ -10,26 +10,19 @@ static bool print_piece(void *file, size_t index, const char *piece, size_t size
 }
 
 int main(int argc, char **argv) {
-    if (argc < 2 || argc > 3) {
-        fprintf(stderr, "usage: generate MODEL [PROMPT]\n");
-        return 2;
-    }
-    const mgpt_generate_options options = {.prompt = argc == 3 ? argv[2] : "",
-                                           .seed = (uint64_t)time(NULL),
-                                           .sampling.temperature = 0.8,
-                                           .on_text = print_piece,
-                                           .user = stdout};
+    const char *prompt = argc == 3 ? argv[2] : "";
+    const mgpt_generate_options options = {
+        .prompt = prompt, .seed = time(NULL), .on_text = print_piece, .user = stdout};
     mgpt_context *context = NULL;
     mgpt_language_model *model = NULL;
-    mgpt_status status = mgpt_context_create(NULL, &context);
+    mgpt_status status = argc == 2 || argc == 3 ? mgpt_context_create(NULL, &context)
+                                                : MGPT_FAIL(MGPT_ERROR_ARGUMENT, "usage: generate MODEL [PROMPT]");
     if (status == MGPT_OK) status = mgpt_language_model_open(context, argv[1], NULL, &model);
-    if (status == MGPT_OK) {
-        fputs(options.prompt, stdout);
-        status = mgpt_generate(model, &options, NULL);
-        puts("");
-    }
-    if (status != MGPT_OK) fprintf(stderr, "generate: %s\n", mgpt_last_error());
+    if (status == MGPT_OK) fputs(prompt, stdout);
+    if (status == MGPT_OK) status = mgpt_generate(model, &options, NULL);
+    if (status == MGPT_OK) putchar('\n');
+    if (status != MGPT_OK) fprintf(stderr, "%s\n", mgpt_last_error());
     mgpt_language_model_destroy(model);
     mgpt_context_destroy(context);
-    return status == MGPT_OK ? 0 : 1;
+    return status != MGPT_OK;
 }

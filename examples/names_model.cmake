@@ -1,23 +1,15 @@
-# Trains the model that name_generator links in. With no list of names, it learns from made-up names of villages.
-set(MINIGPT_NAMES "" CACHE FILEPATH "The names, one on each line, that examples/name_generator learns from")
+# Writes a model as the array that name_generator links in. `minigpt export --format c` does the same, but a build that
+# ran the command would fail wherever the command cannot run.
+set(MINIGPT_NAMES_MODEL "" CACHE FILEPATH "The model, trained with --lines, to link into examples/name_generator")
 
-set(names ${MINIGPT_NAMES})
-set(training --preset quick)
-if(NOT names)
-  set(villages "")
-  foreach(start Alder Ash Birch Black Brad Brook Chester Clay Cold East Elm Fair Fern Glen Green Hart Hazel High Holly
-      Kings Lang Long Marsh Mill New North Oak Raven Red Rose Sand Stan Stone Thorn Water West White Willow Winter Wood)
-    foreach(end borough bourne bridge bury by combe dale field ford gate ham holme hurst ley mere stead ton well wick)
-      string(APPEND villages "${start}${end}\n")
-    endforeach()
-  endforeach()
-  set(names ${CMAKE_CURRENT_BINARY_DIR}/villages.txt)
-  set(training --model mlp --context 5 --embed 8 --hidden 64 --steps 400 --lr 0.02 --eval-every 0 --threads 1)
-  file(CONFIGURE OUTPUT ${names} CONTENT "${villages}")
+set(model ${MINIGPT_NAMES_MODEL})
+if(NOT model)
+  set(model ${CMAKE_CURRENT_SOURCE_DIR}/villages.safetensors) # Made by scripts/train_villages.
 endif()
-
-add_custom_command(OUTPUT names_model.c BYPRODUCTS names.safetensors
-  COMMAND minigpt_cli train --data ${names} --lines ${training} --out names.safetensors --force
-  COMMAND minigpt_cli export names.safetensors --format c --out names_model.c --force
-  DEPENDS minigpt_cli ${names}
-  VERBATIM)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${model})
+file(READ ${model} bytes HEX)
+string(REGEX REPLACE "(..)" "0x\\1,\n" bytes "${bytes}")
+file(CONFIGURE OUTPUT names_model.c @ONLY CONTENT "#include <stddef.h>
+_Alignas(64) const unsigned char names_model[] = {@bytes@};
+const size_t names_model_size = sizeof names_model;
+")

@@ -59,8 +59,8 @@ if(MINIGPT_INSTALL)
   install(TARGETS ${programs})
 endif()
 
-# The command prints its own man page, so a cross build, which cannot run it, has none.
-if(MINIGPT_INSTALL AND NOT CMAKE_CROSSCOMPILING)
+# The command prints its own man page. A cross build cannot run it, and a sanitized one may not start.
+if(MINIGPT_INSTALL AND NOT CMAKE_CROSSCOMPILING AND NOT MINIGPT_SANITIZE)
   add_custom_command(OUTPUT minigpt.1 COMMAND minigpt_cli manual > minigpt.1 DEPENDS minigpt_cli)
   add_custom_target(minigpt_man_page ALL DEPENDS minigpt.1)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/minigpt.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
