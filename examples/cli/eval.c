@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "model.h"
 #include "output.h"
+#include "progress.h"
 #include "sources.h"
 
 #include <math.h>
@@ -32,13 +33,20 @@ static mgpt_status read_corpus(const cli_call *call, cli_texts paths, const mgpt
     return status;
 }
 
+static bool show_share(void *progress, double share) {
+    cli_progress_show_share(progress, "scoring", share);
+    return true;
+}
+
 static mgpt_status evaluate(const cli_call *call, const void *given, mgpt_language_model *model) {
     const eval_options *options = given;
     mgpt_corpus *corpus = NULL;
     MGPT_TRY(read_corpus(call, options->data, model, &corpus));
     mgpt_loss_total total = {0};
-    const mgpt_status status =
-        mgpt_language_model_evaluate(model, corpus, &(mgpt_evaluation_options){.context = options->context}, &total);
+    cli_progress progress = cli_progress_begin("", 0, 0);
+    const mgpt_evaluation_options scoring = {.context = options->context, .scoring = show_share, .user = &progress};
+    const mgpt_status status = mgpt_language_model_evaluate(model, corpus, &scoring, &total);
+    cli_progress_end(&progress);
     mgpt_corpus_destroy(corpus);
     MGPT_TRY(status);
     const double loss = mgpt_mean_loss(total);

@@ -58,6 +58,12 @@ static bool on_progress(void *user, const mgpt_progress *now) {
     return !anyone_interrupted(job);
 }
 
+static bool on_scoring(void *user, double share) {
+    cli_job *job = user;
+    if (!job->quiet) cli_progress_show_share(&job->progress, "validating", share);
+    return !anyone_interrupted(job);
+}
+
 mgpt_status cli_job_create(mgpt_context *context, const mgpt_training_options *options, bool quiet, cli_job **job) {
     cli_job *self = mgpt_allocate(context, 1, sizeof *self);
     if (!self) return MGPT_ERROR_MEMORY;
@@ -66,11 +72,12 @@ mgpt_status cli_job_create(mgpt_context *context, const mgpt_training_options *o
     self->quiet = quiet;
     mgpt_training_options watched = *options;
     watched.progress = on_progress;
+    watched.scoring = on_scoring;
     watched.user = self;
     const mgpt_status status = mgpt_training_create(context, &watched, &self->training);
     if (status != MGPT_OK) mgpt_free(self);
     *job = status == MGPT_OK ? self : NULL;
-    return cli_suggest_encoding(status);
+    return cli_explain_text(status);
 }
 
 void cli_job_destroy(cli_job *job) {

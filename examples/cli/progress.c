@@ -49,8 +49,7 @@ static void describe(const cli_progress *progress, cli_step step, double now, ch
 
 /* The bar's width follows only the terminal's, so that it stays still while the text beside it changes. A line that
  * wrapped could not be written over, so the text is cut to fit. */
-static void draw_bar(const cli_progress *progress, uint64_t step, const char *line) {
-    const double share = (double)step / (double)progress->steps;
+static void draw_bar(cli_progress *progress, double share, const char *line) {
     const int longest_text =
         (int)strlen("[] step /  loss 0.0000  0,000,000 tokens/s  00 min 00 s left") + 2 * digits_of(progress->steps);
     const int columns = terminal_columns() - 1;
@@ -61,6 +60,11 @@ static void draw_bar(const cli_progress *progress, uint64_t step, const char *li
         memset(bar + 1, '#', (size_t)lround(fmin(share, 1) * width));
     }
     fprintf(stderr, "\r%s%.*s\033[K", bar, columns - (int)strlen(bar), line);
+    progress->bar_drawn = true;
+}
+
+static bool is_due(const cli_progress *progress, double now) {
+    return now - progress->shown >= (progress->terminal ? seconds_between_bars : seconds_between_lines);
 }
 
 void cli_progress_show(cli_progress *progress, cli_step step) {
@@ -68,10 +72,7 @@ void cli_progress_show(cli_progress *progress, cli_step step) {
     /* A validation before the first step says nothing of the pace. */
     if (step.step == progress->first_step) progress->started = now;
     const bool validated = !isnan(step.val_loss);
-    const double pause = progress->terminal ? seconds_between_bars : seconds_between_lines;
-    /* The last step ends with a whole validation, which may take long. */
-    const bool finishing = progress->terminal && !validated && step.step + 1 == progress->steps;
-    if (!validated && !finishing && now - progress->shown < pause) return;
+    if (!validated && !is_due(progress, now)) return;
     char line[LINE_SIZE];
     describe(progress, step, now, line);
     progress->shown = now;
@@ -79,8 +80,20 @@ void cli_progress_show(cli_progress *progress, cli_step step) {
         cli_progress_end(progress);
         fprintf(stderr, "%s\n", line);
     } else {
-        draw_bar(progress, step.step, finishing ? "validating" : line);
-        progress->bar_drawn = true;
+        draw_bar(progress, (double)step.step / (double)progress->steps, line);
+    }
+}
+
+void cli_progress_show_share(cli_progress *progress, const char *work, double share) {
+    const double now = mgpt_seconds();
+    if (!is_due(progress, now)) return;
+    char line[LINE_SIZE];
+    snprintf(line, sizeof line, "%s %.0f%%", work, floor(100 * share));
+    progress->shown = now;
+    if (progress->terminal) {
+        draw_bar(progress, share, line);
+    } else {
+        fprintf(stderr, "%s\n", line);
     }
 }
 

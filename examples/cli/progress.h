@@ -25,6 +25,9 @@ cli_progress cli_progress_begin(const char *label, uint64_t first_step, uint64_t
 /** Call it at every step; it writes only now and then. A validation always gets a line that stays. */
 void cli_progress_show(cli_progress *progress, cli_step step);
 
+/** The same for `work` between the steps, such as "validating", of which `share` is done. */
+void cli_progress_show_share(cli_progress *progress, const char *work, double share);
+
 /** Takes the bar away. */
 void cli_progress_end(cli_progress *progress);
 

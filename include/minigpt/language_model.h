@@ -69,10 +69,15 @@ MGPT_API mgpt_status mgpt_language_model_load_file(const mgpt_file *file, mgpt_l
  *  so destroy whatever was made from that first. */
 MGPT_API mgpt_status mgpt_language_model_merge_lora(mgpt_language_model *model);
 
+/** Called between the pieces of a long evaluation, with the share of it that is done. Returns false to stop it. */
+typedef bool (*mgpt_scoring_callback)(void *user, double share);
+
 typedef struct mgpt_evaluation_options {
     /** A GPT's window. Default: the model's context, or 1,024 if that is less. */
     size_t context;
-    bool validation_only; /**< Default: the whole corpus. */
+    bool validation_only;          /**< Default: the whole corpus. */
+    mgpt_scoring_callback scoring; /**< If it stops, the total is of the text so far. */
+    void *user;
     MGPT_RESERVED;
 } mgpt_evaluation_options;
 

@@ -77,6 +77,9 @@ typedef struct mgpt_training_options {
     uint64_t save_every; /**< Steps between checkpoints. Default: half a minute or so of a laptop's work. */
 
     mgpt_progress_callback progress;
+    /** Watches a long validation. If it stops, the job saves and stops too, and does that validation when it goes on.
+     */
+    mgpt_scoring_callback scoring;
     void *user;
     bool profile; /**< Keeps the times for mgpt_trainer_seconds. */
     /** Passed to the trainer. Every rank runs the same job, and its callback must stop it at the same step. Only rank 0
@@ -105,7 +108,7 @@ typedef struct mgpt_training_plan {
 } mgpt_training_plan;
 
 typedef struct mgpt_training_report {
-    bool stopped;       /**< By the callback, before the last step. */
+    bool stopped;       /**< By a callback, before the end. */
     uint64_t steps;     /**< Taken, with those before a resume. */
     uint64_t best_step; /**< Whose weights the model has. */
     double train_loss;  /**< A running mean over the last steps. */

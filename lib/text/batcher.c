@@ -174,13 +174,20 @@ static mgpt_status score_windows(mgpt_batcher *batcher, mgpt_trainer *trainer, m
 
 mgpt_status mgpt_batcher_score(mgpt_batcher *batcher, mgpt_trainer *trainer, mgpt_part_of_corpus part, size_t stride,
                                mgpt_loss_total *total) {
+    const size_t spans = mgpt_span_count(batcher->corpus, part);
     size_t next = 0;
-    for (size_t index = 0; index < mgpt_span_count(batcher->corpus, part); index++) {
+    batcher->stopped = false;
+    for (size_t index = 0; index < spans; index++) {
         const mgpt_span span = mgpt_span_at(batcher->corpus, part, index);
         const size_t count = count_windows(batcher, span);
         for (; next < count; next += stride) {
+            if (batcher->window_count == batcher->capacity) {
+                MGPT_TRY(score_windows(batcher, trainer, total));
+                const double share = ((double)index + (double)next / (double)count) / (double)spans;
+                batcher->stopped = batcher->watch && !batcher->watch(batcher->user, share);
+                if (batcher->stopped) return MGPT_OK;
+            }
             batcher->windows[batcher->window_count++] = window_at(batcher, span, next);
-            if (batcher->window_count == batcher->capacity) MGPT_TRY(score_windows(batcher, trainer, total));
         }
         next -= count;
     }

@@ -4,6 +4,7 @@
 
 #include "text/corpus.h"
 
+#include <minigpt/language_model.h>
 #include <minigpt/trainer.h>
 
 /* The `length` predictions that follow position `start` of a span. */
@@ -19,12 +20,15 @@ typedef struct mgpt_batcher {
     size_t length;       /* Of the longest window. */
     size_t row_context;  /* 0 for a GPT, which takes a window as a sequence. Else the ids in each prediction's row. */
     int32_t start_token; /* Fills a row where the span has nothing earlier. */
+    mgpt_scoring_callback watch; /* May be NULL. */
+    void *user;
 
     mgpt_window *windows, *sorted;
     size_t *ranks;
     int32_t *inputs, *targets;
     mgpt_batch *batches;
     size_t window_count, batch_count;
+    bool stopped; /* `watch` cut the last scoring short. */
 } mgpt_batcher;
 
 mgpt_status mgpt_batcher_allocate(mgpt_batcher *batcher);

@@ -1,4 +1,5 @@
 /* A checkpoint is a language model's file, with the best weights, and the job's own state attached. */
+#include "formats/model_file.h"
 #include "text/fields.h"
 #include "text/job.h"
 #include "text/network.h"
@@ -46,7 +47,8 @@ static mgpt_status check_stored(const mgpt_training *job) {
     MGPT_REQUIRE(settings->batch && settings->accumulate && settings->eval_every && settings->steps,
                  "its settings are not complete");
     MGPT_REQUIRE(job->state.check_stride >= 1 && job->state.check_stride <= MGPT_MAX_SIZE &&
-                     job->state.best_step <= job->state.reviewed && job->state.reviewed <= settings->steps,
+                     job->state.reviewed <= job->step && job->step - job->state.reviewed <= 1 &&
+                     job->state.best_step <= job->step && job->step <= settings->steps,
                  "its counts of steps do not agree");
     return MGPT_OK;
 }
@@ -79,11 +81,11 @@ mgpt_status mgpt_checkpoint_load(mgpt_training *job, const mgpt_file *file) {
     MGPT_TRY(mgpt_get_fields(file, job_prefix, state_fields, &job->state));
     MGPT_TRY(mgpt_get_fields(file, settings_prefix, mgpt_training_fields, settings));
     MGPT_TRY(mgpt_get_fields(file, model_prefix, mgpt_description_fields, &settings->model));
+    MGPT_TRY(mgpt_file_get_integer(file, MGPT_STEPS_NAME, &job->step));
     MGPT_TRY(mgpt_language_model_load_file(file, &job->own_model));
     job->model = job->own_model;
     if (check_stored(job) != MGPT_OK) {
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s cannot be resumed: %s", job->output, mgpt_last_error());
     }
-    job->step = job->state.reviewed;
     return apply_options(job);
 }

@@ -8,6 +8,8 @@ enum {
     LONGEST_USUAL_WINDOW = 1024, /* Attention over a whole context of 8,192 or more is slow, and tells little more. */
     ROW_WINDOW = 64,             /* For an MLP, only how many predictions are taken at a time. */
     ROWS_AT_ONCE = 16384,        /* Laid out together: enough short examples to sort into full batches. */
+    LARGE_MODEL = 1 << 23,       /* From so many weights on, fewer go together, so that a stop comes soon. */
+    LARGE_MODEL_ROWS = 2048,
     ROWS_IN_A_PASS = 1024
 };
 
@@ -15,8 +17,9 @@ mgpt_batcher mgpt_scoring_batcher(const mgpt_language_model *model, const mgpt_c
     const bool gpt = model->description.kind == MGPT_GPT;
     const size_t longest = corpus->info.format == MGPT_CORPUS_TEXT ? corpus->info.tokens : corpus->info.longest_example;
     const size_t length = mgpt_larger(mgpt_smaller(gpt ? window : ROW_WINDOW, longest), 1);
+    const size_t rows = mgpt_model_get_info(model->network).weights < LARGE_MODEL ? ROWS_AT_ONCE : LARGE_MODEL_ROWS;
     return (mgpt_batcher){.corpus = corpus,
-                          .capacity = mgpt_larger(ROWS_AT_ONCE / length, 2),
+                          .capacity = mgpt_larger(rows / length, 2),
                           .length = length,
                           .row_context = gpt ? 0 : mgpt_description_context(&model->description),
                           .start_token = model->start_token};
@@ -57,6 +60,8 @@ mgpt_status mgpt_language_model_evaluate(const mgpt_language_model *model, const
     }
 
     mgpt_batcher batcher = mgpt_scoring_batcher(model, corpus, chosen.context);
+    batcher.watch = chosen.scoring;
+    batcher.user = chosen.user;
     const size_t length = gpt ? batcher.length : 1;
     const mgpt_trainer_options trainer_options = {.loss = MGPT_CROSS_ENTROPY,
                                                   .sequences = mgpt_larger(ROWS_IN_A_PASS / length, 1),

@@ -107,6 +107,8 @@ static mgpt_status allocate_training(mgpt_training *job, mgpt_model *network) {
     if (options.evaluate_only) return MGPT_OK;
 
     job->plan.trainer = job->trainer;
+    job->scorer.watch = job->options.scoring;
+    job->scorer.user = job->options.user;
     settings->optimizer = *mgpt_optimizer_get_options(mgpt_trainer_optimizer(job->trainer));
     return needs_snapshot(job) ? mgpt_snapshot_create(network, &job->best) : MGPT_OK;
 }

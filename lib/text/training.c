@@ -14,9 +14,11 @@ mgpt_status mgpt_job_show_best(mgpt_training *job, bool best) {
     return MGPT_OK;
 }
 
+/* Leaves `loss` as it is if the caller stops the scoring. */
 static mgpt_status score(mgpt_training *job, mgpt_part_of_corpus part, size_t stride, double *loss) {
     mgpt_loss_total total = {0};
     MGPT_TRY(mgpt_batcher_score(&job->scorer, job->trainer, part, stride, &total));
+    if (job->scorer.stopped) return MGPT_OK;
     if (!isfinite(total.sum)) {
         return MGPT_FAIL(MGPT_ERROR_NUMERIC,
                          "the validation loss after step %" PRIu64 " is not finite; lower the learning rate",
@@ -37,7 +39,6 @@ static mgpt_status take_step(mgpt_training *job, mgpt_progress *progress) {
         MGPT_TRY(mgpt_trainer_step(job->trainer, job->batcher.batches, job->batcher.batch_count, &report));
     }
     job->step++;
-    job->unsaved = true;
 
     const double memory = fmin((double)job->step, fmin(ceil((double)settings->steps / 20), 100));
     job->state.train_loss =
@@ -57,6 +58,7 @@ static mgpt_status take_step(mgpt_training *job, mgpt_progress *progress) {
 static mgpt_status validate(mgpt_training *job) {
     mgpt_job_state *state = &job->state;
     MGPT_TRY(score(job, MGPT_VALIDATION_PART, state->check_stride, &state->val_loss));
+    if (job->scorer.stopped) return MGPT_OK;
     if (state->val_loss < state->best_loss) {
         if (job->best) MGPT_TRY(mgpt_snapshot_take(job->best));
         job->model->steps = state->best_step = job->step;
@@ -95,14 +97,16 @@ static mgpt_status train(mgpt_training *job, double started) {
     if (!job->own_model && isnan(job->state.val_loss) && job->step == 0 && settings->eval_every != MGPT_AT_END) {
         MGPT_TRY(score(job, MGPT_VALIDATION_PART, job->work.final_stride, &job->state.val_loss));
         progress.validated = job->unsaved = true;
-        go_on = tell(job, started, &progress);
+        go_on = !job->scorer.stopped && tell(job, started, &progress);
     }
     while (go_on && job->state.reviewed < settings->steps) {
-        /* A step whose validation failed is not taken again. */
+        /* A step whose validation failed or was stopped is not taken again. */
         if (job->step == job->state.reviewed) MGPT_TRY(take_step(job, &progress));
         const bool last = job->step == settings->steps;
         progress.validated = last || job->step % settings->eval_every == 0;
         if (progress.validated) MGPT_TRY(validate(job));
+        job->unsaved = true;
+        if (progress.validated && job->scorer.stopped) break;
         job->state.reviewed = job->step;
 
         progress.saved = job->output && (last || job->step % job->options.save_every == 0);
@@ -119,7 +123,7 @@ mgpt_status mgpt_training_run(mgpt_training *job, mgpt_training_report *report) 
     const mgpt_status status = train(job, started);
     MGPT_TRY(mgpt_job_show_best(job, true));
     if (status == MGPT_OK && report) {
-        *report = (mgpt_training_report){.stopped = job->step < job->plan.settings.steps,
+        *report = (mgpt_training_report){.stopped = job->state.reviewed < job->plan.settings.steps,
                                          .steps = job->step,
                                          .best_step = job->state.best_step ? job->state.best_step : job->step,
                                          .train_loss = job->state.train_loss,

@@ -226,6 +226,49 @@ static void only_the_first_rank_saves(void **state) {
     free(text);
 }
 
+static bool count_down(void *calls_left, double share) {
+    assert_true(share > 0 && share < 1);
+    return --*(int *)calls_left != 0;
+}
+
+static void a_run_stopped_in_any_validation_ends_with_the_file_of_an_unbroken_one(void **state) {
+    (void)state;
+    char *text = random_lines(6000, 1);
+    const mgpt_source source = source_of(text);
+    mgpt_training_options options = {
+        .sources = &source, .output = whole_path, .overwrite = true, .scoring = count_down};
+    options.settings =
+        (mgpt_training_settings){.model = {.kind = MGPT_MLP, .mlp = {.context = 2, .width = 2, .hidden = 2}},
+                                 .validation_share = 0.5,
+                                 .steps = 4};
+    /* Only a validation of the whole part is long enough to be watched: the last, with or without earlier ones. */
+    for (int variant = 0; variant < 3; variant++) {
+        int calls_left = 0;
+        options.user = &calls_left;
+        options.settings.eval_every = variant ? 2 : MGPT_AT_END;
+        options.settings.optimizer.learning_rate = variant == 2 ? 3 : 0.01;
+        options.output = whole_path;
+        options.resume = false;
+        mgpt_training_report report;
+        assert_ok(mgpt_train(context, &options, NULL, &report));
+        const int calls = -calls_left;
+        assert_true(calls > 0 && !report.stopped);
+        options.output = broken_path;
+        for (int stop = 1; stop <= calls; stop++) {
+            calls_left = stop;
+            options.resume = false;
+            assert_ok(mgpt_train(context, &options, NULL, &report));
+            assert_true(report.stopped && calls_left == 0);
+            options.resume = true;
+            assert_ok(mgpt_train(context, &options, NULL, &report));
+            assert_true(!report.stopped && same_files(whole_path, broken_path));
+        }
+    }
+    remove(whole_path);
+    remove(broken_path);
+    free(text);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stopped_run_ends_with_the_file_of_an_unbroken_one),
@@ -235,6 +278,7 @@ int main(void) {
         cmocka_unit_test(a_finished_run_can_be_lengthened),
         cmocka_unit_test(an_output_is_never_lost_and_a_resume_never_differs_silently),
         cmocka_unit_test(only_the_first_rank_saves),
+        cmocka_unit_test(a_run_stopped_in_any_validation_ends_with_the_file_of_an_unbroken_one),
     };
     return cmocka_run_group_tests(tests, open_context, close_context);
 }
