@@ -54,9 +54,24 @@ static mgpt_status check_output(const cli_call *call, const export_options *opti
     return MGPT_FAIL(MGPT_ERROR_IO, "%s already holds a model; --force replaces it", options->out);
 }
 
+static void warn_of_odd_rows(const mgpt_language_model *model) {
+    const mgpt_model *network = mgpt_language_model_get_info(model).network;
+    const mgpt_model_info info = mgpt_model_get_info(network);
+    size_t odd = 0;
+    for (mgpt_parameter p = 1; p <= info.parameter_count; p++) {
+        const mgpt_tensor weight = mgpt_model_parameter(network, p).weight;
+        if (weight.cols % MGPT_Q8_BLOCK != 0) odd += weight.rows * weight.cols;
+    }
+    if (odd <= info.weights / 10) return;
+    fprintf(stderr,
+            "q8 takes only rows of a multiple of %d numbers, so %.0f%% of this model's weights stay as they are.\n",
+            MGPT_Q8_BLOCK, 100 * (double)odd / (double)info.weights);
+}
+
 static mgpt_status write_model(const cli_call *call, const void *given, mgpt_language_model *model) {
     const export_options *options = given;
     const bool quantize = cli_given(call, "quantize");
+    if (quantize) warn_of_odd_rows(model);
     if (options->format == FORMAT_HF) return mgpt_export_hugging_face(model, options->out, NULL);
     if (options->format == FORMAT_GGUF) {
         return mgpt_export_gguf(model, options->out, &(mgpt_export_options){.quantize = quantize});

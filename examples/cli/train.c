@@ -14,6 +14,7 @@
 
 #include <math.h>
 #include <signal.h>
+#include <string.h>
 #include <utf8proc.h>
 
 /* What the command holds while it runs. */
@@ -34,6 +35,9 @@ static mgpt_status check_outputs(const session *self) {
         MGPT_REQUIRE(!cli_same_file(options->data.items[i], options->out),
                      "--out %s is the text to learn from; give the model another name", options->out);
     }
+    MGPT_REQUIRE(!options->plot ||
+                     (strcmp(options->plot, options->out) != 0 && !cli_same_file(options->plot, options->out)),
+                 "--plot %s would replace the model; give the picture another name", options->plot);
     if (self->quiet) return MGPT_OK;
     if (options->resume && mgpt_path_get_kind(options->out) == MGPT_PATH_MISSING) {
         return MGPT_FAIL(MGPT_ERROR_IO,

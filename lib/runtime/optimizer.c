@@ -155,15 +155,15 @@ static mgpt_status refuse(mgpt_optimizer *self, mgpt_run *run, double loss) {
         if (!isfinite(squares)) name = self->model->parameters[self->updates[i].parameter].name;
     }
     MGPT_TRY(mgpt_clear_gradients(run));
-    return MGPT_FAIL(MGPT_ERROR_NUMERIC,
-                     "step %llu: a NaN or an infinity in %s%s%s%s; no weight has changed. Check the data, or lower the "
-                     "learning rate",
-                     (unsigned long long)self->steps + 1, isfinite(loss) ? "" : "the loss",
-                     !isfinite(loss) && name ? " and " : "",
-                     name             ? "the gradient of "
-                     : isfinite(loss) ? "the gradient's norm"
-                                      : "",
-                     name ? name : "");
+    return MGPT_FAIL(
+        MGPT_ERROR_NUMERIC,
+        "step %llu: a NaN or an infinity in %s%s%s%s; the step changed no weight. Check the data, or lower the "
+        "learning rate",
+        (unsigned long long)self->steps + 1, isfinite(loss) ? "" : "the loss", !isfinite(loss) && name ? " and " : "",
+        name             ? "the gradient of "
+        : isfinite(loss) ? "the gradient's norm"
+                         : "",
+        name ? name : "");
 }
 
 static void schedule_updates(mgpt_optimizer *self, const mgpt_run *run, double gradient_scale, double rate_scale) {

@@ -83,6 +83,15 @@ static void refusals_name_what_would_work_and_write_nothing(void **state) {
     succeeds("test ! -e none");
 }
 
+static void q8_says_when_it_cannot_shrink_a_model(void **state) {
+    (void)state;
+    for (int width = 24; width <= 32; width += 8) {
+        succeeds("minigpt train --data story.txt " TINY " --embed %d --steps 1 --out sized --force", width);
+        const outcome exported = succeeds("minigpt export sized --format minigpt --quantize q8 --out shrunk --force");
+        assert_int_equal(count_of(exported.err, "stay as they are"), width == 24);
+    }
+}
+
 static int train_models(void **state) {
     if (shell_open(state) != 0) return -1;
     succeeds("minigpt train --data story.txt --out story --steps 100 " TINY);
@@ -97,6 +106,7 @@ int main(void) {
         cmocka_unit_test(lora_is_merged),
         cmocka_unit_test(a_hugging_face_folder_serves_wherever_a_model_does),
         cmocka_unit_test(refusals_name_what_would_work_and_write_nothing),
+        cmocka_unit_test(q8_says_when_it_cannot_shrink_a_model),
     };
     return cmocka_run_group_tests(tests, train_models, shell_close);
 }

@@ -110,6 +110,12 @@ static void a_text_with_a_character_that_the_model_lacks_is_a_failure(void **sta
     refuses(1, "U+0416", "minigpt tokenize story < foreign.txt");
 }
 
+static void a_prompt_may_have_the_line_ends_of_windows(void **state) {
+    (void)state;
+    succeeds("minigpt generate story --prompt 'a\r\nc' --seed 1 | tr -d '\r' > windows && "
+             "minigpt generate story --prompt 'a\nc' --seed 1 | cmp - windows");
+}
+
 static int train_models(void **state) {
     if (shell_open(state) != 0) return -1;
     succeeds(TRAIN "--data story.txt --out m && minigpt export m --format minigpt --out story");
@@ -130,6 +136,7 @@ int main(void) {
         cmocka_unit_test(accents_and_spaces_that_look_like_others_are_pointed_out),
         cmocka_unit_test(a_prompt_may_have_its_accents_in_either_form),
         cmocka_unit_test(a_text_with_a_character_that_the_model_lacks_is_a_failure),
+        cmocka_unit_test(a_prompt_may_have_the_line_ends_of_windows),
     };
     return cmocka_run_group_tests(tests, train_models, shell_close);
 }

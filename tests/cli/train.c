@@ -160,6 +160,11 @@ static void compare_ranks_the_three_models(void **state) {
     assert_contains(table, "validation loss");
 }
 
+static void the_plot_never_replaces_the_model(void **state) {
+    (void)state;
+    refuses(2, "would replace the model", "minigpt train --data story.txt --out both.svg --plot both.svg");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_gpt_learns_and_reports_one_object),
@@ -174,6 +179,7 @@ int main(void) {
         cmocka_unit_test(the_profile_names_layers_and_fits_in_the_run),
         cmocka_unit_test(fine_tuning_adapts_a_model_to_another_text),
         cmocka_unit_test(compare_ranks_the_three_models),
+        cmocka_unit_test(the_plot_never_replaces_the_model),
     };
     return cmocka_run_group_tests(tests, shell_open, shell_close);
 }

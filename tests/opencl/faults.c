@@ -119,7 +119,7 @@ static void a_nan_moves_no_weight_even_where_the_host_traps(void **state) {
 #ifdef __GLIBC__
     assert_int_equal(fedisableexcept(FE_ALL_EXCEPT), traps);
 #endif
-    assert_fails(status, MGPT_ERROR_NUMERIC, "no weight has changed");
+    assert_fails(status, MGPT_ERROR_NUMERIC, "the step changed no weight");
     assert_near(distance(before, all_weights(model)), 0, 0);
     mgpt_trainer_destroy(trainer);
 }

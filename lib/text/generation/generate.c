@@ -33,15 +33,18 @@ static mgpt_status append_exactly(const mgpt_language_model_info *model, const c
 }
 
 /* An accented letter looks the same as one character (NFC) and as a letter with a combining accent (NFD). A text that
- * the vocabulary cannot spell as it was typed is given the form that it can. */
+ * the vocabulary cannot spell as it was typed is given the form that it can, and the line ends that training gives. */
 static mgpt_status append_text(const mgpt_language_model_info *model, const char *text, mgpt_array *ids) {
     const size_t before = ids->count;
     const mgpt_status typed = append_exactly(model, text, ids);
     if (typed != MGPT_ERROR_ARGUMENT) return typed;
     for (int composed = 0; composed < 2; composed++) {
-        char *form = (char *)(composed ? utf8proc_NFC : utf8proc_NFD)((const utf8proc_uint8_t *)text);
+        const utf8proc_option_t options =
+            UTF8PROC_NULLTERM | UTF8PROC_STABLE | UTF8PROC_NLF2LF | (composed ? UTF8PROC_COMPOSE : UTF8PROC_DECOMPOSE);
+        utf8proc_uint8_t *form = NULL;
+        const bool mapped = utf8proc_map((const utf8proc_uint8_t *)text, 0, &form, options) >= 0;
         ids->count = before;
-        const mgpt_status status = form ? append_exactly(model, form, ids) : typed;
+        const mgpt_status status = mapped ? append_exactly(model, (const char *)form, ids) : typed;
         free(form);
         if (status != MGPT_ERROR_ARGUMENT) return status;
     }
