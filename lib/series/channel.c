@@ -26,7 +26,9 @@ double mgpt_channel_score(mgpt_channel *self, double reading, double forecast) {
     /* A channel that is forecast exactly, or has lain still for a while, is not alarmed by its usual changes. */
     const double deviation = sqrt(fmax(self->error_variance, self->variance / 100));
     const double counted = limited(error, deviation, MGPT_ANOMALY_THRESHOLD);
-    average(&self->error_variance, counted * counted, self->count + 1, error_memory);
+    /* Rows that lie still say nothing of the errors when it moves, or a rain gauge would raise an alarm at each shower.
+     */
+    if (reading != self->level) average(&self->error_variance, counted * counted, self->count + 1, error_memory);
     if (self->variance > 0) self->error_variance = fmin(self->error_variance, 25 * self->recent_variance);
     if (self->count < rows_before_scoring || error == 0) return 0;
     return error < largest_score * deviation ? error / deviation : largest_score;
@@ -66,7 +68,7 @@ double mgpt_channel_take(mgpt_channel *self, double reading, double forecast) {
 }
 
 double mgpt_channel_height(const mgpt_channel *self) {
-    const double height = self->variance > 0 ? (self->level - self->mean) / sqrt(self->variance) / 4 : 0;
+    const double height = self->variance > 0 ? (self->level - self->mean) / sqrt(self->variance) / 2 : 0;
     return fabs(height) > 1e-9 ? height : 0;
 }
 

@@ -18,7 +18,7 @@ static mgpt_regression short_regression(mgpt_track *track) {
 /* Its weights are added to an equal share for each expert. */
 static mgpt_regression mix_regression(mgpt_track *track) {
     return (mgpt_regression){MGPT_EXPERTS,        track->mix_weights, track->mix_gram,
-                             track->mix_residual, .keep = 0.999,      .penalty = 5};
+                             track->mix_residual, .keep = 0.999,      .penalty = 2};
 }
 
 static double mean_opinion(const mgpt_track *track) {

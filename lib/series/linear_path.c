@@ -11,8 +11,10 @@ enum { ON_MEAN, ON_LAST, FILLING_PENALTY = 3, FILLING_ROUNDS = 6 };
 /* In multiplications: the most that one round of filling in missing targets may cost. */
 static const double filling_budget = 2e9;
 
-/* Sums over the windows whose forecasts start at rows `first` to `end` − 1, in all channels, for past x and future y.
- */
+/* With this many independent validation windows, they alone judge the regressions. */
+static const double enough_windows = 100;
+
+/* Sums over all channels' windows whose forecasts start at rows `first` to `end` − 1, for past x and future y. */
 typedef struct moments {
     size_t first, end;
     double *xx; /* (context, context) */
@@ -24,7 +26,7 @@ typedef struct moments {
 typedef struct solution {
     double *factor;  /* (look_back, look_back) */
     double *weights; /* (horizon, look_back) */
-    double error;
+    double lambda, error;
 } solution;
 
 typedef struct workspace {
@@ -37,6 +39,7 @@ typedef struct workspace {
     double centre_square;       /* Σ c² */
     size_t look_back, centring; /* Of the solutions. */
     const double *shares;       /* If not NULL, only the solutions with a share are wanted, and no errors. */
+    double training_say;        /* The weight of the training rows in a solution's error. */
     solution solutions[MGPT_PENALTIES];
 } workspace;
 
@@ -155,8 +158,8 @@ static double centred(const workspace *work, double sum, size_t i, size_t j) {
     return sum - work->centre_products[i] - work->centre_products[j] + work->centre_square;
 }
 
-/* Cholesky's factor F, lower triangular, of XᵀX + λ·I for the centred windows X. */
-static void factorize(const workspace *work, double penalty, double *factor) {
+/* Cholesky's factor F, lower triangular, of XᵀX + λ·I for the centred windows X. Returns λ. */
+static double factorize(const workspace *work, double penalty, double *factor) {
     const size_t size = work->look_back;
     const size_t skipped = work->context - size;
     double trace = 0;
@@ -175,14 +178,15 @@ static void factorize(const workspace *work, double penalty, double *factor) {
             row[j] = j < i ? rest / factor[j * size + j] : sqrt(fmax(rest, 0) + lambda);
         }
     }
+    return lambda;
 }
 
 /* Solves F·Fᵀ·w = Xᵀy for each step ahead, and folds the centring into w. */
-static void solve(const workspace *work, size_t penalty, const solution *result) {
+static void solve(const workspace *work, size_t penalty, solution *result) {
     const size_t size = work->look_back;
     const size_t skipped = work->context - size;
     const double *factor = result->factor;
-    factorize(work, penalties[penalty], result->factor);
+    result->lambda = factorize(work, penalties[penalty], result->factor);
     for (size_t h = 0; h < work->horizon; h++) {
         double *w = result->weights + h * size;
         for (size_t i = 0; i < size; i++) {
@@ -200,26 +204,51 @@ static void solve(const workspace *work, size_t penalty, const solution *result)
 }
 
 /* Σ (y − w·x)² = Σ y² − 2·w·Σ x·y + w·(Σ x·xᵀ)·w */
-static double validation_error(const workspace *work, const double *weights) {
+static double squared_error(const workspace *work, const moments *sums, const double *weights) {
     const size_t size = work->look_back;
     const size_t skipped = work->context - size;
-    double error = work->validation.yy;
+    double error = sums->yy;
     for (size_t h = 0; h < work->horizon; h++) {
         const double *w = weights + h * size;
-        error -= 2 * mgpt_dot(w, work->validation.xy + h * work->context + skipped, size);
+        error -= 2 * mgpt_dot(w, sums->xy + h * work->context + skipped, size);
         for (size_t i = 0; i < size; i++) {
-            const double *row = work->validation.xx + (skipped + i) * work->context + skipped;
+            const double *row = sums->xx + (skipped + i) * work->context + skipped;
             error += w[i] * (2 * mgpt_dot(row, w, i) + row[i] * w[i]);
         }
     }
-    return fmax(error, 1e-13 * work->validation.yy + 1e-30);
+    return fmax(error, 1e-13 * sums->yy + 1e-30);
+}
+
+/* How many weights the penalty leaves free: size − λ·trace((F·Fᵀ)⁻¹), where the trace is the sum of F⁻¹'s squares. */
+static double free_weights(const solution *result, size_t size) {
+    double trace = 0;
+    double column[MGPT_MAX_SERIES_CONTEXT];
+    for (size_t j = 0; j < size; j++) {
+        for (size_t i = j; i < size; i++) {
+            const double *row = result->factor + i * size;
+            column[i] = ((i == j) - mgpt_dot(row + j, column + j, i - j)) / row[i];
+        }
+        trace += mgpt_dot(column + j, column + j, size - j);
+    }
+    return (double)size - result->lambda * trace;
+}
+
+/* A few validation rows can favour a poor regression by luck. So the training rows have a say too, through generalised
+ * cross-validation: their error, raised by what the free weights could fit of their noise. */
+static double judge(const workspace *work, const solution *result) {
+    const double validation = squared_error(work, &work->validation, result->weights);
+    if (work->training_say == 0) return validation;
+    const double windows = (double)((work->training.end - work->training.first) * work->series->channels);
+    const double unfitted = fmax(1 - free_weights(result, work->look_back) / windows, 0.05);
+    const double training = squared_error(work, &work->training, result->weights) / (unfitted * unfitted);
+    return pow(validation, 1 - work->training_say) * pow(training, work->training_say);
 }
 
 static mgpt_status solve_task(void *user, size_t penalty) {
     workspace *work = user;
     if (work->shares && work->shares[penalty] == 0) return MGPT_OK;
     solve(work, penalty, &work->solutions[penalty]);
-    if (!work->shares) work->solutions[penalty].error = validation_error(work, work->solutions[penalty].weights);
+    if (!work->shares) work->solutions[penalty].error = judge(work, &work->solutions[penalty]);
     return MGPT_OK;
 }
 
@@ -231,11 +260,13 @@ static mgpt_status sum_training(workspace *work, size_t rows) {
     const double missing = limit_windows(work, &work->training);
     MGPT_TRY(sum_windows(work, &work->training));
     memcpy(work->scratch, work->training.xy, bytes);
+    const double yy = work->training.yy;
     double pull = 1;
     for (size_t round = 0; round < FILLING_ROUNDS && pull > 0.002; round++) {
         set_centring(work, work->context, ON_MEAN);
         solve(work, FILLING_PENALTY, &work->solutions[0]);
         memcpy(work->training.xy, work->scratch, bytes);
+        work->training.yy = yy;
         fill_targets(work, work->solutions[0].weights, &work->training);
         pull *= missing;
     }
@@ -252,7 +283,8 @@ static double *prepare(mgpt_context *context, const mgpt_scaled *series, const m
         mgpt_allocate(context, (MGPT_PENALTIES + 3) * pair + work->context + work->horizon, sizeof *memory);
     if (!memory) return NULL;
     double *next = memory;
-    for (size_t i = 0; i < MGPT_PENALTIES; i++, next += pair) work->solutions[i] = (solution){next, next + square, 0};
+    for (size_t i = 0; i < MGPT_PENALTIES; i++, next += pair)
+        work->solutions[i] = (solution){.factor = next, .weights = next + square};
     work->training = (moments){.xx = next, .xy = next + square};
     work->validation = (moments){.xx = next + pair, .xy = next + pair + square};
     work->scratch = next + 2 * pair;
@@ -276,6 +308,8 @@ static void share_out(double *values, size_t count, double independent_windows) 
 }
 
 static mgpt_status choose(workspace *work, mgpt_split split, mgpt_linear_recipe *recipe) {
+    const double judges = mgpt_independent_windows(split, work->series->channels, work->horizon);
+    work->training_say = fmax(1 - judges / enough_windows, 0) / 2;
     MGPT_TRY(sum_training(work, split.train));
     work->validation.first = split.train;
     work->validation.end = split.train + split.validation - work->horizon + 1;
@@ -289,8 +323,7 @@ static mgpt_status choose(workspace *work, mgpt_split split, mgpt_linear_recipe 
             for (size_t p = 0; p < MGPT_PENALTIES; p++) recipe->shares[i][centring][p] = work->solutions[p].error;
         }
     }
-    share_out((double *)recipe->shares, sizeof recipe->shares / sizeof(double),
-              mgpt_independent_windows(split, work->series->channels, work->horizon));
+    share_out((double *)recipe->shares, sizeof recipe->shares / sizeof(double), judges);
     return MGPT_OK;
 }
 
