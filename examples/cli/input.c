@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { CHUNK_BYTES = 1 << 16, POLL_MILLISECONDS = 100 };
+enum { CHUNK_BYTES = 1 << 16 };
 
 struct cli_reader {
     const char *name, *encoding;
@@ -52,12 +52,16 @@ void cli_reader_close(cli_reader *reader) {
     mgpt_free(reader);
 }
 
+bool cli_has_input(const cli_reader *reader, double seconds) {
+    struct pollfd input = {.fd = reader->descriptor, .events = POLLIN};
+    return poll(&input, 1, (int)(1000 * seconds)) > 0;
+}
+
 /* Adds to the raw bytes. It waits in short spells, since Ctrl-C may be delivered to another thread. */
 static mgpt_status read_raw(cli_reader *reader, size_t *count) {
-    struct pollfd input = {.fd = reader->descriptor, .events = POLLIN};
     *count = 0;
     while (!cli_interrupted()) {
-        if (poll(&input, 1, POLL_MILLISECONDS) <= 0) continue;
+        if (!cli_has_input(reader, 0.1)) continue;
         const ssize_t got = read(reader->descriptor, reader->raw + reader->raw_size, CHUNK_BYTES - reader->raw_size);
         if (got < 0) return MGPT_FAIL(MGPT_ERROR_IO, "cannot read %s: %s", reader->name, strerror(errno));
         *count = (size_t)got;

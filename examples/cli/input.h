@@ -17,6 +17,9 @@ void cli_reader_close(cli_reader *reader);
  *  and once cli_interrupted() is set. */
 mgpt_status cli_read(cli_reader *reader, const char **bytes, size_t *size);
 
+/** Whether more input, or its end, comes within this time. */
+bool cli_has_input(const cli_reader *reader, double seconds);
+
 /** Reads all of `path`, and adds a zero byte that `size` does not count. Free the text with mgpt_free. */
 mgpt_status cli_read_all(mgpt_context *context, const char *path, const char *encoding, char **text, size_t *size);
 

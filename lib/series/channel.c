@@ -76,3 +76,8 @@ double mgpt_channel_forecast(const mgpt_channel *self, double change) {
     if (self->gate.count == 0) return NAN;
     return self->level + sqrt(self->variance) * mgpt_clamp(change, -largest_change, largest_change);
 }
+
+bool mgpt_channel_is_sound(const mgpt_channel *self) {
+    return self->gate.reach >= 0 && self->gate.count >= 0 && self->gap >= 0 && self->count >= 0 &&
+           self->variance >= 0 && self->recent_variance >= 0 && self->error_variance >= 0;
+}

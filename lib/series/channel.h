@@ -29,4 +29,7 @@ double mgpt_channel_height(const mgpt_channel *self);
 /* The reading that a scaled change would lead to. */
 double mgpt_channel_forecast(const mgpt_channel *self, double change);
 
+/* Whether no count or variance is negative, as one from a file might be. */
+bool mgpt_channel_is_sound(const mgpt_channel *self);
+
 #endif

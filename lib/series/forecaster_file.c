@@ -47,9 +47,10 @@ static bool is_consistent(const mgpt_forecaster *self, size_t file_size) {
     const mgpt_forecaster_info *info = &self->info;
     const mgpt_model_info network = mgpt_model_get_info(self->model);
     return info->channels >= 1 && info->channels <= MGPT_MAX_CHANNELS && info->context >= 1 &&
-           info->context <= MGPT_MAX_SERIES_CONTEXT && info->horizon == network.output.width &&
-           mgpt_patching_for(info->context).size == network.input.width && isgreaterequal(info->block_share, 0) &&
-           info->block_share <= 1 && (info->context + info->channels) * info->horizon <= file_size / sizeof(float);
+           info->context <= MGPT_MAX_SERIES_CONTEXT && info->horizon <= MGPT_MAX_HORIZON &&
+           info->horizon == network.output.width && mgpt_patching_for(info->context).size == network.input.width &&
+           isgreaterequal(info->block_share, 0) && info->block_share <= 1 &&
+           (info->context + info->channels) * info->horizon <= file_size / sizeof(float);
 }
 
 static mgpt_status read_file(const mgpt_file *file, mgpt_forecaster *self) {
@@ -67,6 +68,10 @@ static mgpt_status read_file(const mgpt_file *file, mgpt_forecaster *self) {
     MGPT_TRY(mgpt_file_get_tensor(file, "series.linear", self->linear));
     MGPT_TRY(mgpt_series_get_reals(file, "series.scales", false, (double *)self->scales,
                                    self->info.channels * sizeof *self->scales / sizeof(double)));
+    for (size_t c = 0; c < self->info.channels; c++) {
+        if (self->scales[c].reach < 0 || self->scales[c].deviation < 0)
+            return mgpt_series_refuse(file, "series.scales");
+    }
     return mgpt_series_get_reals(file, "series.band", true, self->band, band_size(self));
 }
 

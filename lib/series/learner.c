@@ -185,7 +185,7 @@ static mgpt_status learn_history(mgpt_learner *self, const mgpt_learner_options 
     return MGPT_OK;
 }
 
-mgpt_status mgpt_learner_equip(mgpt_learner *self, const mgpt_optimizer_options *optimizer) {
+mgpt_status mgpt_learner_equip(mgpt_learner *self, const mgpt_optimizer_options *optimizer, size_t capacity) {
     mgpt_context *context = mgpt_model_get_info(self->model).context;
     self->tracks = mgpt_allocate(context, self->channels, sizeof *self->tracks);
     self->next = mgpt_allocate(context, self->channels, sizeof *self->next);
@@ -195,7 +195,7 @@ mgpt_status mgpt_learner_equip(mgpt_learner *self, const mgpt_optimizer_options 
     self->targets = self->outputs + self->channels;
     forget_rows(self);
     MGPT_TRY(mgpt_optimizer_create(self->model, optimizer, &self->optimizer));
-    MGPT_TRY(mgpt_stream_create(self->model, 0, &self->stream));
+    MGPT_TRY(mgpt_stream_create(self->model, capacity, &self->stream));
     /* One row is too little work to share, and so the results do not depend on the context's threads. */
     return mgpt_run_create(self->model, &(mgpt_run_options){.mode = MGPT_TRAIN, .threads = 1}, &self->run);
 }
@@ -214,7 +214,7 @@ static mgpt_status build(mgpt_context *context, mgpt_learner_options options, mg
     self->note = mgpt_copy_note(context, options.note);
     if (!self->note) return MGPT_ERROR_MEMORY;
     MGPT_TRY(mgpt_series_network(context, shape, options.seed, &self->model));
-    MGPT_TRY(mgpt_learner_equip(self, &optimizer));
+    MGPT_TRY(mgpt_learner_equip(self, &optimizer, 0));
     return options.history_rows ? learn_history(self, &options) : MGPT_OK;
 }
 

@@ -37,8 +37,8 @@ struct mgpt_learner {
     float *outputs, *targets; /* Each channel's next change. */
 };
 
-/* Makes the rest of a learner that has its channels, note and model. */
-mgpt_status mgpt_learner_equip(mgpt_learner *self, const mgpt_optimizer_options *optimizer);
+/* Makes the rest of a learner that has its channels, note and model. `capacity` is its stream's. */
+mgpt_status mgpt_learner_equip(mgpt_learner *self, const mgpt_optimizer_options *optimizer, size_t capacity);
 
 /* Forecasts the row after the last one. It learns nothing, and so may be repeated. */
 mgpt_status mgpt_learner_look_forward(mgpt_learner *self);

@@ -33,19 +33,25 @@ static mgpt_status read_file(const mgpt_file *file, mgpt_learner *self) {
     mgpt_bytes tracks;
     MGPT_TRY(mgpt_file_get_bytes(file, "series.tracks", &tracks));
     self->channels = network.output.width;
-    if (network.input.width != 2 * self->channels || tracks.size != self->channels * sizeof *self->tracks) {
+    if (self->channels > MGPT_MAX_CHANNELS || network.input.width != 2 * self->channels ||
+        tracks.size != self->channels * sizeof *self->tracks) {
         return mgpt_series_refuse(file, "model");
     }
 
     mgpt_optimizer_options optimizer = {0};
     MGPT_TRY(mgpt_file_get_optimizer_options(file, &optimizer));
-    MGPT_TRY(mgpt_learner_equip(self, &optimizer));
-    MGPT_TRY(mgpt_file_restore_training(file, self->model, self->optimizer));
     mgpt_bytes rings;
     MGPT_TRY(mgpt_file_get_bytes(file, "series.stream", &rings));
+    /* Each slot of a ring saves at least a key and a value, so a window that the file only claims gets no memory. */
+    MGPT_TRY(mgpt_learner_equip(self, &optimizer, rings.size / (2 * sizeof(float)) + 1));
+    if (rings.size != mgpt_stream_state_size(self->stream)) return mgpt_series_refuse(file, "series.stream");
+    MGPT_TRY(mgpt_file_restore_training(file, self->model, self->optimizer));
     MGPT_TRY(mgpt_stream_restore(self->stream, rings.data, rings.size));
     MGPT_TRY(mgpt_file_get_integer(file, "series.rows", &self->rows));
     MGPT_TRY(mgpt_series_get_reals(file, "series.tracks", false, (double *)self->tracks, tracks.size / sizeof(double)));
+    for (size_t c = 0; c < self->channels; c++) {
+        if (!mgpt_channel_is_sound(&self->tracks[c].channel)) return mgpt_series_refuse(file, "series.tracks");
+    }
     MGPT_TRY(mgpt_series_get_reals(file, "series.long_weights", false, self->long_weights, MGPT_CHANNEL_LAGS));
     return self->rows > 0 ? mgpt_learner_look_forward(self) : MGPT_OK;
 }

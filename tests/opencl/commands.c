@@ -44,6 +44,17 @@ static void opencl_starts_only_when_it_is_named(void **state) {
     assert_int_equal(count_of(succeeds("LD_DEBUG=files %s", train).err, "dynamically loaded by"), 0);
 }
 
+static void series_agree_with_the_cpu(void **state) {
+    (void)state;
+    succeeds("awk 'BEGIN { print \"a\"; for (i = 0; i < 24; i++) print i * i %% 7 }' > series.csv");
+    const char *forecast = "minigpt forecast --data series.csv --horizon 1 --steps 2 --json";
+    const double on_cpu = number_at(json_from("%s", forecast), "test_mse");
+    assert_near(number_at(json_from("%s --device opencl", forecast), "test_mse"), on_cpu, 1e-4);
+    succeeds(
+        "minigpt watch < series.csv > cpu.csv && minigpt watch --device opencl < series.csv | paste -d, cpu.csv - | "
+        "awk -F, 'NR > 1 && ($3 - $7) ^ 2 > 1e-8 { exit 1 } END { if (NR != 25 || NF != 8) exit 1 }'");
+}
+
 static void files_move_between_devices(void **state) {
     (void)state;
     const char *train = "minigpt train --data story.txt --json " TINY;
@@ -77,6 +88,7 @@ int main(void) {
         cmocka_unit_test(a_missing_device_is_an_error_and_never_the_cpu),
         cmocka_unit_test(opencl_starts_only_when_it_is_named),
         cmocka_unit_test(files_move_between_devices),
+        cmocka_unit_test(series_agree_with_the_cpu),
         cmocka_unit_test(it_trains_on_shakespeare_and_the_cpu_generates),
     };
     require_a_device();

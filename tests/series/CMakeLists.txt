@@ -1,5 +1,6 @@
 minigpt_add_test(series_learner learner.c)
 minigpt_add_test(series_forecaster forecaster.c)
+minigpt_add_test(series_files files.c)
 
 minigpt_add_test(series_table table.c)
 target_link_libraries(test_series_table PRIVATE minigpt_commands)

@@ -82,6 +82,20 @@ static void watch_goes_on_from_its_state_with_or_without_a_header(void **state) 
              "tail -n +51 t.csv | minigpt watch --state s.safetensors | tail -n +2 >> parts && cmp whole parts");
 }
 
+static void watch_judges_a_pipe_by_the_rows_that_have_come(void **state) {
+    (void)state;
+    succeeds(
+        "awk '{ print NR == 1 ? \"lap,sales\" : NR \",\" NR %% 5 }' t.csv > l.csv && minigpt watch < l.csv > l.out && "
+        "cat l.csv | minigpt watch | cmp - l.out");
+    assert_contains(succeeds("head -n 1 l.out").out, "lap,sales_predicted,sales_next,anomaly");
+}
+
+static void a_column_of_remarks_that_starts_empty_stops_nothing(void **state) {
+    (void)state;
+    succeeds("printf 'a,note\\n5,\\n' | minigpt watch --state n.safetensors");
+    assert_contains(succeeds("printf 'a,note\\n5,rain\\n' | minigpt watch --state n.safetensors").out, "\n2,5,5,,,");
+}
+
 static void watch_answers_at_once_and_saves_on_ctrl_c(void **state) {
     (void)state;
     /* The shell holds the pipe open, with half a row in it. */
@@ -116,6 +130,8 @@ int main(void) {
         cmocka_unit_test(wrong_calls_name_their_cause),
         cmocka_unit_test(watch_predicts_each_row_before_reading_it),
         cmocka_unit_test(watch_goes_on_from_its_state_with_or_without_a_header),
+        cmocka_unit_test(watch_judges_a_pipe_by_the_rows_that_have_come),
+        cmocka_unit_test(a_column_of_remarks_that_starts_empty_stops_nothing),
         cmocka_unit_test(watch_answers_at_once_and_saves_on_ctrl_c),
         cmocka_unit_test(names_stay_text_in_any_encoding),
         cmocka_unit_test(the_example_finds_its_two_faults),

@@ -64,6 +64,20 @@ static void sixty_rows_with_a_trend_are_enough(void **state) {
     for (size_t h = 0; h < HORIZON; h++) assert_near(result.forecast[h], 0.1 * (double)(60 + h) + wave(60 + h), 0.02);
 }
 
+/* Each has one validation window, which a regression too short to see the season can win by luck. */
+static void short_seasons_survive_a_lucky_validation(void **state) {
+    uint64_t seed = 1;
+    double mse = 0;
+    for (int trial = 0; trial < 20; trial++) {
+        double values[120];
+        for (size_t row = 0; row < 120; row++) values[row] = wave(row) + 0.5 * noise(&seed);
+        const outcome result = fit_and_predict(state, (mgpt_series){values, 120, 1},
+                                               (mgpt_forecaster_options){.split = {114, HORIZON, 0}});
+        for (size_t h = 0; h < HORIZON; h++) mse += square(result.forecast[h] - wave(120 + h)) / 20 / HORIZON;
+    }
+    assert_true(mse < 0.1);
+}
+
 static void a_history_that_never_moves_is_continued(void **state) {
     double values[2 * 30];
     for (size_t i = 0; i < COUNT_OF(values); i++) values[i] = i % 2 ? (double)NAN : 7;
@@ -275,6 +289,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(forecasts_are_in_each_channels_own_units),
         cmocka_unit_test(sixty_rows_with_a_trend_are_enough),
+        cmocka_unit_test(short_seasons_survive_a_lucky_validation),
         cmocka_unit_test(a_history_that_never_moves_is_continued),
         cmocka_unit_test(the_errors_are_those_of_its_forecasts),
         cmocka_unit_test(the_test_rows_choose_nothing),

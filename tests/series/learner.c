@@ -227,18 +227,17 @@ static void bad_input_is_refused_and_changes_nothing(void **state) {
     assert_fails(mgpt_learner_load(shared->context, shared->path, &learner), MGPT_ERROR_FORMAT, "not a learner");
 }
 
-static void a_state_whose_parts_do_not_fit_is_refused(void **state) {
-    const fixture *shared = *state;
+static void a_channel_that_mostly_lies_still_has_usual_moves(void **state) {
     mgpt_learner *learner = create(state, small(1));
-    mgpt_learner *loaded = NULL;
-    mgpt_file_writer *writer = NULL;
-    assert_ok(mgpt_file_writer_create(mgpt_learner_get_info(learner).model, NULL, &writer));
-    assert_ok(mgpt_file_put_text(writer, "series.kind", "learner"));
-    assert_ok(mgpt_file_put_text(writer, "series.note", ""));
-    assert_ok(mgpt_file_put_bytes(writer, "series.tracks", "too few", 8));
-    assert_ok(mgpt_file_save(writer, shared->path, NULL));
-    assert_fails(mgpt_learner_load(shared->context, shared->path, &loaded), MGPT_ERROR_FORMAT, "is damaged");
-    mgpt_file_writer_destroy(writer);
+    uint64_t seed = 1;
+    size_t alarms = 0;
+    for (size_t row = 0; row < 4000; row++) {
+        double score = 0;
+        assert_ok(mgpt_learner_push(learner, &(double){test_uniform(&seed) > 0.98}, NULL, &score));
+        alarms += row >= 3000 && score > MGPT_ANOMALY_THRESHOLD;
+    }
+    assert_int_equal(alarms, 0);
+    assert_true(push_wave(learner, 0, 1, 10).top_score > MGPT_ANOMALY_THRESHOLD);
     mgpt_learner_destroy(learner);
 }
 
@@ -298,7 +297,7 @@ int main(void) {
         cmocka_unit_test(a_loaded_learner_goes_on_with_the_same_bits),
         cmocka_unit_test(a_push_allocates_nothing),
         cmocka_unit_test(bad_input_is_refused_and_changes_nothing),
-        cmocka_unit_test(a_state_whose_parts_do_not_fit_is_refused),
+        cmocka_unit_test(a_channel_that_mostly_lies_still_has_usual_moves),
         cmocka_unit_test(wild_readings_give_finite_forecasts),
         cmocka_unit_test(gaps_and_constants_raise_no_floating_point_exception),
         cmocka_unit_test(each_failed_allocation_is_survived),

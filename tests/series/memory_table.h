@@ -20,7 +20,7 @@ static inline mgpt_status read_piece(void *user, const char **bytes, size_t *siz
 }
 
 static inline mgpt_status open_memory_table(mgpt_context *context, cli_table_options options, memory_table *self) {
-    return cli_table_open(context, (cli_source){"t.csv", read_piece, self}, &options, &self->table);
+    return cli_table_open(context, (cli_source){"t.csv", read_piece, self, NULL}, &options, &self->table);
 }
 
 static inline mgpt_status read_memory_table(mgpt_context *context, cli_table_options options, memory_table *self) {

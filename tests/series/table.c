@@ -82,6 +82,9 @@ static void ways_of_saving_give_the_clean_table(void **state) {
         "date,a,b\n2024-01-30,1.5,20\n2024-01-31,2.5,(30)\n",
         "date,a,b\n2024-01-30,1.5,20\n2024-01-31,2.5,30-\n",
         "year,month,day,a,b\n-,-,-,-,-\n2024.0,1.0,30.0,1.5,20\n2024.0,1.0,31.0,2.5,-30\n",
+        "date,a,b\nTicker,X,X\nDate,,\n2024-01-30,1.5,20\n2024-01-31,2.5,-30\n",
+        "date,RECORD,a,b\n2024-01-30,0,1.5,20\n2024-01-31,1,2.5,-30\n",
+        "date,a,b,note\n2024-01-30,1.5,20,\n2024-01-31,2.5,-30,rain\n",
         ",date,a,b\n0,2024-01-30,1.5,20\n1,2024-01-31,2.5,-30\n",
     };
     for (size_t i = 0; i < COUNT_OF(variants); i++) expect(variants[i], CLEAN);
@@ -116,6 +119,7 @@ static void a_stray_word_is_reported_where_it_is(void **state) {
     expect("a,b\n1,about 2\n3,4\n5,6\n", "line 2, column 2 (b): 'about 2' is not a number");
     expect("a\nabout 2\n4\n6\n", "line 2, column 1 (a): 'about 2' is not a number");
     expect("a\n2\noops\n6\n", "line 3, column 1 (a): 'oops'");
+    expect("a,b\n1,\n2,oops\n3,4\n5,6\n", "line 3, column 2 (b): ");
     expect("a,b\n1,2\n3,inf\n5,6\n", "line 3, column 2 (b): 'inf' is not a number");
     expect("a,b\n1,2\n3,1e999\n", "'1e999' is beyond 1e100");
     expect("shop,a\nx,2\ny,3\nTotal,5\n", "line 4, column 1 (shop): 'Total' starts a row of totals");
@@ -150,6 +154,12 @@ static void dates_counters_and_text_are_not_channels(void **state) {
     expect("timestamp,a\n1700000000000,7\n1700000060000,3\n", "a | 7 3 | 1700000120000 |");
     expect("Year,a\n2021,7\n2020,3\n", "a | 3 7 | 2022 | 2023");
     expect("date,T,NO\n2024-01-30,1,2\n2024-01-31,2,3\n", "T NO | 1 2 2 3 |");
+    expect("seq,a\n7,5\n8,3\n", "a | 5 3 | 9 | 10");
+    expect("a,created_at\n7,1700000000\n3,1700000060\n", "a | 7 3 | 1700000120 |");
+    expect("T,a\n21.5,7\n21.75,3\n21,5\n", "T a | 21.5 7 21.75 3 21 5 |");
+    expect("year,quarter,a\n2023,4,7\n2024,1,3\n", "a | 7 3 | 2024-Q2 | 2024-Q3");
+    expect("Year,Month,a\n2023,December,7\n2024,January,3\n", "a | 7 3 | 2024-Feb | 2024-Mar");
+    expect("date,hour,a\n2024-01-31,23,7\n2024-01-31,24,3\n", "a | 7 3 | 2024-02-01 01:00 |");
     expect("time\n5\n3\n4\n", "time | 5 3 4 |");
     expect_whole("a,k\n5,1\n3,2\n5,3\n3,4\n5,5\n3,6\n5,7\n3,8\n", "a | 5 3 5 3 5 3 5 3 | 9 | 10");
 }
@@ -167,6 +177,11 @@ static void labels_go_on_as_they_were_written(void **state) {
         {"30 Jan 2024", "31 Jan 2024", "01 Feb 2024 | 02 Feb 2024"},
         {"\"Jan 30, 2024\"", "\"Jan 31, 2024\"", "Feb 01, 2024 | Feb 02, 2024"},
         {"Nov-23", "Dec-23", "Jan-24 | Feb-24"},
+        {"2023 Q3", "2023 Q4", "2024 Q1 | 2024 Q2"},
+        {"Q4 2023", "Q1 2024", "Q2 2024 | Q3 2024"},
+        {"2023M11", "2023M12", "2024M01 | 2024M02"},
+        {"\"Tuesday, January 30, 2024\"", "\"Wednesday, January 31, 2024\"", "Thu, Feb 01, 2024 | Fri, Feb 02, 2024"},
+        {"2024-01-31 23:00 CET", "2024-01-31 24:00 CET", "2024-02-01 01:00 CET | 2024-02-01 02:00 CET"},
         {"20240130", "20240131", "20240201 | 20240202"},
         {"23:59:30", "00:00:00", "00:00:30 | 00:01:00"},
         {"2024-01-31T23:59:59.700Z", "2024-01-31T23:59:59.800Z", "2024-01-31T23:59:59.900Z | 2024-02-01T00:00:00.000Z"},
@@ -207,6 +222,9 @@ static void rows_out_of_order_are_refused(void **state) {
     const char *const shuffled = "date,a\n2024-01-02,7\n2024-01-03,3\n2024-01-01,5\n";
     expect("date,shop,a\n2024-01-01,x,1\n2024-01-01,y,5\n2024-01-02,x,2\n2024-01-02,y,6\n",
            "2 of 4 rows have the same date");
+    expect("week,a\n2024-W02,7\n2024-W01,3\n", "line 3, column 1 (week): '2024-W01' seems earlier");
+    expect("week,a\n2023-W52,7\n2024-W01,3\n", "a | 7 3 |");
+    expect("when,a\nMon Jan 1 08:00:00 2024,7\nSun Dec 31 08:00:00 2023,3\n", "seems earlier");
     expect(shuffled, "line 4, column 1 (date): '2024-01-01' is out of order");
     expect_with((cli_table_options){.dates = CLI_DATES_IGNORED}, shuffled, "a | 7 3 5 | 4 | 5");
     expect_with((cli_table_options){.oldest_first = true}, "date,a\n2024-01-02,7\n2024-01-01,3\n", "newest row first");

@@ -17,9 +17,9 @@ bool cli_is_one_of(const char *text, const char *const *list) {
 }
 
 bool cli_is_missing(const char *text) {
-    static const char *const markers[] = {"",      "na",    "n/a",    "nan",    "-nan", "null", "none",    "<na>",
-                                          "-",     "--",    "–",      "—",      "?",    ".",    "#div/0!", "#value!",
-                                          "#ref!", "#num!", "#name?", "#null!", "#n/a", "\\n",  NULL};
+    static const char *const markers[] = {
+        "",  "na", "n/a", "nan", "-nan",    "null",    "none",  "<na>",  "-",      "--",     "–",    "—",   "?",
+        ".", "..", "...", ":",   "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#n/a", "\\n", NULL};
     return !isdigit((unsigned char)*text) && cli_is_one_of(text, markers);
 }
 

@@ -18,9 +18,15 @@ static const char *const calendar_parts[] = {"year", "month", "day", "hour", "mi
 static const char *const other_calendar_names[] = {"week", "weekday", "quarter", NULL};
 static const char *const date_words[] = {"date",       "datetime", "timestamp", "epoch", "unixtime",
                                          "dtyyyymmdd", "datum",    "fecha",     NULL};
+static const char *const serial_words[] = {"id",     "idx",       "row",     "rownum",  "rowid", "seq", "sequence",
+                                           "record", "recno",     "entry",   "counter", "index", "obs", "frame",
+                                           "iter",   "iteration", "unnamed", "#",       NULL};
+static const char *const time_words[] = {"time",    "timestamp", "ts",     "date",   "at",
+                                         "elapsed", "uptime",    "millis", "micros", NULL};
 /* These also name measurements: response time, temperature, nitric oxide. */
-static const char *const counter_words[] = {"time", "t",     "ts",  "ds",   "period", "no",      "nr", "n", "i", "id",
-                                            "idx",  "index", "row", "step", "sample", "unnamed", "#",  "",  NULL};
+static const char *const counter_words[] = {"time",    "t",      "ts",     "ds",     "period", "no",
+                                            "nr",      "n",      "i",      "step",   "sample", "tick",
+                                            "elapsed", "uptime", "millis", "micros", "",       NULL};
 
 static void set_name(cli_column *column, const char *given, size_t index) {
     if (index == 0 && strncmp(given, "# ", 2) == 0) given += 2;
@@ -40,10 +46,27 @@ static bool is_named(const char *name, const char *const *list, bool may_have_un
     return cli_is_one_of(word, list);
 }
 
+/* Whether any word of the name, as of open_time, is in the list. */
+static bool has_word(const char *name, const char *const *list) {
+    for (; name; name = strpbrk(name, " _")) {
+        name += strspn(name, " _");
+        if (is_named(name, list, true)) return true;
+    }
+    return false;
+}
+
+/* Seconds since 1970, or thousandths of them and so on, between 2001 and 2065. */
+static bool is_unix_time(double value) {
+    for (int unit = 0; unit < 4 && value >= 1e9; unit++, value /= 1000) {
+        if (value < 3e9) return true;
+    }
+    return false;
+}
+
 typedef struct trend {
     size_t count;
     bool whole, monotonic, even;
-    double step;
+    double first, step;
 } trend;
 
 static trend trend_of(const cli_sample *sample, size_t column) {
@@ -56,6 +79,7 @@ static trend trend_of(const cli_sample *sample, size_t column) {
         double value = 0;
         if (!cli_parse_number(cell, '.', &value) && !cli_parse_number(cell, ',', &value)) continue;
         result.whole &= value == floor(value);
+        if (result.count == 0) result.first = value;
         if (result.count == 1) result.step = value - previous;
         if (result.count++ > 0) {
             result.even &= value - previous == result.step;
@@ -76,7 +100,12 @@ static bool is_counter(const cli_sample *sample, const char *name, size_t column
     }
     if (!values.monotonic) return false;
     const bool is_proven = values.count >= ROWS_THAT_SHOW_A_COUNTER;
-    if (is_named(name, counter_words, true) && (*name || sample->header) && (column == 0 || is_proven)) return true;
+    const bool is_serial = is_named(name, serial_words, true) && (values.whole || column == 0);
+    if (is_serial && (column == 0 || is_proven || values.first == 0 || values.first == 1)) return true;
+    if (has_word(name, time_words) && (is_proven || is_unix_time(values.first))) return true;
+    /* A capital T is more often a temperature. */
+    const bool is_likely = is_proven || (column == 0 && strcmp(name, "T") != 0);
+    if (is_likely && is_named(name, counter_words, true) && (*name || sample->header)) return true;
     return is_proven && values.whole && values.even && (column == 0 || fabs(values.step) == 1);
 }
 
@@ -147,6 +176,7 @@ static mgpt_status choose_channels(const char *table_name, cli_names wanted, cli
         if (wanted.count) {
             layout->columns[i].role = CLI_UNUSED;
         } else {
+            layout->columns[i].is_unproven = layout->columns[i].kind == CLI_MISSING;
             layout->channels[layout->channel_count++] = i;
         }
     }
@@ -180,6 +210,10 @@ static bool take_part(cli_layout *layout, cli_cell_kind kind, const char *const 
     return false;
 }
 
+static bool take_named(cli_layout *layout, cli_cell_kind kind, const char *name) {
+    return take_part(layout, kind, (const char *const[]){name, NULL});
+}
+
 static bool take_date(const cli_sample *sample, cli_layout *layout) {
     cli_date_style style = {0};
     if (!take_part(layout, CLI_DATE, NULL) && !take_part(layout, CLI_NUMBER, date_words)) return false;
@@ -188,13 +222,26 @@ static bool take_date(const cli_sample *sample, cli_layout *layout) {
         layout->label_part_count = 0;
         return false;
     }
-    if (style.clock && !*style.clock) take_part(layout, CLI_CLOCK, NULL);
+    if (style.clock && !*style.clock && !take_part(layout, CLI_CLOCK, NULL)) take_named(layout, CLI_NUMBER, "hour");
     return true;
 }
 
-static bool take_calendar(cli_layout *layout) {
-    for (const char *const *part = calendar_parts; *part; part++) {
-        if (!take_part(layout, CLI_NUMBER, (const char *const[]){*part, NULL})) break;
+static bool take_month_name(const cli_sample *sample, cli_layout *layout) {
+    if (!take_named(layout, CLI_WORD, "month")) return false;
+    char date[32];
+    cli_date_style style;
+    snprintf(date, sizeof date, "2000-%s", cli_cell(sample->data[0], layout->label_parts[1]));
+    if (!cli_is_date(date, false, &style)) layout->label_part_count--;
+    return layout->label_part_count == 2;
+}
+
+static bool take_calendar(const cli_sample *sample, cli_layout *layout) {
+    if (!take_named(layout, CLI_NUMBER, "year")) return false;
+    if (take_named(layout, CLI_NUMBER, "month") || take_month_name(sample, layout)) {
+        const char *const *part = calendar_parts + 2;
+        while (*part && take_named(layout, CLI_NUMBER, *part)) part++;
+    } else {
+        layout->has_quarters = take_named(layout, CLI_NUMBER, "quarter") || take_named(layout, CLI_WORD, "quarter");
     }
     if (layout->label_part_count < 2) layout->label_part_count = 0;
     return layout->label_part_count > 0;
@@ -205,7 +252,7 @@ static bool take_counter(const cli_sample *sample, cli_layout *layout) {
     for (size_t i = 0; i < layout->width; i++) {
         const char *name = layout->columns[i].name;
         const bool wraps = is_named(name, calendar_parts + 1, false) || is_named(name, other_calendar_names, false);
-        if (layout->columns[i].role != CLI_COUNTER || (wraps && sample->data_count == 1)) continue;
+        if (layout->columns[i].role != CLI_COUNTER || (wraps && sample->is_live)) continue;
         if (!trend_of(sample, i).monotonic && !is_named(name, date_words, true)) continue;
         layout->label_parts[layout->label_part_count++] = i;
         return true;
@@ -215,7 +262,7 @@ static bool take_counter(const cli_sample *sample, cli_layout *layout) {
 
 static cli_label_kind choose_label(const cli_sample *sample, cli_layout *layout) {
     if (take_date(sample, layout)) return CLI_DATE_LABEL;
-    if (take_calendar(layout)) return CLI_CALENDAR_LABEL;
+    if (take_calendar(sample, layout)) return CLI_CALENDAR_LABEL;
     if (take_part(layout, CLI_CLOCK, NULL)) return CLI_DATE_LABEL;
     if (take_counter(sample, layout)) return CLI_NUMBER_LABEL;
     if (layout->columns[0].role == CLI_CHANNEL || layout->columns[0].role == CLI_UNUSED) return CLI_NO_LABEL;

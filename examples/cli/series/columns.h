@@ -18,6 +18,8 @@ typedef struct cli_column {
     char name[CLI_NAME_SIZE];
     cli_role role;
     cli_cell_kind kind;
+    bool is_unproven; /**< A channel that has had no number yet, and so may be a column of remarks. */
+    size_t word_line; /**< Of its first word while it was unproven, or 0. */
 } cli_column;
 
 typedef enum cli_label_kind {
@@ -35,6 +37,7 @@ typedef struct cli_layout {
     size_t channel_count;
     cli_label_kind label_kind;
     size_t label_parts[CLI_LABEL_PARTS], label_part_count;
+    bool has_quarters; /**< In the second part of a calendar label. */
     const char *label_name;
 } cli_layout;
 

@@ -9,11 +9,14 @@
 #include <string.h>
 #include <time.h>
 
-/* Longer forms come before those that they start with. "" is a time with no date. */
-static const char *const plain_dates[] = {"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y",  "%d.%m.%y",     "%d %b %Y",
-                                          "%d-%b-%Y", "%d-%b-%y", "%d/%b/%Y", "%b %d, %Y", "%a, %d %b %Y", "%b %d %Y",
-                                          "%Y-%m",    "%Y/%m",    "%m/%Y",    "%b %Y",     "%b-%Y",        "%b-%y",
-                                          "%Y-%b",    "%Y %b",    "",         NULL};
+/* Longer forms come before those that they start with. "" is a time with no date. strptime has no quarter, so the
+ * one-digit day of the week, %w, stands in for it. */
+static const char *const plain_dates[] = {"%Y-%m-%d",     "%Y/%m/%d", "%Y.%m.%d",      "%d.%m.%Y", "%d.%m.%y",
+                                          "%d %b %Y",     "%d-%b-%Y", "%d-%b-%y",      "%d/%b/%Y", "%b %d, %Y",
+                                          "%a, %d %b %Y", "%b %d %Y", "%a, %b %d, %Y", "%Y-%b-%d", "%Y-Q%w",
+                                          "%Y Q%w",       "%YQ%w",    "Q%w %Y",        "Q%w-%Y",   "%YM%m",
+                                          "%Y-%m",        "%Y/%m",    "%m/%Y",         "%b %Y",    "%b-%Y",
+                                          "%b-%y",        "%Y-%b",    "%Y %b",         "",         NULL};
 static const char *const compact_dates[] = {"%Y%m%d", "%Y%m", NULL};
 static const char *const ordered_dates[CLI_DATE_ORDERS][5] = {{"%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", NULL},
                                                               {"%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", NULL}};
@@ -52,7 +55,7 @@ cli_day cli_day_of(double seconds) {
                      .clock = seconds - cli_day_start(months, fields.tm_mday)};
 }
 
-/* Reads what may follow a time: decimals of a second, then Z, UTC, +02 or +02:00. */
+/* Reads what may follow a time: decimals of a second, then +02, +02:00, or a zone's name, which moves nothing. */
 static bool parse_ending(const char *text, cli_date_style *style, double *seconds) {
     if (*text == '.' || *text == ',') {
         for (text++; isdigit((unsigned char)*text) && style->decimals < 9; text++) {
@@ -62,7 +65,7 @@ static bool parse_ending(const char *text, cli_date_style *style, double *second
     if (strlen(text) >= sizeof style->zone) return false;
     memcpy(style->zone, text, strlen(text) + 1);
     text += *text == ' ';
-    if (!*text || strcmp(text, "Z") == 0 || strcmp(text, "UTC") == 0 || strcmp(text, "GMT") == 0) return true;
+    if (!text[strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")]) return strlen(text) != 2; /* But not AM or PM. */
     if (*text != '+' && *text != '-') return false;
     struct tm offset = {0};
     const char *end = strptime(text + 1, "%H", &offset);
@@ -73,6 +76,14 @@ static bool parse_ending(const char *text, cli_date_style *style, double *second
 }
 
 static bool parse_clock(const char *text, const char *const *formats, cli_date_style *style, double *seconds) {
+    /* Meters write the end of a day as 24:00. */
+    const bool ends_day = strncmp(text, "24:00", 5) == 0;
+    char midnight[CLI_DATE_SIZE];
+    if (ends_day) {
+        snprintf(midnight, sizeof midnight, "00%s", text + 2);
+        text = midnight;
+        *seconds += CLI_DAY_SECONDS;
+    }
     for (; *formats; formats++) {
         struct tm fields = {0};
         const char *end = strptime(text, *formats, &fields);
@@ -87,6 +98,10 @@ static bool parse_clock(const char *text, const char *const *formats, cli_date_s
 static bool parse_as(const char *text, const char *format, cli_date_style *style, double *seconds) {
     struct tm fields = {.tm_year = 70, .tm_mday = 1};
     const char *end = strptime(text, format, &fields);
+    if (strstr(format, "%w")) {
+        if (fields.tm_wday < 1 || fields.tm_wday > 4) return false;
+        fields.tm_mon = 3 * (fields.tm_wday - 1);
+    }
     /* %Y also takes 24, which is a day or a short year. */
     if (!end || fields.tm_year < 1000 - 1900 || fields.tm_mday > days_in(months_of(&fields))) return false;
     const bool compact = format == compact_dates[0] || format == compact_dates[1];
@@ -128,12 +143,32 @@ bool cli_is_date(const char *text, bool compact, cli_date_style *style) {
            cli_parse_date(text, CLI_MONTH_FIRST, compact, style, &seconds);
 }
 
+double cli_rough_date(const char *text) {
+    static const char digits[] = "0123456789";
+    double date = 0;
+    double unit = 1;
+    bool year_leads = true;
+    for (const char *at = strpbrk(text, digits); at; at = strpbrk(at + strspn(at, digits), digits)) {
+        const double number = (double)strtol(at, NULL, 10);
+        if (date == 0 && number >= 1800 && number < 2200) {
+            date = number;
+        } else if (date == 0) {
+            year_leads = false;
+        } else if (year_leads && number < 400) {
+            unit /= 400;
+            date += unit * number;
+        }
+    }
+    return date;
+}
+
 void cli_format_date(double seconds, const cli_date_style *style, char text[CLI_DATE_SIZE]) {
     const double scale = pow(10, style->decimals);
     /* A double holds a date to about a microsecond. */
     const double grain = fmin(scale, 1e6);
     const double rounded = round((seconds + style->zone_seconds) * grain) / grain;
-    const struct tm fields = fields_of(rounded);
+    struct tm fields = fields_of(rounded);
+    if (strstr(style->date, "%w")) fields.tm_wday = fields.tm_mon / 3 + 1;
     size_t size = strftime(text, CLI_DATE_SIZE / 3, style->date, &fields);
     if (style->joint) text[size++] = style->joint;
     size += strftime(text + size, CLI_DATE_SIZE / 3, style->clock, &fields);

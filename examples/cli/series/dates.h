@@ -25,6 +25,10 @@ bool cli_parse_date(const char *text, cli_date_order order, bool compact, cli_da
 /** Whether `text` is a date or a time in either order. If so, `style` says which. */
 bool cli_is_date(const char *text, bool compact, cli_date_style *style);
 
+/** For text that is no known date but holds a year: that year, and as a fraction the numbers after it if the year
+ *  leads, as in 2024-W05. Otherwise 0. */
+double cli_rough_date(const char *text);
+
 void cli_format_date(double seconds, const cli_date_style *style, char text[CLI_DATE_SIZE]);
 
 typedef struct cli_day {

@@ -75,6 +75,26 @@ static mgpt_status read_more(cli_records *self) {
     return MGPT_OK;
 }
 
+mgpt_status cli_count_backlog(cli_records *records, size_t most, size_t *lines) {
+    const cli_source source = records->source;
+    const double deadline = mgpt_seconds() + 0.1;
+    *lines = 0;
+    for (size_t at = 0; source.has_input && *lines < most && at <= CLI_MAX_RECORD_BYTES; at++) {
+        if (at == records->size && !records->at_end) {
+            const double left = deadline - mgpt_seconds();
+            if (!source.has_input(source.user, left > 0 ? left : 0)) break;
+            MGPT_TRY(read_more(records));
+        }
+        if (at == records->size) {
+            *lines = most;
+            break;
+        }
+        const char byte = records->text[at];
+        *lines += byte == '\r' || (byte == '\n' && (at == 0 || records->text[at - 1] != '\r'));
+    }
+    return MGPT_OK;
+}
+
 static mgpt_status check_text(const cli_records *self, const char *line, size_t size) {
     if (self->line == 1 && size >= 4 && memcmp(line, "PK\3\4", 4) == 0) {
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is a workbook or an archive; save the table as CSV", self->source.name);

@@ -178,6 +178,15 @@ static bool is_empty_data(cli_record record) {
     return count_kind(record, CLI_MISSING) == record.count && strcmp(record.cells[record.count - 1], "-") != 0;
 }
 
+/* A group's name, such as a ticker, may stand over each of its columns. */
+static size_t count_names(cli_record record) {
+    size_t count = 0;
+    for (size_t i = 0; i < record.count; i++) {
+        count += !cli_is_missing(record.cells[i]) && (i == 0 || strcmp(record.cells[i], record.cells[i - 1]) != 0);
+    }
+    return count;
+}
+
 /* The header is the row above the data with the most names: the others hold titles, groups or units. */
 static void find_header(cli_sample *sample) {
     size_t first = find_data(sample);
@@ -192,7 +201,7 @@ static void find_header(cli_sample *sample) {
     }
     size_t most = sample->width > 1 ? 1 : 0;
     for (size_t row = first; row-- > 0 && row + 3 >= first;) {
-        const size_t names = rows[row].count - count_kind(rows[row], CLI_MISSING);
+        const size_t names = count_names(rows[row]);
         if (strncmp(rows[row].cells[0], "```", 3) == 0 || (sample->header && cli_is_remark(rows[row]))) break;
         /* Units come directly under their names, and a title over one column is not its name. */
         const bool over_units = sample->header && sample->width > 1 && may_be_units(*sample->header) &&
@@ -213,7 +222,10 @@ static mgpt_status fill(mgpt_context *context, cli_records *records, const char 
         MGPT_TRY(read_best(context, records, lines, sample));
         if (cli_lines_read(records) < lines) break;
     }
-    if (!live) MGPT_TRY(read_best(context, records, CLI_SAMPLE_LINES, sample));
+    size_t lines = CLI_SAMPLE_LINES;
+    if (live) MGPT_TRY(cli_count_backlog(records, CLI_SAMPLE_LINES, &lines));
+    if (lines > cli_lines_read(records)) MGPT_TRY(read_best(context, records, lines, sample));
+    sample->is_live = live;
     if (sample->count == 0)
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is empty, or opens a quote and never closes it", name);
     if (sample->width == 0) {

@@ -16,12 +16,13 @@ typedef struct cli_sample {
     const cli_record *header; /**< Or NULL. */
     const cli_record *data;   /**< At least one row. */
     size_t data_count;
+    bool is_live; /**< Whether it has only the rows that had come. */
 
     cli_record records[CLI_SAMPLE_LINES]; /**< Each one's cells and their text are one allocation. */
     size_t count;
 } cli_sample;
 
-/** Reads up to CLI_SAMPLE_LINES lines or, if `live`, no further than the first row of data. */
+/** Reads up to CLI_SAMPLE_LINES lines or, if `live`, up to the first row of data and those that came with it. */
 mgpt_status cli_take_sample(mgpt_context *context, cli_records *records, const char *name, bool live,
                             cli_sample **sample);
 void cli_free_sample(cli_sample *sample);

@@ -116,11 +116,21 @@ static mgpt_status check_text_columns(cli_table *table, cli_record record) {
 
 static mgpt_status read_value(cli_table *table, cli_record record, size_t column, double *value) {
     const char *cell = cli_cell(record, column);
+    cli_column *own = &table->layout.columns[column];
     *value = NAN;
-    if (cli_is_missing(cell)) {
+    const bool is_remark = own->is_unproven && !cli_is_missing(cell) && !cli_is_number(cell);
+    if (is_remark && !own->word_line) own->word_line = record.line;
+    if (is_remark || cli_is_missing(cell)) {
         table->missing_cells++;
         return MGPT_OK;
     }
+    if (own->word_line) {
+        return MGPT_FAIL(MGPT_ERROR_FORMAT,
+                         "%s, line %zu, column %zu (%s): there is a word here, but a number on line %zu; correct it, "
+                         "or choose with --columns",
+                         table->name, own->word_line, column + 1, own->name, record.line);
+    }
+    own->is_unproven = false;
     if (!table->mark && strpbrk(cell, ".,")) MGPT_TRY(find_mark(table, &record, 1));
     if (cli_parse_number(cell, table->mark ? table->mark : '.', value)) {
         return fabs(*value) <= MGPT_MAX_READING ? MGPT_OK : refuse_cell(table, record, column, "is beyond 1e100");
@@ -144,13 +154,18 @@ static const char *join_label(cli_table *table, cli_record record) {
         const char *part = cli_cell(record, layout->label_parts[i]);
         if (i > 0) *end++ = joints[i - 1];
         double value = 0;
-        if (is_calendar && cli_parse_number(part, table->mark ? table->mark : '.', &value)) {
-            end += snprintf(end, PART_SIZE, "%02g", value);
+        if ((is_calendar || i > 0) && cli_parse_number(part, table->mark ? table->mark : '.', &value)) {
+            const bool is_hour = i + 1 == layout->label_part_count && (!is_calendar || i == 3);
+            end += snprintf(end, PART_SIZE,
+                            is_hour                         ? "%02g:00"
+                            : i > 0 && layout->has_quarters ? "Q%g"
+                                                            : "%02g",
+                            value);
         } else {
             end += snprintf(end, PART_SIZE, "%s", strlen(part) < PART_SIZE ? part : "?");
         }
     }
-    if (is_calendar && layout->label_part_count == 4) memcpy(end, ":00", sizeof ":00");
+
     return table->label;
 }
 
@@ -204,6 +219,16 @@ static mgpt_status read_time(cli_table *table, cli_record record, const char *la
                      table->layout.label_parts[0] + 1, table->layout.label_name, CLI_DATE_SIZE, label, problem);
 }
 
+/* Labels that cannot be read as dates may still show, by their years, that the newest row is first. */
+static mgpt_status check_unread_dates(cli_table *table, cli_record record, const char *label) {
+    const double before = table->rough_date;
+    table->rough_date = cli_rough_date(label);
+    table->rough_dates_rise |= before > 0 && table->rough_date > before;
+    if (table->rough_dates_rise || table->rough_date == 0 || table->rough_date >= before) return MGPT_OK;
+    return refuse_cell(table, record, table->layout.label_parts[0],
+                       "seems earlier than the row before it; put the oldest row first, or give --dates ignore");
+}
+
 mgpt_status cli_table_next(cli_table *table, cli_row *row) {
     cli_record record;
     *row = (cli_row){0};
@@ -219,6 +244,9 @@ mgpt_status cli_table_next(cli_table *table, cli_row *row) {
     }
     const char *label = join_label(table, record);
     if (table->is_timed) MGPT_TRY(read_time(table, record, label));
+    if (table->layout.label_kind == CLI_TEXT_LABEL && table->options.dates != CLI_DATES_IGNORED) {
+        MGPT_TRY(check_unread_dates(table, record, label));
+    }
     table->rows++;
     *row = (cli_row){table->values, label, record.line};
     return MGPT_OK;

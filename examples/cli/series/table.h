@@ -14,7 +14,7 @@ typedef struct cli_table_options {
     cli_names wanted, header; /**< As for cli_lay_out. */
     int decimal;              /**< A cli_decimal_choice. */
     int dates;                /**< A cli_dates_choice. */
-    bool live;                /**< Never waits for a row after the one that is asked for. */
+    bool live;                /**< Answers a row without waiting for later ones. */
     bool oldest_first;        /**< Refuses the other order. */
 } cli_table_options;
 
@@ -44,6 +44,8 @@ typedef struct cli_table {
     cli_records *records;
     cli_sample *sample;
     char mark;
+    double rough_date; /* Of the last label, if it is text. */
+    bool rough_dates_rise;
     double *values;
     long *numbers_over_words; /* For each column that was taken for text. */
     char label[2 * CLI_DATE_SIZE];

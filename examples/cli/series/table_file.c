@@ -16,6 +16,8 @@ static mgpt_status read_bytes(void *reader, const char **bytes, size_t *size) {
     return cli_interrupted() ? MGPT_FAIL(MGPT_ERROR_IO, "interrupted") : MGPT_OK;
 }
 
+static bool has_input(void *reader, double seconds) { return cli_has_input(reader, seconds); }
+
 static mgpt_status split_names(const char *list, json_t *names) {
     for (const char *name = list;; name++) {
         name += strspn(name, " ");
@@ -65,7 +67,7 @@ mgpt_status cli_table_file_open(const cli_call *call, const char *path, const cl
     options.live = is_stream && (fstat(STDIN_FILENO, &input) != 0 || !S_ISREG(input.st_mode));
     MGPT_TRY(gather_names(call->context, flags->columns, saved.note, file, &options));
     MGPT_TRY(cli_reader_open(call->context, path, call->encoding, &file->reader));
-    const cli_source source = {cli_input_name(path), read_bytes, file->reader};
+    const cli_source source = {cli_input_name(path), read_bytes, file->reader, has_input};
     const mgpt_status status = cli_table_open(call->context, source, &options, &file->table);
     if (status == MGPT_ERROR_ARGUMENT && !flags->columns) {
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s was made for other columns: %s", saved.path, mgpt_last_error());

@@ -9,6 +9,7 @@
 #include <minigpt/learner.h>
 
 #include <inttypes.h>
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -45,11 +46,15 @@ static mgpt_status open_all(const cli_call *call, const watch_options *options, 
     }
     MGPT_TRY(cli_table_file_open(call, "-", &options->table, true, saved, &self->file));
     cli_describe_table(&self->file.table, stderr);
+    const cli_layout *layout = &self->file.table.layout;
+    for (size_t i = 0; i < saved.channels; i++) {
+        layout->columns[layout->channels[i]].is_unproven = isnan(mgpt_learner_get_info(self->learner).next[i]);
+    }
     if (self->learner) return MGPT_OK;
 
     char *note = NULL;
     MGPT_TRY(cli_write_note(&self->file.table, &note));
-    const mgpt_learner_options learner = {.channels = self->file.table.layout.channel_count, .note = note};
+    const mgpt_learner_options learner = {.channels = layout->channel_count, .note = note};
     const mgpt_status status = mgpt_learner_create(call->context, &learner, &self->learner);
     free(note);
     return status;
@@ -140,7 +145,8 @@ const cli_command cli_watch = {
         "\n"
         "Examples:\n"
         "  minigpt watch < readings.csv\n"
-        "  tail -n +1 -f sensor.csv | minigpt watch --columns temperature --state sensor.safetensors\n",
+        "  tail -n +1 -f sensor.csv | minigpt watch --columns temperature\n"
+        "  read-sensor | minigpt watch --state sensor.safetensors\n",
     .flags = flags,
     .shared_flags = CLI_THREADS | CLI_DEVICE | CLI_ENCODING,
     .options_size = sizeof(watch_options),
