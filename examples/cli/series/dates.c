@@ -11,12 +11,11 @@
 
 /* Longer forms come before those that they start with. "" is a time with no date. strptime has no quarter, so the
  * one-digit day of the week, %w, stands in for it. */
-static const char *const plain_dates[] = {"%Y-%m-%d",     "%Y/%m/%d", "%Y.%m.%d",      "%d.%m.%Y", "%d.%m.%y",
-                                          "%d %b %Y",     "%d-%b-%Y", "%d-%b-%y",      "%d/%b/%Y", "%b %d, %Y",
-                                          "%a, %d %b %Y", "%b %d %Y", "%a, %b %d, %Y", "%Y-%b-%d", "%Y-Q%w",
-                                          "%Y Q%w",       "%YQ%w",    "Q%w %Y",        "Q%w-%Y",   "%YM%m",
-                                          "%Y-%m",        "%Y/%m",    "%m/%Y",         "%b %Y",    "%b-%Y",
-                                          "%b-%y",        "%Y-%b",    "%Y %b",         "",         NULL};
+static const char *const plain_dates[] = {
+    "%Y-%m-%d", "%Y/%m/%d",  "%Y.%m.%d",     "%d.%m.%Y", "%d.%m.%y",      "%d %b %Y", "%d-%b-%Y", "%d-%b-%y",
+    "%d/%b/%Y", "%b %d, %Y", "%a, %d %b %Y", "%b %d %Y", "%a, %b %d, %Y", "%Y-%b-%d", "%b-%d-%Y", "%Y-Q%w",
+    "%YQ%w",    "%Y Q%w",    "Q%w %Y",       "Q%w-%Y",   "%YM%m",         "%Y-%m",    "%Y/%m",    "%m/%Y",
+    "%b %Y",    "%b-%Y",     "%b-%y",        "%Y-%b",    "%Y %b",         "",         NULL};
 static const char *const compact_dates[] = {"%Y%m%d", "%Y%m", NULL};
 static const char *const ordered_dates[CLI_DATE_ORDERS][5] = {{"%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", NULL},
                                                               {"%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", NULL}};
