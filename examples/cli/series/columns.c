@@ -57,8 +57,9 @@ static bool has_word(const char *name, const char *const *list) {
 
 /* Seconds since 1970, or thousandths of them and so on, between 2001 and 2065. */
 static bool is_unix_time(double value) {
-    for (int unit = 0; unit < 4 && value >= 1e9; unit++, value /= 1000) {
-        if (value < 3e9) return true;
+    for (int unit = 0; unit < 4; unit++) {
+        if (value >= 1e9 && value < 3e9) return true;
+        value /= 1000;
     }
     return false;
 }
