@@ -1,7 +1,6 @@
 /* Builds the kernels for a device, once in a process. */
 #include "opencl/device.h"
 
-#include <clblast_c.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,10 +52,6 @@ static mgpt_status compile(opencl_program *self) {
     return code == CL_BUILD_PROGRAM_FAILURE ? explain_build(self) : mgpt_cl_check(code, "build the kernels");
 }
 
-/* CLBlast would release its kernels in a destructor, after the driver has shut down, which can crash the exit.
- * Handlers run last first, so one that is added once the driver has started runs before the driver's own. */
-static void release_clblast(void) { CLBlastClearCache(); }
-
 static mgpt_status build(opencl_program *self, cl_device_id id) {
     self->id = id;
     mgpt_status status = mgpt_cl_describe(id, &self->info);
@@ -65,7 +60,6 @@ static mgpt_status build(opencl_program *self, cl_device_id id) {
     if (status == MGPT_OK) {
         snprintf(self->description, sizeof self->description, "%s (%s, through OpenCL)", self->info.name,
                  self->info.kind);
-        atexit(release_clblast);
         return MGPT_OK;
     }
     if (self->program) clReleaseProgram(self->program);
