@@ -9,8 +9,10 @@ extern const mgpt_layer_type mgpt_activation_type, mgpt_block_type, mgpt_dropout
     mgpt_sequence_type;
 
 /* Rows of a table of settings, for options of `type` that lie `at` bytes into a layer's data. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `prefix` is a string literal that is joined to the next. */
 #define SETTING(prefix, at, type, member, kind)                                                                        \
     { prefix #member, MGPT_SETTING_##kind, (at) + offsetof(type, member), NULL }
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define END_OF_SETTINGS                                                                                                \
     { NULL, MGPT_SETTING_SIZE, 0, NULL }
 
