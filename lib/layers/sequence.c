@@ -19,10 +19,11 @@ mgpt_status mgpt_sequence_declare(mgpt_layer *layer, mgpt_shape input, mgpt_shap
 
 mgpt_status mgpt_sequence_plan(const mgpt_layer *layer, mgpt_plan *plan) {
     const size_t count = mgpt_part_count(layer);
+    const bool trains = mgpt_plan_trains(plan);
     size_t widest[2] = {0, 0};
     for (size_t i = 1; i < count; i++) {
-        const size_t width = width_before(layer, i), slot = value_slot(i, mgpt_plan_trains(plan));
-        if (mgpt_plan_trains(plan)) {
+        const size_t width = width_before(layer, i), slot = value_slot(i, trains);
+        if (trains) {
             MGPT_TRY(mgpt_plan_slot(plan, layer, slot, width, MGPT_FOR_BACKWARD));
             MGPT_TRY(mgpt_plan_slot(plan, layer, gradient_slot(i), width, MGPT_FOR_DELTA));
         } else if (width > widest[slot]) {
