@@ -22,7 +22,7 @@ static mgpt_status explain(const char *name, const mgpt_tensor *tensor, size_t r
 
 static inline mgpt_status expect(const mgpt_queue *queue, const char *name, const mgpt_tensor *tensor, size_t rows,
                                  size_t cols, mgpt_dtype dtype, unsigned use) {
-    if (!tensor->buffer && (use & OPTIONAL)) return MGPT_OK;
+    if (!tensor->buffer) return use & OPTIONAL ? MGPT_OK : explain(name, tensor, rows, cols, dtype);
     const bool fits = tensor->rows == rows && tensor->cols == cols && tensor->dtype == dtype &&
                       tensor_is_sound(tensor) && tensor->buffer->context == queue->context &&
                       (!tensor->transposed || (use & ANY_LAYOUT)) && !((use & WRITTEN) && tensor->buffer->borrowed) &&

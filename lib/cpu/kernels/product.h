@@ -123,13 +123,12 @@ static void multiply_in_dots(dense p) {
 static void multiply_dense(dense p, real *scratch) {
     const bool suits_dots =
         p.m <= DOT_ROWS && p.b.transposed && p.k >= MGPT_BLAS_DOT_DEPTH && p.k <= MGPT_BLAS_TILE / (4 * DOT_ROWS);
+    const bool has_vector = p.m == 1 || p.k == 1;
     if (suits_dots && blas_likes_tiles()) {
         multiply_in_dots(p);
-    } else if (p.m == 1 || p.k == 1) {
-        multiply_whole(p);
-    } else if (p.m <= FEW_ROWS) {
+    } else if (!has_vector && p.m <= FEW_ROWS) {
         multiply_row_by_row(p);
-    } else if (blas_likes_tiles()) {
+    } else if (!has_vector && blas_likes_tiles()) {
         multiply_in_tiles(p, scratch);
     } else {
         multiply_whole(p);

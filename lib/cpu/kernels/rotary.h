@@ -19,9 +19,10 @@ typedef struct angles {
 static void find_angles(const mgpt_rotation *rotation, uint64_t position, angles *at) {
     const double ratio = pow(rotation->base, -2 / (double)rotation->head_size);
     double angle = rotation->backwards ? -(double)position : (double)position;
-    for (size_t i = 0; i < rotation->head_size / 2; i++, angle *= ratio) {
+    for (size_t i = 0; i < rotation->head_size / 2; i++) {
         at->cosine[i] = cos(angle);
         at->sine[i] = sin(angle);
+        angle *= ratio;
     }
 }
 

@@ -86,7 +86,7 @@ static void transpose(real *to, size_t to_stride, const real *from, size_t from_
     }
 }
 
-FORMULA bool blas_likes_tiles(void) { return REAL_DTYPE == MGPT_F32 && mgpt_blas_likes_tiles(); }
+FORMULA bool blas_likes_tiles(void) { return sizeof(real) < sizeof(double) && mgpt_blas_likes_tiles(); }
 
 FORMULA void gemm(size_t m, size_t n, size_t k, real alpha, mgpt_operand a, mgpt_operand b, real beta, real *c,
                   size_t c_stride) {

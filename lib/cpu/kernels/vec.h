@@ -10,21 +10,21 @@
 
 #if defined(REAL_IS_DOUBLE)
 #define LANES 2
-#define ZIP(from) from, from + 2
+#define ZIP(from) from, (from) + 2
 #elif defined(__AVX512F__)
 #define VEC_AVX512
 #define LANES 16
-#define ZIP(from) ZIP_4(from), ZIP_4(from + 4)
+#define ZIP(from) ZIP_4(from), ZIP_4((from) + 4)
 #elif defined(__AVX2__)
 #define VEC_AVX2
 #define LANES 8
 #define ZIP(from) ZIP_4(from)
 #else
 #define LANES 4
-#define ZIP(from) from, from + 4, from + 1, from + 5
+#define ZIP(from) from, (from) + 4, (from) + 1, (from) + 5
 #endif
 #define ZIP_4(from)                                                                                                    \
-    from, from + LANES, from + 1, from + 1 + LANES, from + 2, from + 2 + LANES, from + 3, from + 3 + LANES
+    from, (from) + LANES, (from) + 1, (from) + 1 + LANES, (from) + 2, (from) + 2 + LANES, (from) + 3, (from) + 3 + LANES
 
 #if defined(VEC_AVX512) || defined(VEC_AVX2)
 #include <immintrin.h>
