@@ -4,7 +4,7 @@
  *     generate files MODEL FOLDER                          writes the model there in every form, and loads it
  *
  * MODEL is a file, a Hugging Face folder, or "gpt-tiny" for random weights. 0 threads means all the cores. */
-#include <minigpt/minigpt.h>
+#include "timing.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,17 +13,11 @@
 
 enum { MOST_TRIALS = 4096, FILE_TRIALS = 3, LONGEST_PROMPT = 4096 };
 
-static void check(mgpt_status status) {
-    if (status == MGPT_OK) return;
-    fprintf(stderr, "generate: %s\n", mgpt_last_error());
-    exit(1);
-}
-
 /* With biases and a BPE tokenizer, here of single bytes, because GGUF has no gpt2 without them. */
 static mgpt_language_model *open_model(mgpt_context *context, const char *name) {
     mgpt_language_model *model = NULL;
     if (strcmp(name, "gpt-tiny") != 0) {
-        check(mgpt_language_model_open(context, name, NULL, &model));
+        exit_on_failure(mgpt_language_model_open(context, name, NULL, &model));
         return model;
     }
     const mgpt_tokenizer_options bytes = {.kind = MGPT_TOKENIZER_BPE, .vocabulary = 258};
@@ -31,20 +25,10 @@ static mgpt_language_model *open_model(mgpt_context *context, const char *name) 
         .gpt = {.architecture = MGPT_GPT2, .vocabulary = 258, .context = 64, .width = 128, .blocks = 4, .heads = 4}};
     mgpt_tokenizer *tokenizer = NULL;
     mgpt_model *network = NULL;
-    check(mgpt_tokenizer_create(context, &bytes, " a a a", 6, &tokenizer));
-    check(mgpt_gpt_create(context, &tiny.gpt, NULL, &network));
-    check(mgpt_language_model_create(&tiny, network, tokenizer, &model));
+    exit_on_failure(mgpt_tokenizer_create(context, &bytes, " a a a", 6, &tokenizer));
+    exit_on_failure(mgpt_gpt_create(context, &tiny.gpt, NULL, &network));
+    exit_on_failure(mgpt_language_model_create(&tiny, network, tokenizer, &model));
     return model;
-}
-
-static int ascending(const void *left, const void *right) {
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-static double median(double *seconds, size_t count) {
-    qsort(seconds, count, sizeof *seconds, ascending);
-    return seconds[count / 2];
 }
 
 /* The weights that every token reads whole: all but the tables that only give it a row. */
@@ -139,10 +123,12 @@ int main(int argc, char **argv) {
         return 2;
     }
     mgpt_context *context = NULL;
-    check(mgpt_context_create(&(mgpt_context_options){.threads = text ? strtoul(argv[5], NULL, 10) : 0}, &context));
+    exit_on_failure(
+        mgpt_context_create(&(mgpt_context_options){.threads = text ? strtoul(argv[5], NULL, 10) : 0}, &context));
     mgpt_language_model *model = open_model(context, argv[2]);
-    check(text ? time_text(model, strtoul(argv[3], NULL, 10), strtoul(argv[4], NULL, 10), strtod(argv[6], NULL))
-               : time_files(context, model, argv[3]));
+    exit_on_failure(
+        text ? time_text(model, strtoul(argv[3], NULL, 10), strtoul(argv[4], NULL, 10), strtod(argv[6], NULL))
+             : time_files(context, model, argv[3]));
     mgpt_language_model_destroy(model);
     mgpt_context_destroy(context);
     return 0;

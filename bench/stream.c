@@ -1,6 +1,7 @@
 /* Times one learning step of the streaming blocks: stream [--threads N] [--seconds S]. With --rows N it instead runs
  * the on-line learner for that long, and prints the time, memory and error of its rows as it goes. */
 #include "device.h"
+#include "timing.h"
 
 #include <minigpt/minigpt.h>
 
@@ -8,9 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
-enum { CHANNELS = 7, WIDTH = 64, HEADS = 8, WINDOW = 60, BLOCKS = 4, EXAMPLES = 1024, MAX_TIMES = 1 << 18 };
+enum { CHANNELS = 7, WIDTH = 64, HEADS = 8, WINDOW = 60, BLOCKS = 4, EXAMPLES = 1024 };
 
 typedef struct bench {
     mgpt_context *context;
@@ -20,22 +20,8 @@ typedef struct bench {
     mgpt_run *run;
     mgpt_stream *stream;
     mgpt_learner *learner;
+    float examples[EXAMPLES][2 * CHANNELS];
 } bench;
-
-static long peak_megabytes(void) {
-    struct rusage usage = {0};
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss >> 10;
-}
-
-static int compare(const void *left, const void *right) {
-    return (*(const double *)left > *(const double *)right) - (*(const double *)left < *(const double *)right);
-}
-
-static double median(double *values, size_t count) {
-    qsort(values, count, sizeof *values, compare);
-    return values[count / 2];
-}
 
 /* As in the PyTorch peer, the norms have no parameters and there are no positions. */
 static mgpt_status build(bench *self) {
@@ -54,7 +40,9 @@ static mgpt_status build(bench *self) {
     return mgpt_run_create(self->model, &(mgpt_run_options){.mode = MGPT_TRAIN}, &self->run);
 }
 
-static mgpt_status step(bench *self, const float *example) {
+static mgpt_status step(void *user, size_t index) {
+    bench *self = user;
+    const float *example = self->examples[index % EXAMPLES];
     const mgpt_batch batch = {example, example + CHANNELS, .sequences = 1, .streams = &self->stream};
     MGPT_TRY(mgpt_forward(self->run, &batch));
     MGPT_TRY(mgpt_calc_loss(self->run, MGPT_MSE, &batch, NULL));
@@ -64,27 +52,13 @@ static mgpt_status step(bench *self, const float *example) {
     return mgpt_update_weights(self->optimizer, self->run);
 }
 
-static mgpt_status time_steps(bench *self, double seconds) {
-    static float examples[EXAMPLES][2 * CHANNELS];
-    static double times[MAX_TIMES];
+static mgpt_status time_blocks(bench *self, double seconds) {
     for (size_t i = 0; i < EXAMPLES; i++) {
-        for (size_t j = 0; j < 2 * CHANNELS; j++) examples[i][j] = (float)mgpt_random_normal(i, j);
+        for (size_t j = 0; j < 2 * CHANNELS; j++) self->examples[i][j] = (float)mgpt_random_normal(i, j);
     }
     MGPT_TRY(build(self));
-    for (size_t i = 0; i < WINDOW; i++) MGPT_TRY(step(self, examples[i]));
-
-    const double deadline = mgpt_seconds() + seconds;
-    size_t count = 0;
-    for (; count < 5 || (count < MAX_TIMES && mgpt_seconds() < deadline); count++) {
-        const double start = mgpt_seconds();
-        MGPT_TRY(step(self, examples[count % EXAMPLES]));
-        times[count] = mgpt_seconds() - start;
-    }
-    mgpt_context_info info;
-    mgpt_context_get_info(self->context, &info);
-    printf("{\"workload\": \"stream\", \"ms\": %.4f, \"gflop\": %.4f, \"rss_mb\": %ld, \"device\": \"%s\"}\n",
-           median(times, count) * 1e3, 6e-9 * BLOCKS * 12 * WIDTH * WIDTH, peak_megabytes(), info.description);
-    return MGPT_OK;
+    const timed_work work = {"stream", 6.0 * BLOCKS * 12 * WIDTH * WIDTH, WINDOW, step, self};
+    return time_steps(self->context, work, seconds);
 }
 
 /* Cycles in noise of variance 1, which no forecast can beat. Reports the thousand rows up to 2,000 and to each power
@@ -140,7 +114,7 @@ int main(int argc, char **argv) {
     }
     bench self = {0};
     mgpt_status status = cli_create_context(device, (size_t)threads, &self.context);
-    if (status == MGPT_OK) status = rows > 0 ? time_rows(&self, (uint64_t)rows) : time_steps(&self, seconds);
+    if (status == MGPT_OK) status = rows > 0 ? time_rows(&self, (uint64_t)rows) : time_blocks(&self, seconds);
     if (status != MGPT_OK) fprintf(stderr, "stream: %s\n", mgpt_last_error());
     mgpt_learner_destroy(self.learner);
     mgpt_run_destroy(self.run);

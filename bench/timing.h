@@ -1,4 +1,4 @@
-/* Timing a step over and over, and the line of JSON that reports it. */
+/* What the benchmarks share: medians, peak memory, and timing a step over and over. */
 #ifndef MINIGPT_BENCH_TIMING_H
 #define MINIGPT_BENCH_TIMING_H
 
@@ -7,6 +7,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+
+static inline void exit_on_failure(mgpt_status status) {
+    if (status == MGPT_OK) return;
+    fprintf(stderr, "%s\n", mgpt_last_error());
+    exit(1);
+}
 
 static inline long peak_megabytes(void) {
     struct rusage usage = {0};

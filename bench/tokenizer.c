@@ -1,19 +1,13 @@
 /* Times BPE on one thread, and prints one line of JSON. tokenizer_peer.py sets it beside `tokenizers`.
  *
  *     tokenizer TOKENIZER.json TEXT [VOCABULARY_TO_TRAIN] */
-#include <minigpt/minigpt.h>
+#include "timing.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { REPEATS = 3 };
-
-static void check(mgpt_status status) {
-    if (status == MGPT_OK) return;
-    fprintf(stderr, "tokenizer: %s\n", mgpt_last_error());
-    exit(1);
-}
 
 /* Keeps the least time since `*start`, and starts again. */
 static void lap(double *start, double *best) {
@@ -31,9 +25,9 @@ int main(int argc, char **argv) {
                                              .vocabulary = argc == 4 ? strtoull(argv[3], NULL, 10) : 4096};
     mgpt_context *context;
     mgpt_input *json_file, *text_file;
-    check(mgpt_context_create(&(mgpt_context_options){.threads = 1}, &context));
-    check(mgpt_input_open(context, argv[1], &json_file));
-    check(mgpt_input_open(context, argv[2], &text_file));
+    exit_on_failure(mgpt_context_create(&(mgpt_context_options){.threads = 1}, &context));
+    exit_on_failure(mgpt_input_open(context, argv[1], &json_file));
+    exit_on_failure(mgpt_input_open(context, argv[2], &text_file));
     const mgpt_bytes json = mgpt_input_bytes(json_file), text = mgpt_input_bytes(text_file);
 
     double load = INFINITY, encode = INFINITY, decode = INFINITY, train = INFINITY;
@@ -43,13 +37,13 @@ int main(int argc, char **argv) {
         int32_t *ids;
         char *decoded;
         double start = mgpt_seconds();
-        check(mgpt_tokenizer_from_json(context, json.data, json.size, MGPT_NO_TOKEN, &loaded));
+        exit_on_failure(mgpt_tokenizer_from_json(context, json.data, json.size, MGPT_NO_TOKEN, &loaded));
         lap(&start, &load);
-        check(mgpt_tokenizer_encode(loaded, text.data, text.size, &ids, &tokens));
+        exit_on_failure(mgpt_tokenizer_encode(loaded, text.data, text.size, &ids, &tokens));
         lap(&start, &encode);
-        check(mgpt_tokenizer_decode(loaded, ids, tokens, &decoded, NULL));
+        exit_on_failure(mgpt_tokenizer_decode(loaded, ids, tokens, &decoded, NULL));
         lap(&start, &decode);
-        check(mgpt_tokenizer_create(context, &training, text.data, text.size, &trained));
+        exit_on_failure(mgpt_tokenizer_create(context, &training, text.data, text.size, &trained));
         lap(&start, &train);
         mgpt_free(ids);
         mgpt_free(decoded);

@@ -1,5 +1,7 @@
 #include "exchange/pieces.h"
 
+#include "core/sizes.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -132,12 +134,10 @@ typedef struct transposition {
     size_t rows, cols, element;
 } transposition;
 
-static size_t least(size_t a, size_t b) { return a < b ? a : b; }
-
 static inline void transpose_columns(transposition job, size_t first, size_t end, size_t element) {
     for (size_t top = 0; top < job.rows; top += SQUARE)
         for (size_t col = first; col < end; col++)
-            for (size_t row = top; row < least(top + SQUARE, job.rows); row++)
+            for (size_t row = top; row < size_min(top + SQUARE, job.rows); row++)
                 memcpy(job.target + (col * job.rows + row) * element, job.source + (row * job.cols + col) * element,
                        element);
 }
@@ -145,7 +145,7 @@ static inline void transpose_columns(transposition job, size_t first, size_t end
 /* With a constant size, each copy is one instruction. */
 static mgpt_status transpose_band(void *user, size_t band) {
     const transposition *job = user;
-    const size_t first = band * BAND, end = least(first + BAND, job->cols);
+    const size_t first = band * BAND, end = size_min(first + BAND, job->cols);
     if (job->element == sizeof(float)) {
         transpose_columns(*job, first, end, sizeof(float));
     } else if (job->element == sizeof(uint16_t)) {

@@ -1,4 +1,6 @@
 /* Bytes as C source, to link into a program. */
+#include "core/sizes.h"
+
 #include <minigpt/io.h>
 
 #include <stdio.h>
@@ -46,7 +48,7 @@ static mgpt_status write_source(mgpt_output *output, const char *name, mgpt_byte
     MGPT_TRY(mgpt_output_write(output, opening, (size_t)length));
     for (size_t at = 0; at < bytes.size; at += BYTES_A_LINE) {
         const size_t left = bytes.size - at;
-        MGPT_TRY(write_line(output, (const unsigned char *)bytes.data + at, left < BYTES_A_LINE ? left : BYTES_A_LINE));
+        MGPT_TRY(write_line(output, (const unsigned char *)bytes.data + at, size_min(left, BYTES_A_LINE)));
     }
     const char *closing = bytes.size ? "};\n" : "0};\n"; /* C has no empty array. */
     MGPT_TRY(mgpt_output_write(output, closing, strlen(closing)));

@@ -1,5 +1,6 @@
 /* Turns what a writer has collected into a file's bytes. They are produced twice, for the checksum and for their
  * destination, so that nothing large is held and the destination may be a pipe. */
+#include "core/sizes.h"
 #include "formats/checksum.h"
 #include "formats/model_file.h"
 
@@ -13,8 +14,6 @@ typedef struct layout {
     char *header;
     void *fetched, *converted; /* Room for a piece each. */
 } layout;
-
-static size_t least(size_t a, size_t b) { return a < b ? a : b; }
 
 static mgpt_stored_tensor as_saved(const mgpt_stored_tensor *tensor, bool quantize) {
     mgpt_matrix matrix;
@@ -42,8 +41,8 @@ static void arrange(const mgpt_file_writer *writer, bool quantize, layout *file)
 /* The next piece of `tensor`, from element `first`: whole rows, or a part of one long row. */
 static mgpt_tensor piece_of(mgpt_tensor tensor, size_t first) {
     const size_t row = first / tensor.cols, col = first % tensor.cols;
-    if (tensor.cols <= PIECE) return mgpt_rows(tensor, row, least(PIECE / tensor.cols, tensor.rows - row));
-    return mgpt_cols(mgpt_rows(tensor, row, 1), col, least(PIECE, tensor.cols - col));
+    if (tensor.cols <= PIECE) return mgpt_rows(tensor, row, size_min(PIECE / tensor.cols, tensor.rows - row));
+    return mgpt_cols(mgpt_rows(tensor, row, 1), col, size_min(PIECE, tensor.cols - col));
 }
 
 static mgpt_status produce_tensor(const layout *file, size_t index, mgpt_sink sink) {
@@ -59,7 +58,7 @@ static mgpt_status produce_tensor(const layout *file, size_t index, mgpt_sink si
             count = piece.rows * piece.cols;
             MGPT_TRY(mgpt_tensor_read(piece, file->fetched));
         } else {
-            count = least(PIECE, from.rows * from.cols - first);
+            count = size_min(PIECE, from.rows * from.cols - first);
             values = (const char *)from.data + mgpt_dtype_bytes(from.dtype, first);
         }
         if (to.dtype != from.dtype) {

@@ -1,4 +1,6 @@
 /* Muon (Jordan et al., 2024): a matrix steps along its momentum, with every singular value brought near 1. */
+#include "core/sizes.h"
+
 #include <minigpt/optimizer.h>
 
 #include <math.h>
@@ -31,7 +33,7 @@ static void fill_defaults(mgpt_optimizer_options *options) {
     if (options->beta2 == 0) options->beta2 = 0.95;
 }
 
-static size_t shorter_side(mgpt_tensor x) { return x.rows < x.cols ? x.rows : x.cols; }
+static size_t shorter_side(mgpt_tensor x) { return size_min(x.rows, x.cols); }
 
 static void destroy(void *state) {
     muon *self = state;
@@ -50,7 +52,7 @@ static mgpt_status create(const mgpt_model *model, void **state) {
         if (parameter.frozen || parameter.role != MGPT_ROLE_MATRIX) continue;
         const size_t side = shorter_side(parameter.weight);
         const size_t needed = parameter.weight.rows * parameter.weight.cols + 2 * side * side + 2;
-        space = needed > space ? needed : space;
+        space = size_max(needed, space);
         matrices++;
     }
     mgpt_context_info device;

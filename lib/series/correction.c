@@ -62,10 +62,10 @@ static mgpt_status validate(const training *self, double *share, double *mse) {
     const mgpt_forecaster_info *info = &self->forecaster->info;
     const size_t origins = info->split.validation - info->horizon + 1;
     const size_t all = origins * info->channels;
-    const size_t used = mgpt_fewer(all, VALIDATION_BATCHES * MGPT_MAX_WINDOWS);
+    const size_t used = size_min(all, VALIDATION_BATCHES * MGPT_MAX_WINDOWS);
     double ee = 0, ec = 0, cc = 0, scored = 0;
     for (size_t first = 0; first < used; first += MGPT_MAX_WINDOWS) {
-        const size_t count = mgpt_fewer(used - first, MGPT_MAX_WINDOWS);
+        const size_t count = size_min(used - first, MGPT_MAX_WINDOWS);
         mgpt_window windows[MGPT_MAX_WINDOWS];
         for (size_t i = 0; i < count; i++) {
             const size_t index = used == all ? first + i : mgpt_random_below(0, first + i, all);
@@ -105,7 +105,7 @@ static mgpt_status train(training *self, size_t steps) {
     size_t stale = 0;
     for (size_t step = 1; step <= steps && stale < PATIENCE; step++) {
         MGPT_TRY(take_step(self, step));
-        if (step % mgpt_more(steps / VALIDATIONS, 1) != 0 && step < steps) continue;
+        if (step % size_max(steps / VALIDATIONS, 1) != 0 && step < steps) continue;
         double share = 0;
         double mse = 0;
         MGPT_TRY(validate(self, &share, &mse));
@@ -126,7 +126,7 @@ mgpt_status mgpt_train_correction(mgpt_forecaster *self, mgpt_window_batch *batc
     const mgpt_forecaster_info *info = &self->info;
     size_t steps = options->steps;
     if (steps == 0 && mgpt_independent_windows(info->split, info->channels, info->horizon) >= few_windows) {
-        steps = mgpt_fewer(mgpt_more(info->split.train * info->channels / 40, MIN_STEPS), MAX_STEPS);
+        steps = size_min(size_max(info->split.train * info->channels / 40, MIN_STEPS), MAX_STEPS);
     }
     if (steps == 0 || options->linear_only) return MGPT_OK;
     training job = {.forecaster = self, .batch = batch, .options = options};

@@ -20,8 +20,8 @@ static mgpt_status choose_split(size_t rows, const mgpt_forecaster_options *opti
                      "the series has %zu rows, but a horizon of %zu needs at least %zu; give more rows or a shorter "
                      "horizon%s",
                      rows, horizon, least + 2 * horizon, options->context ? " or context" : "");
-        split->test = mgpt_fewer(mgpt_more(rows / 5, horizon), rows - least - horizon);
-        split->validation = mgpt_fewer(mgpt_more(rows / 10, horizon), rows - least - split->test);
+        split->test = size_min(size_max(rows / 5, horizon), rows - least - horizon);
+        split->validation = size_min(size_max(rows / 10, horizon), rows - least - split->test);
         split->train = rows - split->validation - split->test;
         return MGPT_OK;
     }
@@ -39,8 +39,7 @@ static mgpt_status choose_split(size_t rows, const mgpt_forecaster_options *opti
 /* A third of the rows that windows can start in; up to half of few rows, so as to span a season. */
 static size_t choose_context(mgpt_split split, const mgpt_forecaster_options *options) {
     const size_t rows = split.train - options->horizon;
-    return options->context ? options->context
-                            : mgpt_fewer(mgpt_more(rows / 3, mgpt_fewer(rows / 2, 26)), DEFAULT_CONTEXT);
+    return options->context ? options->context : size_min(size_max(rows / 3, size_min(rows / 2, 26)), DEFAULT_CONTEXT);
 }
 
 mgpt_status mgpt_forecaster_equip(mgpt_context *context, mgpt_forecaster *self) {
@@ -118,7 +117,7 @@ void mgpt_forecaster_destroy(mgpt_forecaster *forecaster) {
 static mgpt_status predict(mgpt_window_batch *batch, double *forecast, double *low, double *high) {
     const mgpt_forecaster_info *info = &batch->forecaster->info;
     for (size_t first = 0; first < info->channels; first += batch->capacity) {
-        const size_t count = mgpt_fewer(info->channels - first, batch->capacity);
+        const size_t count = size_min(info->channels - first, batch->capacity);
         mgpt_window windows[MGPT_MAX_WINDOWS];
         for (size_t i = 0; i < count; i++) windows[i] = (mgpt_window){first + i, batch->series->rows};
         MGPT_TRY(mgpt_predict_windows(batch, windows, count));
@@ -141,7 +140,7 @@ mgpt_status mgpt_forecaster_predict(const mgpt_forecaster *forecaster, mgpt_seri
     MGPT_REQUIRE(history.channels == forecaster->info.channels && history.rows > 0,
                  "the history has %zu rows of %zu channels, but the forecaster needs at least one row of %zu",
                  history.rows, history.channels, forecaster->info.channels);
-    const size_t first_row = history.rows - mgpt_fewer(history.rows, forecaster->info.context + GATE_ROWS);
+    const size_t first_row = history.rows - size_min(history.rows, forecaster->info.context + GATE_ROWS);
     MGPT_TRY(mgpt_check_readings(history, first_row));
 
     mgpt_context *context = mgpt_model_get_info(forecaster->model).context;
@@ -149,7 +148,7 @@ mgpt_status mgpt_forecaster_predict(const mgpt_forecaster *forecaster, mgpt_seri
     mgpt_window_batch batch = {0};
     mgpt_status status = mgpt_scale_series(context, history, first_row, forecaster->scales, &scaled);
     if (status == MGPT_OK) {
-        status = mgpt_window_batch_init(&batch, forecaster, &scaled, mgpt_fewer(history.channels, MGPT_MAX_WINDOWS));
+        status = mgpt_window_batch_init(&batch, forecaster, &scaled, size_min(history.channels, MGPT_MAX_WINDOWS));
     }
     if (status == MGPT_OK) status = predict(&batch, forecast, low, high);
     mgpt_window_batch_release(&batch);

@@ -2,6 +2,7 @@
 #ifndef MINIGPT_SERIES_FORECASTER_H
 #define MINIGPT_SERIES_FORECASTER_H
 
+#include "core/sizes.h"
 #include "linear_path.h"
 
 #include <minigpt/run.h>
@@ -25,8 +26,8 @@ typedef struct mgpt_patching {
 } mgpt_patching;
 
 static inline mgpt_patching mgpt_patching_for(size_t context) {
-    const size_t size = mgpt_more(context / 32, 1);
-    return (mgpt_patching){size, mgpt_fewer(mgpt_more(context / 2 / size, 1), 16)};
+    const size_t size = size_max(context / 32, 1);
+    return (mgpt_patching){size, size_min(size_max(context / 2 / size, 1), 16)};
 }
 
 /* The forecast for one channel that starts at row `origin`, which is at least 1. */

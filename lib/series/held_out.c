@@ -11,22 +11,18 @@ typedef struct selection {
     size_t channel, first, origins, limit;
 } selection;
 
-static size_t size_of(selection chosen) { return mgpt_fewer(chosen.origins, chosen.limit); }
+static size_t size_of(selection chosen) { return size_min(chosen.origins, chosen.limit); }
 
 /* Gives a batch of the selection. Each window is at a random place in its own stretch: an even stride could fall in
  * step with a season. */
 static size_t select_windows(selection chosen, size_t done, mgpt_window *windows) {
-    const size_t count = mgpt_fewer(size_of(chosen) - done, MGPT_MAX_WINDOWS);
+    const size_t count = size_min(size_of(chosen) - done, MGPT_MAX_WINDOWS);
     for (size_t i = 0; i < count; i++) {
         const size_t start = (done + i) * chosen.origins / size_of(chosen);
         const size_t end = (done + i + 1) * chosen.origins / size_of(chosen);
         windows[i] = (mgpt_window){chosen.channel, chosen.first + start + mgpt_random_below(0, start, end - start)};
     }
     return count;
-}
-
-static double reading_at(mgpt_series history, size_t row, size_t channel) {
-    return history.values[row * history.channels + channel];
 }
 
 static double square(double value) { return value * value; }
@@ -43,11 +39,11 @@ static mgpt_status add_errors(mgpt_window_batch *batch, mgpt_series history, sel
         MGPT_TRY(mgpt_predict_windows(batch, windows, count));
         for (size_t i = 0; i < count; i++) {
             for (; passed < windows[i].origin; passed++) {
-                if (!isnan(reading_at(history, passed, chosen.channel)))
-                    last = reading_at(history, passed, chosen.channel);
+                if (!isnan(mgpt_reading_at(history, passed, chosen.channel)))
+                    last = mgpt_reading_at(history, passed, chosen.channel);
             }
             for (size_t h = 0; h < info->horizon && !isnan(last); h++) {
-                const double truth = reading_at(history, windows[i].origin + h, chosen.channel);
+                const double truth = mgpt_reading_at(history, windows[i].origin + h, chosen.channel);
                 if (isnan(truth)) continue;
                 sums->model +=
                     square((mgpt_predicted_reading(batch, windows[i], i, h, info->block_share) - truth) / unit);
@@ -80,13 +76,13 @@ static mgpt_status find_band(mgpt_window_batch *batch, mgpt_series history, sele
     mgpt_window windows[MGPT_MAX_WINDOWS];
     const size_t count = select_windows(chosen, 0, windows);
     MGPT_TRY(mgpt_predict_windows(batch, windows, count));
-    const size_t radius = mgpt_fewer(ERRORS_FOR_A_BOUND / 2 / mgpt_more(count, 1), info->horizon / 4);
+    const size_t radius = size_min(ERRORS_FOR_A_BOUND / 2 / size_max(count, 1), info->horizon / 4);
     for (size_t h = 0; h < info->horizon; h++) {
         double errors[MGPT_MAX_WINDOWS];
         size_t size = 0;
-        for (size_t step = h - mgpt_fewer(h, radius); step <= h + radius && step < info->horizon; step++) {
+        for (size_t step = h - size_min(h, radius); step <= h + radius && step < info->horizon; step++) {
             for (size_t i = 0; i < count; i++) {
-                errors[size] = reading_at(history, windows[i].origin + step, chosen.channel) -
+                errors[size] = mgpt_reading_at(history, windows[i].origin + step, chosen.channel) -
                                mgpt_predicted_reading(batch, windows[i], i, step, info->block_share);
                 size += !isnan(errors[size]);
             }

@@ -1,5 +1,6 @@
 #include "learner.h"
 
+#include "core/sizes.h"
 #include "network.h"
 #include "regression.h"
 
@@ -142,8 +143,8 @@ static void record_history(mgpt_learner *self, mgpt_series history, float *input
 static mgpt_status train_on_sequences(mgpt_learner *self, const mgpt_learner_options *options, const float *inputs,
                                       const float *targets) {
     const size_t rows = options->history_rows - 1;
-    const size_t length = mgpt_fewer(2 * options->window, rows - 1) + 1;
-    const size_t steps = mgpt_fewer(HISTORY_PASSES * rows / HISTORY_BATCH / length + 1, MAX_HISTORY_STEPS);
+    const size_t length = size_min(2 * options->window, rows - 1) + 1;
+    const size_t steps = size_min(HISTORY_PASSES * rows / HISTORY_BATCH / length + 1, MAX_HISTORY_STEPS);
     const mgpt_trainer_options training = {
         .loss = MGPT_MSE,
         .sequences = HISTORY_BATCH,

@@ -1,5 +1,6 @@
 #include "linear_path.h"
 
+#include "core/sizes.h"
 #include "regression.h"
 
 #include <string.h>
@@ -54,7 +55,7 @@ static mgpt_status sum_diagonal(void *user, size_t lag) {
     const diagonal_job *job = user;
     const size_t context = job->work->context;
     const size_t count = job->sums->end - job->sums->first;
-    const size_t entries = mgpt_fewer(context, context + job->work->horizon - lag);
+    const size_t entries = size_min(context, context + job->work->horizon - lag);
     const mgpt_scaled *series = job->work->series;
     double diagonal[MGPT_MAX_SERIES_CONTEXT] = {0};
     for (size_t c = 0; c < series->channels; c++) {

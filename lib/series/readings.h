@@ -27,12 +27,13 @@ typedef struct mgpt_gate {
 
 mgpt_verdict mgpt_gate_judge(mgpt_gate *gate, double reading);
 
+static inline double mgpt_reading_at(mgpt_series series, size_t row, size_t channel) {
+    return series.values[row * series.channels + channel];
+}
+
 static inline double mgpt_clamp(double value, double low, double high) {
     return value < low ? low : value > high ? high : value;
 }
-
-static inline size_t mgpt_fewer(size_t a, size_t b) { return a < b ? a : b; }
-static inline size_t mgpt_more(size_t a, size_t b) { return a > b ? a : b; }
 
 void mgpt_sort_reals(double *values, size_t count);
 

@@ -1,8 +1,6 @@
 #include "scaling.h"
 
-static double reading_at(mgpt_series series, size_t row, size_t channel) {
-    return series.values[row * series.channels + channel];
-}
+#include "core/sizes.h"
 
 /* Of the values that are not NaN, by Welford's method. */
 static double deviation_of(const double *values, size_t count, size_t stride) {
@@ -23,25 +21,25 @@ static double find_reach(mgpt_series series, size_t channel, double *changes) {
     size_t count = 0;
     double last = NAN;
     for (size_t row = 0; row < series.rows; row++) {
-        const double reading = reading_at(series, row, channel);
+        const double reading = mgpt_reading_at(series, row, channel);
         if (isnan(reading)) continue;
         if (!isnan(last) && reading != last) changes[count++] = fabs(reading - last);
         last = reading;
     }
     if (count == 0) return 0;
     mgpt_sort_reals(changes, count);
-    return changes[count - 1 - mgpt_fewer(count / 2, 2 + count / 100)];
+    return changes[count - 1 - size_min(count / 2, 2 + count / 100)];
 }
 
 /* Where a gate starts: at the last reading before `first_row`, or else the middle one of the first three. */
 static double find_start(mgpt_series series, size_t first_row, size_t channel) {
     for (size_t row = first_row; row-- > 0;) {
-        if (!isnan(reading_at(series, row, channel))) return reading_at(series, row, channel);
+        if (!isnan(mgpt_reading_at(series, row, channel))) return mgpt_reading_at(series, row, channel);
     }
     double first[3] = {NAN};
     size_t count = 0;
     for (size_t row = first_row; row < series.rows && count < 3; row++) {
-        if (!isnan(reading_at(series, row, channel))) first[count++] = reading_at(series, row, channel);
+        if (!isnan(mgpt_reading_at(series, row, channel))) first[count++] = mgpt_reading_at(series, row, channel);
     }
     if (count < 3) return first[0];
     mgpt_sort_reals(first, count);
@@ -55,7 +53,7 @@ static void clean(mgpt_series series, size_t first_row, size_t channel, double r
     double origin = gate.last;
     double value = 0;
     for (size_t i = 0; i < series.rows - first_row; i++) {
-        const mgpt_verdict verdict = mgpt_gate_judge(&gate, reading_at(series, first_row + i, channel));
+        const mgpt_verdict verdict = mgpt_gate_judge(&gate, mgpt_reading_at(series, first_row + i, channel));
         if (verdict == MGPT_READING_NEW_LEVEL) origin = gate.last - value;
         if (verdict == MGPT_READING_USUAL) value = gate.last - origin;
         values[i] = value;

@@ -17,7 +17,7 @@ mgpt_status mgpt_window_batch_init(mgpt_window_batch *self, const mgpt_forecaste
     MGPT_TRY(mgpt_tensor_create(context, MGPT_F32, capacity, forecaster->info.context, &self->pasts));
     MGPT_TRY(mgpt_tensor_create(context, MGPT_F32, capacity, horizon, &self->futures));
     const mgpt_run_options options = {
-        .sequences = mgpt_fewer(capacity, RUN_SEQUENCES), .length = patching.count, .last_only = true};
+        .sequences = size_min(capacity, RUN_SEQUENCES), .length = patching.count, .last_only = true};
     return mgpt_run_create(forecaster->model, &options, &self->run);
 }
 
@@ -34,7 +34,7 @@ void mgpt_window_batch_release(mgpt_window_batch *self) {
 static void copy_past(const mgpt_scaled *series, mgpt_window window, size_t back, size_t count, double centre,
                       float *target) {
     const double *z = series->values + window.channel * series->rows;
-    const size_t absent = back + count > window.origin ? mgpt_fewer(back + count - window.origin, count) : 0;
+    const size_t absent = back + count > window.origin ? size_min(back + count - window.origin, count) : 0;
     for (size_t i = 0; i < absent; i++) target[i] = (float)(z[0] - centre);
     for (size_t i = absent; i < count; i++) target[i] = (float)(z[window.origin + i - back - count] - centre);
 }
@@ -79,7 +79,7 @@ mgpt_status mgpt_predict_corrections(mgpt_window_batch *self, const mgpt_window 
     mgpt_cut_patches(self, windows, count);
     for (size_t first = 0; first < count; first += RUN_SEQUENCES) {
         const mgpt_batch examples = {.inputs = self->patches + first * patching.count * patching.size,
-                                     .sequences = mgpt_fewer(count - first, RUN_SEQUENCES),
+                                     .sequences = size_min(count - first, RUN_SEQUENCES),
                                      .length = patching.count};
         MGPT_TRY(mgpt_predict(self->run, &examples, self->corrections + first * self->forecaster->info.horizon));
     }

@@ -1,6 +1,6 @@
 #include "text/batcher.h"
 
-#include "text/network.h"
+#include "core/sizes.h"
 
 #include <minigpt/random.h>
 #include <string.h>
@@ -10,7 +10,7 @@ enum { ROWS_PER_BATCH = 48 };
 
 mgpt_status mgpt_batcher_allocate(mgpt_batcher *batcher) {
     mgpt_context *context = batcher->corpus->context;
-    const size_t row_width = mgpt_larger(batcher->row_context, 1);
+    const size_t row_width = size_max(batcher->row_context, 1);
     MGPT_REQUIRE((double)batcher->capacity * (double)batcher->length * (double)row_width <= MGPT_MAX_SIZE,
                  "a step of %zu windows of %zu tokens is too large: it may have at most %d tokens", batcher->capacity,
                  batcher->length * row_width, MGPT_MAX_SIZE);
@@ -19,7 +19,7 @@ mgpt_status mgpt_batcher_allocate(mgpt_batcher *batcher) {
     batcher->windows = mgpt_allocate(context, batcher->capacity, 2 * sizeof *batcher->windows);
     batcher->ranks = mgpt_allocate(context, batcher->length + 1, sizeof *batcher->ranks);
     batcher->targets = mgpt_allocate(context, rows, (1 + row_width) * sizeof *batcher->targets);
-    batcher->batches = mgpt_allocate(context, mgpt_smaller(batcher->capacity, batcher->length), sizeof(mgpt_batch));
+    batcher->batches = mgpt_allocate(context, size_min(batcher->capacity, batcher->length), sizeof(mgpt_batch));
     if (!batcher->windows || !batcher->ranks || !batcher->targets || !batcher->batches) return MGPT_ERROR_MEMORY;
     batcher->sorted = batcher->windows + batcher->capacity;
     batcher->inputs = batcher->targets + rows;
@@ -40,7 +40,7 @@ static size_t first_start(const mgpt_batcher *batcher, mgpt_span span) {
     if (batcher->row_context) return span.scored - 1;
     const size_t completion = span.last - span.scored + 1, half = (batcher->length + 1) / 2;
     const size_t room = completion <= batcher->length ? batcher->length - completion + 1 : 0;
-    return span.scored - mgpt_smaller(span.scored - span.first, mgpt_larger(room, half));
+    return span.scored - size_min(span.scored - span.first, size_max(room, half));
 }
 
 static size_t count_windows(const mgpt_batcher *batcher, mgpt_span span) {
@@ -49,7 +49,7 @@ static size_t count_windows(const mgpt_batcher *batcher, mgpt_span span) {
 
 static mgpt_window window_at(const mgpt_batcher *batcher, mgpt_span span, size_t index) {
     const size_t start = first_start(batcher, span) + index * batcher->length;
-    return (mgpt_window){span, start, mgpt_smaller(batcher->length, span.last - start)};
+    return (mgpt_window){span, start, size_min(batcher->length, span.last - start)};
 }
 
 /* ---- From windows to batches ---- */
@@ -136,7 +136,7 @@ static void lay_out(mgpt_batcher *batcher) {
 /* Each pass cuts the text at a new offset; the count leaves a window's room for that. */
 static mgpt_window draw_from_text(const mgpt_batcher *batcher, uint64_t key, uint64_t draw) {
     const mgpt_span span = mgpt_span_at(batcher->corpus, MGPT_TRAINING_PART, 0);
-    const size_t count = mgpt_larger(span.last / batcher->length, 2) - 1;
+    const size_t count = size_max(span.last / batcher->length, 2) - 1;
     const uint64_t pass_key = mgpt_random(key, draw / count);
     const size_t offset = (size_t)mgpt_random_below(pass_key, UINT64_MAX, span.last - count * batcher->length + 1);
     const size_t index = mgpt_shuffled(pass_key, (size_t)(draw % count), count);

@@ -1,6 +1,7 @@
 /* A corpus once it has been read: its two parts, and their spans. */
 #include "text/corpus.h"
 
+#include "core/sizes.h"
 #include "text/network.h"
 
 #include <math.h>
@@ -29,7 +30,7 @@ static mgpt_span example_span(const mgpt_corpus *corpus, size_t example) {
     if (corpus->info.format == MGPT_CORPUS_PAIRS) {
         /* A prompt starts a text by itself, as it does when generating. Only an empty one needs the separator. */
         span.scored = mgpt_packed_at(&corpus->completions, example);
-        span.first = mgpt_smaller(separator + 1, span.scored - 1);
+        span.first = size_min(separator + 1, span.scored - 1);
     }
     return span;
 }
@@ -54,7 +55,7 @@ mgpt_span mgpt_span_at(const mgpt_corpus *corpus, mgpt_part_of_corpus part, size
 }
 
 static size_t training_share(const mgpt_corpus *corpus, size_t count) {
-    return mgpt_smaller((size_t)((1 - corpus->validation_share) * (double)count), count);
+    return size_min((size_t)((1 - corpus->validation_share) * (double)count), count);
 }
 
 static void split(mgpt_corpus *corpus) {
@@ -63,12 +64,12 @@ static void split(mgpt_corpus *corpus) {
     info->examples = corpus->ends.count;
     info->training_tokens = training_share(corpus, info->tokens);
     if (info->examples > 1) {
-        const size_t training = mgpt_smaller(training_share(corpus, info->examples), info->examples - 1);
-        corpus->validation_examples = info->examples - mgpt_larger(training, 1);
+        const size_t training = size_min(training_share(corpus, info->examples), info->examples - 1);
+        corpus->validation_examples = info->examples - size_max(training, 1);
     }
     for (size_t example = 0; example < info->examples; example++) {
         const mgpt_span span = example_span(corpus, example);
-        info->longest_example = mgpt_larger(info->longest_example, span.last - span.first);
+        info->longest_example = size_max(info->longest_example, span.last - span.first);
     }
     info->identity = mgpt_packed_hash(&corpus->ids, info->format);
     info->identity = mgpt_packed_hash(&corpus->ends, info->identity);

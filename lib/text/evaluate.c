@@ -1,4 +1,5 @@
 /* The loss of a language model on a corpus. */
+#include "core/sizes.h"
 #include "text/language_model.h"
 #include "text/network.h"
 
@@ -16,10 +17,10 @@ enum {
 mgpt_batcher mgpt_scoring_batcher(const mgpt_language_model *model, const mgpt_corpus *corpus, size_t window) {
     const bool gpt = model->description.kind == MGPT_GPT;
     const size_t longest = corpus->info.format == MGPT_CORPUS_TEXT ? corpus->info.tokens : corpus->info.longest_example;
-    const size_t length = mgpt_larger(mgpt_smaller(gpt ? window : ROW_WINDOW, longest), 1);
+    const size_t length = size_max(size_min(gpt ? window : ROW_WINDOW, longest), 1);
     const size_t rows = mgpt_model_get_info(model->network).weights < LARGE_MODEL ? ROWS_AT_ONCE : LARGE_MODEL_ROWS;
     return (mgpt_batcher){.corpus = corpus,
-                          .capacity = mgpt_larger(rows / length, 2),
+                          .capacity = size_max(rows / length, 2),
                           .length = length,
                           .row_context = gpt ? 0 : mgpt_description_context(&model->description),
                           .start_token = model->start_token};
@@ -46,7 +47,7 @@ mgpt_status mgpt_language_model_evaluate(const mgpt_language_model *model, const
     mgpt_evaluation_options chosen = options ? *options : (mgpt_evaluation_options){0};
     const bool gpt = model->description.kind == MGPT_GPT;
     const size_t context = mgpt_description_context(&model->description);
-    mgpt_default_size(&chosen.context, gpt ? mgpt_smaller(context, LONGEST_USUAL_WINDOW) : context);
+    mgpt_default_size(&chosen.context, gpt ? size_min(context, LONGEST_USUAL_WINDOW) : context);
     MGPT_REQUIRE(gpt || chosen.context == context, "context is %zu, but this model always sees %zu; leave it unset",
                  chosen.context, context);
     /* With rotary positions, attention's window simply slides along a longer one. */
@@ -64,7 +65,7 @@ mgpt_status mgpt_language_model_evaluate(const mgpt_language_model *model, const
     batcher.user = chosen.user;
     const size_t length = gpt ? batcher.length : 1;
     const mgpt_trainer_options trainer_options = {.loss = MGPT_CROSS_ENTROPY,
-                                                  .sequences = mgpt_larger(ROWS_IN_A_PASS / length, 1),
+                                                  .sequences = size_max(ROWS_IN_A_PASS / length, 1),
                                                   .length = length,
                                                   .evaluate_only = true};
     mgpt_trainer *trainer = NULL;

@@ -1,4 +1,5 @@
 /* The GPT: an embedding, blocks, a norm and a head. The three architectures are three settings of the same layers. */
+#include "core/sizes.h"
 #include "text/network.h"
 
 #include <math.h>
@@ -23,8 +24,7 @@ static size_t usual_heads(size_t width) {
 }
 
 static mgpt_status fill_heads(mgpt_gpt_options *gpt) {
-    mgpt_default_size(&gpt->heads,
-                      gpt->head_size ? mgpt_larger(1, gpt->width / gpt->head_size) : usual_heads(gpt->width));
+    mgpt_default_size(&gpt->heads, gpt->head_size ? size_max(1, gpt->width / gpt->head_size) : usual_heads(gpt->width));
     MGPT_REQUIRE(gpt->head_size || gpt->width % gpt->heads == 0,
                  "%zu heads do not divide a width of %zu; %zu would, or give a head size", gpt->heads, gpt->width,
                  usual_heads(gpt->width));

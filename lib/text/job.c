@@ -1,6 +1,7 @@
 /* Makes a training job: from nothing, from a model to fine-tune, or from a checkpoint. */
 #include "text/job.h"
 
+#include "core/sizes.h"
 #include "text/network.h"
 
 #include <math.h>
@@ -35,7 +36,7 @@ static mgpt_status read_corpus(mgpt_training *job) {
                                          .tokenizer_options = settings->tokenizer,
                                          .validation_share = settings->validation_share,
                                          .seed = settings->seed};
-    const size_t count = mgpt_larger(job->options.source_count, 1);
+    const size_t count = size_max(job->options.source_count, 1);
     MGPT_TRY(mgpt_corpus_create(job->context, job->options.sources, count, &options, &job->corpus));
     settings->format = job->corpus->info.format;
     settings->model.lines = settings->format == MGPT_CORPUS_LINES;

@@ -12,9 +12,6 @@ static inline void mgpt_default_real(double *option, double value) {
     if (*option == 0) *option = value;
 }
 
-static inline size_t mgpt_smaller(size_t a, size_t b) { return a < b ? a : b; }
-static inline size_t mgpt_larger(size_t a, size_t b) { return a > b ? a : b; }
-
 /* Requires a size from 1 to MGPT_MAX_SIZE. */
 mgpt_status mgpt_check_network_size(const char *name, size_t size);
 

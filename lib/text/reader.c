@@ -1,7 +1,7 @@
 /* Turns sources into a corpus's ids, a piece at a time. If the tokenizer is still to be built, the same walk over the
  * text is made twice: once to show it to the builder, and once to encode it. */
+#include "core/sizes.h"
 #include "text/corpus.h"
-#include "text/network.h"
 
 #include <jansson.h>
 #include <minigpt/io.h>
@@ -63,7 +63,7 @@ static mgpt_status take(reader *self, const char *text, size_t size, size_t orig
     if (size == 0) return MGPT_OK;
     if (self->builder) return mgpt_tokenizer_builder_add(self->builder, text, size, origin);
     if (size > self->ids_room) {
-        const size_t room = mgpt_larger(size + size / 8, 1024);
+        const size_t room = size_max(size + size / 8, 1024);
         int32_t *ids = mgpt_reallocate(self->corpus->context, self->ids, room, sizeof *ids);
         if (!ids) return MGPT_ERROR_MEMORY;
         self->ids = ids;
@@ -153,7 +153,7 @@ static mgpt_status take_pair(reader *self, const char *text, size_t size, size_t
 static size_t fill_piece(reader *self, size_t held, size_t room, const document *doc, size_t *at) {
     while (held < room && *at < doc->size) {
         const char *text = doc->text + *at;
-        const size_t most = mgpt_smaller(room - held, doc->size - *at);
+        const size_t most = size_min(room - held, doc->size - *at);
         const char *carriage_return = memchr(text, '\r', most);
         const size_t size = carriage_return ? (size_t)(carriage_return - text) : most;
         memcpy(self->piece + held, text, size);
@@ -171,7 +171,7 @@ static mgpt_status take_text(reader *self, const document *doc) {
     size_t held = 0;
     for (size_t at = doc->start; at < doc->size;) {
         /* Doubling what could not be cut keeps the work linear. The last byte is for a missing newline. */
-        const size_t room = held + mgpt_smaller(mgpt_larger(PIECE, held), doc->size - at), from = at;
+        const size_t room = held + size_min(size_max(PIECE, held), doc->size - at), from = at;
         if (room + 1 > self->piece_room) {
             char *piece = mgpt_reallocate(self->corpus->context, self->piece, room + 1, 1);
             if (!piece) return MGPT_ERROR_MEMORY;

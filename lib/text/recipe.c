@@ -1,6 +1,7 @@
 /* docs/training.md gives these choices as tables, with the losses that they reach. */
 #include "text/recipe.h"
 
+#include "core/sizes.h"
 #include "text/fields.h"
 #include "text/network.h"
 
@@ -53,8 +54,8 @@ static const shape *shape_for(const mgpt_training_settings *settings, const mgpt
 
 /* A context that was left to the recipe fits the examples, or shrinks until the text has several windows. */
 static size_t fitted_context(const mgpt_corpus *corpus, size_t usual, size_t most) {
-    if (corpus->info.format != MGPT_CORPUS_TEXT) return mgpt_smaller(corpus->info.longest_example, most);
-    return mgpt_smaller(usual, mgpt_larger(corpus->info.training_tokens / 8, 1));
+    if (corpus->info.format != MGPT_CORPUS_TEXT) return size_min(corpus->info.longest_example, most);
+    return size_min(usual, size_max(corpus->info.training_tokens / 8, 1));
 }
 
 /* Steps for the budget, within a count of passes, but enough for the optimizer to get going. */
@@ -80,7 +81,7 @@ static mgpt_status shape_gpt(mgpt_training_settings *settings, const mgpt_corpus
     mgpt_gpt_options *gpt = &settings->model.gpt;
     MGPT_REQUIRE(gpt->lora.rank == 0, "LoRA adapts a model that is already trained; give one to start from");
     /* A width that was left to the recipe grows until the given heads have an even size. */
-    const size_t unit = gpt->head_size ? 1 : 2 * mgpt_smaller(mgpt_larger(gpt->heads, 1), MGPT_MAX_SIZE);
+    const size_t unit = gpt->head_size ? 1 : 2 * size_min(size_max(gpt->heads, 1), MGPT_MAX_SIZE);
     mgpt_default_size(&gpt->width, (usual->width + unit - 1) / unit * unit);
     mgpt_default_size(&gpt->blocks, usual->blocks);
     mgpt_default_size(&gpt->context, fitted_context(corpus, usual->context, 512));
@@ -182,7 +183,7 @@ static mgpt_status describe_tuned(mgpt_description *model, const mgpt_corpus *co
     if (given.mlp.dropout != 0) model->mlp.dropout = given.mlp.dropout;
     model->gpt.lora = given.gpt.lora;
     model->gpt.context = given.gpt.context;
-    mgpt_default_size(&model->gpt.context, mgpt_smaller(base->gpt.context, fitted_context(corpus, 128, 512)));
+    mgpt_default_size(&model->gpt.context, size_min(base->gpt.context, fitted_context(corpus, 128, 512)));
     MGPT_REQUIRE(base->kind != MGPT_GPT || model->gpt.context <= base->gpt.context,
                  "context is %zu, but the model to fine-tune has only %zu", model->gpt.context, base->gpt.context);
     return mgpt_description_fill_defaults(model);
@@ -225,7 +226,7 @@ mgpt_status mgpt_recipe_complete(mgpt_training_settings *settings, const mgpt_co
                  most_steps);
     /* The sizes below are fitted to the text, so there must be some. */
     const size_t context = settings->model.kind == MGPT_MLP ? settings->model.mlp.context : settings->model.gpt.context;
-    MGPT_TRY(mgpt_corpus_check_size(corpus, mgpt_smaller(mgpt_larger(context, 1), MGPT_MAX_SIZE)));
+    MGPT_TRY(mgpt_corpus_check_size(corpus, size_min(size_max(context, 1), MGPT_MAX_SIZE)));
 
     if (base) {
         MGPT_TRY(complete_tuning(settings, corpus, base));

@@ -1,5 +1,5 @@
 /* Counts the arithmetic of a training job, and shares it out between steps, validations and saves. */
-#include "text/network.h"
+#include "core/sizes.h"
 #include "text/recipe.h"
 
 #include <math.h>
@@ -18,7 +18,7 @@ static const double validation_flops = 3e13, save_flops = 8e12;
 
 static size_t window_of(const mgpt_description *model, const mgpt_corpus_info *corpus) {
     if (corpus->format == MGPT_CORPUS_TEXT) return model->kind == MGPT_GPT ? model->gpt.context : 1;
-    return mgpt_smaller(corpus->longest_example, model->kind == MGPT_GPT ? model->gpt.context : MLP_EXAMPLE_WINDOW);
+    return size_min(corpus->longest_example, model->kind == MGPT_GPT ? model->gpt.context : MLP_EXAMPLE_WINDOW);
 }
 
 /* Five Newton-Schulz iterations, of three products each. */
@@ -74,7 +74,7 @@ mgpt_workload mgpt_workload_of(const mgpt_training_settings *settings, const mgp
     work.final_stride = work.check_stride = stride_for(held_out, fmax(validation_share * flops / each.forward, least));
     if (settings->eval_every && settings->eval_every < settings->steps) {
         const double affordable = check_share * work.step_flops * (double)settings->eval_every / each.forward;
-        work.check_stride = mgpt_larger(stride_for(held_out, fmax(affordable, CHECK_TOKENS)), work.final_stride);
+        work.check_stride = size_max(stride_for(held_out, fmax(affordable, CHECK_TOKENS)), work.final_stride);
     }
     return work;
 }

@@ -8,7 +8,7 @@
 
 enum { MAX_LIVE_PREAMBLE = 100, LONGEST_UNIT = 5 };
 
-cli_cell_kind cli_kind_of(const char *cell) {
+static cli_cell_kind kind_of(const char *cell) {
     cli_date_style style;
     if (cli_is_missing(cell)) return CLI_MISSING;
     if (cli_is_number(cell)) return CLI_NUMBER;
@@ -18,7 +18,7 @@ cli_cell_kind cli_kind_of(const char *cell) {
 
 cli_cell_kind cli_column_kind(const cli_record *rows, size_t count, size_t column) {
     size_t cells[CLI_CELL_KINDS] = {0};
-    for (size_t row = 0; row < count; row++) cells[cli_kind_of(cli_cell(rows[row], column))]++;
+    for (size_t row = 0; row < count; row++) cells[kind_of(cli_cell(rows[row], column))]++;
     cells[CLI_MISSING] = 0;
     cli_cell_kind most = CLI_MISSING;
     for (cli_cell_kind kind = CLI_NUMBER; kind < CLI_CELL_KINDS; kind++) {
@@ -35,7 +35,7 @@ bool cli_is_remark(cli_record record) {
 
 static size_t count_kind(cli_record record, cli_cell_kind kind) {
     size_t count = 0;
-    for (size_t i = 0; i < record.count; i++) count += cli_kind_of(record.cells[i]) == kind;
+    for (size_t i = 0; i < record.count; i++) count += kind_of(record.cells[i]) == kind;
     return count;
 }
 
@@ -46,7 +46,7 @@ static bool has_values(cli_record record) {
         if (cli_is_number(record.cells[i])) return true;
     }
     for (size_t i = 0; i < record.count; i++) {
-        if (cli_kind_of(record.cells[i]) == CLI_WORD) return false;
+        if (kind_of(record.cells[i]) == CLI_WORD) return false;
     }
     return record.count > 1 && count_kind(record, CLI_DATE) > 0;
 }
@@ -157,7 +157,7 @@ static size_t find_data(const cli_sample *sample) {
         }
         if (starts_data) first_valued = row;
         starts_data = false;
-        if (dates < sample->width && cli_kind_of(cli_cell(record, dates)) == CLI_DATE) return row;
+        if (dates < sample->width && kind_of(cli_cell(record, dates)) == CLI_DATE) return row;
         if (dates == sample->width && record.count >= sample->width) break;
     }
     return first_valued;

@@ -8,8 +8,6 @@ enum { CLI_SAMPLE_LINES = 1000 };
 
 typedef enum cli_cell_kind { CLI_MISSING, CLI_NUMBER, CLI_DATE, CLI_CLOCK, CLI_WORD, CLI_CELL_KINDS } cli_cell_kind;
 
-cli_cell_kind cli_kind_of(const char *cell);
-
 typedef struct cli_sample {
     char separator;
     size_t width;             /**< Cells in a row of data. */

@@ -1,5 +1,7 @@
 #include "predictor.h"
 
+#include "core/sizes.h"
+
 #include <minigpt/run.h>
 #include <string.h>
 
@@ -9,14 +11,12 @@ enum {
     STREAM_BUDGET = 1 << 29 /* Bytes of keys and values, past which no lane is added. */
 };
 
-static size_t lesser(size_t a, size_t b) { return a < b ? a : b; }
-
 static bool has_streams(const mgpt_predictor *self) { return self->model.description.kind == MGPT_GPT; }
 
 static mgpt_status create_streams(mgpt_predictor *self, size_t capacity) {
     for (size_t lane = 0; lane < self->lanes; lane++) {
         MGPT_TRY(mgpt_stream_create(self->model.network, capacity, &self->streams[lane]));
-        self->lanes = lesser(self->lanes, 1 + STREAM_BUDGET / (1 + mgpt_stream_state_size(self->streams[0])));
+        self->lanes = size_min(self->lanes, 1 + STREAM_BUDGET / (1 + mgpt_stream_state_size(self->streams[0])));
     }
     return MGPT_OK;
 }
@@ -24,19 +24,19 @@ static mgpt_status create_streams(mgpt_predictor *self, size_t capacity) {
 /* The rows of the largest pass that is worth making. */
 static size_t count_rows(const mgpt_predictor *self, const mgpt_predictor_options *options) {
     const size_t context = self->model.context;
-    if (options->scores) return lesser(options->longest, MOST_SCORED_ROWS);
+    if (options->scores) return size_min(options->longest, MOST_SCORED_ROWS);
     if (!has_streams(self)) return self->lanes;
-    const size_t prompt = lesser(options->prompt, context);
+    const size_t prompt = size_min(options->prompt, context);
     const size_t later = self->lanes * (options->longest > context ? (context + 1) / 2 : 1);
-    return lesser(prompt > later ? prompt : later, MOST_ROWS);
+    return size_min(size_max(prompt, later), MOST_ROWS);
 }
 
 mgpt_status mgpt_predictor_init(mgpt_predictor *self, const mgpt_language_model *model,
                                 const mgpt_predictor_options *options) {
     self->model = mgpt_language_model_get_info(model);
     const mgpt_model_info network = mgpt_model_get_info(self->model.network);
-    self->lanes = lesser(options->lanes, MGPT_MAX_LANES);
-    if (has_streams(self)) MGPT_TRY(create_streams(self, lesser(options->longest, self->model.context)));
+    self->lanes = size_min(options->lanes, MGPT_MAX_LANES);
+    if (has_streams(self)) MGPT_TRY(create_streams(self, size_min(options->longest, self->model.context)));
     self->rows = count_rows(self, options);
 
     const size_t sequences = has_streams(self) ? self->lanes : self->rows;
@@ -74,7 +74,7 @@ static void fill_row(mgpt_predictor *self, size_t row, const int32_t *ids, size_
 static mgpt_status slide(mgpt_predictor *self, mgpt_stream *const *streams, size_t stream_count, size_t count) {
     const size_t context = self->model.context;
     if (self->fed > 0 && count - self->start <= context) return MGPT_OK;
-    self->start = count - (self->fed == 0 ? lesser(count, context) : (context + 1) / 2);
+    self->start = count - (self->fed == 0 ? size_min(count, context) : (context + 1) / 2);
     self->fed = self->start;
     for (size_t i = 0; i < stream_count; i++) MGPT_TRY(mgpt_stream_reset(streams[i], 0));
     return MGPT_OK;
@@ -98,7 +98,7 @@ mgpt_status mgpt_predictor_next(mgpt_predictor *self, const int32_t *const *text
     batch.streams = streams;
     MGPT_TRY(slide(self, streams, text_count, count));
     while (self->fed < count) {
-        batch.length = lesser(count - self->fed, self->rows / text_count);
+        batch.length = size_min(count - self->fed, self->rows / text_count);
         for (size_t i = 0; i < text_count; i++) {
             memcpy(self->inputs + i * batch.length, texts[i] + self->fed, batch.length * sizeof *self->inputs);
         }
@@ -130,18 +130,18 @@ static mgpt_status add_loss(mgpt_predictor *self, const mgpt_batch *batch, doubl
 /* Scores from token `*next` on, as far as one pass reaches. */
 static mgpt_status score_rows(mgpt_predictor *self, const int32_t *ids, size_t count, size_t *next, double *loss) {
     const mgpt_batch batch = {
-        .inputs = self->inputs, .targets = ids + *next, .sequences = lesser(count - *next, self->rows)};
+        .inputs = self->inputs, .targets = ids + *next, .sequences = size_min(count - *next, self->rows)};
     for (size_t row = 0; row < batch.sequences; row++) fill_row(self, row, ids, (*next)++);
     return add_loss(self, &batch, loss);
 }
 
 static mgpt_status score_stream(mgpt_predictor *self, const int32_t *ids, size_t count, size_t *next, double *loss) {
     MGPT_TRY(slide(self, self->streams, 1, *next));
-    for (const size_t end = lesser(count - 1, self->start + self->model.context); self->fed < end;) {
+    for (const size_t end = size_min(count - 1, self->start + self->model.context); self->fed < end;) {
         const mgpt_batch batch = {.inputs = ids + self->fed,
                                   .targets = self->targets,
                                   .sequences = 1,
-                                  .length = lesser(end - self->fed, self->rows),
+                                  .length = size_min(end - self->fed, self->rows),
                                   .streams = self->streams};
         for (size_t row = 0, target = self->fed + 1; row < batch.length; row++, target++) {
             self->targets[row] = target < *next ? MGPT_UNSCORED : ids[target];

@@ -1,5 +1,6 @@
 /* Encoding with BPE: a heap merges each word, a long one in parts, and a word that was seen before is copied. */
 #include "bpe.h"
+#include "core/sizes.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -84,7 +85,7 @@ static mgpt_status merge_long_word(encoder *self, const char *word, size_t size)
         for (size_t i = 0; i < back && self->end > first; i++) start = take_back(self, word, start);
         int32_t *joint = self->end;
         const int32_t before = joint > first ? *joint : MGPT_NO_TOKEN;
-        const size_t reach = done + WORD_PART + (done - start), end = reach < size ? reach : size;
+        const size_t reach = done + WORD_PART + (done - start), end = size_min(reach, size);
         MGPT_TRY(merge_word(self, word + start, end - start));
         if (joint == first || *joint == before) {
             done = start = end;

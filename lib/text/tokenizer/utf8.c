@@ -1,4 +1,5 @@
 #include "utf8.h"
+#include "core/sizes.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -6,7 +7,7 @@
 
 size_t mgpt_utf8_read(const char *text, size_t size, int32_t *code_point) {
     const utf8proc_ssize_t read =
-        utf8proc_iterate((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)(size < 4 ? size : 4), code_point);
+        utf8proc_iterate((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)size_min(size, 4), code_point);
     return read > 0 ? (size_t)read : 0;
 }
 
