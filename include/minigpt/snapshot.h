@@ -17,9 +17,6 @@ MGPT_API mgpt_status mgpt_snapshot_take(mgpt_snapshot *snapshot);
 MGPT_API mgpt_status mgpt_snapshot_restore(mgpt_snapshot *snapshot);
 MGPT_API mgpt_status mgpt_snapshot_swap(mgpt_snapshot *snapshot);
 
-/** snapshot += share·(model − snapshot): a running average of the weights. */
-MGPT_API mgpt_status mgpt_snapshot_blend(mgpt_snapshot *snapshot, double share);
-
 /** The copy of one parameter; absent if it is frozen. */
 MGPT_API mgpt_tensor mgpt_snapshot_weight(const mgpt_snapshot *snapshot, mgpt_parameter parameter);
 

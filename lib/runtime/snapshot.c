@@ -1,6 +1,5 @@
 #include "runtime/model.h"
 
-#include <math.h>
 #include <minigpt/snapshot.h>
 
 struct mgpt_snapshot {
@@ -11,7 +10,7 @@ struct mgpt_snapshot {
 
 enum { SPARE_SIZE = 1 << 16 };
 
-typedef enum action { TAKE, RESTORE, SWAP, BLEND } action;
+typedef enum action { TAKE, RESTORE, SWAP } action;
 
 static mgpt_status exchange(const mgpt_snapshot *self, mgpt_tensor weight, mgpt_tensor copy) {
     const size_t size = weight.rows * weight.cols;
@@ -26,7 +25,7 @@ static mgpt_status exchange(const mgpt_snapshot *self, mgpt_tensor weight, mgpt_
     return MGPT_OK;
 }
 
-static mgpt_status act_on_each(const mgpt_snapshot *self, action what, double share) {
+static mgpt_status act_on_each(const mgpt_snapshot *self, action what) {
     const mgpt_model *model = self->copy.model;
     for (mgpt_parameter p = 1; p <= model->parameter_count; p++) {
         const mgpt_tensor weight = model->parameters[p].weight, copy = slab_tensor(&self->copy, p);
@@ -34,15 +33,14 @@ static mgpt_status act_on_each(const mgpt_snapshot *self, action what, double sh
         if (what == TAKE) MGPT_TRY(mgpt_copy(self->queue, weight, copy));
         if (what == RESTORE) MGPT_TRY(mgpt_copy(self->queue, copy, weight));
         if (what == SWAP) MGPT_TRY(exchange(self, weight, copy));
-        if (what == BLEND) MGPT_TRY(mgpt_combine(self->queue, 1 - share, copy, share, weight, copy));
     }
     return MGPT_OK;
 }
 
-static mgpt_status act(const mgpt_snapshot *self, action what, double share) {
+static mgpt_status act(const mgpt_snapshot *self, action what) {
     MGPT_REQUIRE(self, "snapshot is NULL");
     MGPT_TRY(mgpt_slab_check(&self->copy));
-    return MGPT_ON_DEVICE(self->copy.model->context, act_on_each(self, what, share));
+    return MGPT_ON_DEVICE(self->copy.model->context, act_on_each(self, what));
 }
 
 static mgpt_status build(mgpt_snapshot *self, mgpt_model *model) {
@@ -71,14 +69,9 @@ void mgpt_snapshot_destroy(mgpt_snapshot *snapshot) {
     mgpt_free(snapshot);
 }
 
-mgpt_status mgpt_snapshot_take(mgpt_snapshot *snapshot) { return act(snapshot, TAKE, 0); }
-mgpt_status mgpt_snapshot_restore(mgpt_snapshot *snapshot) { return act(snapshot, RESTORE, 0); }
-mgpt_status mgpt_snapshot_swap(mgpt_snapshot *snapshot) { return act(snapshot, SWAP, 0); }
-
-mgpt_status mgpt_snapshot_blend(mgpt_snapshot *snapshot, double share) {
-    MGPT_REQUIRE(isgreaterequal(share, 0) && share <= 1, "share is %g, but must be from 0 to 1", share);
-    return act(snapshot, BLEND, share);
-}
+mgpt_status mgpt_snapshot_take(mgpt_snapshot *snapshot) { return act(snapshot, TAKE); }
+mgpt_status mgpt_snapshot_restore(mgpt_snapshot *snapshot) { return act(snapshot, RESTORE); }
+mgpt_status mgpt_snapshot_swap(mgpt_snapshot *snapshot) { return act(snapshot, SWAP); }
 
 mgpt_tensor mgpt_snapshot_weight(const mgpt_snapshot *snapshot, mgpt_parameter parameter) {
     return slab_tensor(&snapshot->copy, parameter);

@@ -146,16 +146,15 @@ static void frozen_parameters_neither_move_nor_decay(void **state) {
     mgpt_model_destroy(model), mgpt_model_destroy(before);
 }
 
-static void snapshots_take_restore_swap_and_blend(void **state) {
+static void snapshots_take_restore_and_swap(void **state) {
     workshop *shop = *state;
     assert_ok(mgpt_add_linear(shop->layers, NULL, &(mgpt_linear_options){.outputs = 1, .no_bias = true}));
     mgpt_model *model = exact_model(shop->layers, (mgpt_shape){1, 0});
     mgpt_snapshot *snapshot = NULL;
     double weight = 0, kept = 0;
-    assert_ok(mgpt_model_write(model, 1, MGPT_F64, &(double){1}));
+    assert_ok(mgpt_model_write(model, 1, MGPT_F64, &(double){3}));
     assert_ok(mgpt_snapshot_create(model, &snapshot));
     assert_ok(mgpt_model_write(model, 1, MGPT_F64, &(double){9}));
-    assert_ok(mgpt_snapshot_blend(snapshot, 0.25));
     assert_ok(mgpt_snapshot_swap(snapshot));
     assert_ok(mgpt_model_read(model, 1, MGPT_F64, &weight));
     assert_ok(mgpt_tensor_read(mgpt_snapshot_weight(snapshot, 1), &kept));
@@ -365,7 +364,7 @@ int main(void) {
         workshop_test(borrowed_weights_are_used_in_place_and_never_written),
         workshop_test(narrow_weights_stay_narrow_until_they_are_trained),
         workshop_test(frozen_parameters_neither_move_nor_decay),
-        workshop_test(snapshots_take_restore_swap_and_blend),
+        workshop_test(snapshots_take_restore_and_swap),
         cmocka_unit_test(a_job_that_is_too_large_is_refused_before_it_allocates),
         workshop_test(the_plan_gives_the_size_and_inference_needs_least),
         workshop_test(bad_batches_are_refused_before_any_work),
