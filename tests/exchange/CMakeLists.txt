@@ -6,15 +6,8 @@ foreach(name export import)
   minigpt_add_test(exchange_${name} ${name}.c language_models.c)
   target_link_libraries(test_exchange_${name} PRIVATE test_files)
 endforeach()
-
-# A locale with a decimal comma, which few machines have installed.
-find_program(LOCALEDEF localedef)
-if(LOCALEDEF AND EXISTS /usr/share/i18n/locales/de_DE AND NOT CMAKE_CROSSCOMPILING)
-  add_test(NAME comma_locale COMMAND ${LOCALEDEF} -i de_DE -f ISO-8859-1 ${CMAKE_CURRENT_BINARY_DIR}/de_DE)
-  set_tests_properties(comma_locale PROPERTIES FIXTURES_SETUP comma_locale)
-  set_tests_properties(exchange_export PROPERTIES
-    FIXTURES_REQUIRED comma_locale ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
-endif()
+set_tests_properties(exchange_export PROPERTIES
+  FIXTURES_REQUIRED comma_locale ENVIRONMENT LOCPATH=${PROJECT_BINARY_DIR}/tests/formats)
 
 # The model has learned "abc cab bca", and the example must teach it another order.
 string(REPEAT "aa bb cc " 300 text)
