@@ -1,5 +1,5 @@
 /* Builds the kernels for a device, once in a process. */
-#include "opencl/device.h"
+#include "opencl/queue.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -45,18 +45,47 @@ static mgpt_status compile(opencl_program *self) {
              DEFINE(MGPT_GELU), DEFINE(MGPT_SWISH), DEFINE(MGPT_SWIGLU), DEFINE(MGPT_MSE), DEFINE(MGPT_MAE),
              DEFINE(MGPT_RING_BLOCK));
     cl_int code = CL_SUCCESS;
-    self->context = clCreateContext(NULL, 1, &self->id, NULL, NULL, &code);
-    MGPT_TRY(mgpt_cl_check(code, "open the device"));
     self->program = clCreateProgramWithSource(self->context, 1, (const char *[]){mgpt_cl_source}, NULL, &code);
     if (!code) code = clBuildProgram(self->program, 1, &self->id, options, NULL, NULL);
     return code == CL_BUILD_PROGRAM_FAILURE ? explain_build(self) : mgpt_cl_check(code, "build the kernels");
+}
+
+/* The largest work-group that every kernel can run in. */
+static mgpt_status find_largest_group(const opencl_program *self, size_t *largest) {
+    cl_kernel kernels[MAX_KERNELS];
+    cl_uint count = 0;
+    cl_int code = clCreateKernelsInProgram(self->program, MAX_KERNELS, kernels, &count);
+    MGPT_TRY(mgpt_cl_check(code, "load the kernels"));
+    *largest = SIZE_MAX;
+    for (cl_uint i = 0; i < count; i++) {
+        size_t most = 0;
+        if (!code)
+            code = clGetKernelWorkGroupInfo(kernels[i], self->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL);
+        *largest = size_min(*largest, most);
+        clReleaseKernel(kernels[i]);
+    }
+    return mgpt_cl_check(code, "read a kernel's limits");
+}
+
+/* A kernel that needs many registers may allow a smaller group than the device does, which only compiling it shows. */
+static mgpt_status compile_to_fit(opencl_program *self) {
+    cl_int code = CL_SUCCESS;
+    self->context = clCreateContext(NULL, 1, &self->id, NULL, NULL, &code);
+    MGPT_TRY(mgpt_cl_check(code, "open the device"));
+    for (;; self->side /= 2) {
+        size_t largest = 0;
+        MGPT_TRY(compile(self));
+        MGPT_TRY(find_largest_group(self, &largest));
+        if (self->side * self->side <= largest || self->side == 1) return MGPT_OK;
+        clReleaseProgram(self->program);
+    }
 }
 
 static mgpt_status build(opencl_program *self, cl_device_id id) {
     self->id = id;
     mgpt_status status = mgpt_cl_describe(id, &self->info);
     if (status == MGPT_OK) status = choose_side(self);
-    if (status == MGPT_OK) status = compile(self);
+    if (status == MGPT_OK) status = compile_to_fit(self);
     if (status == MGPT_OK) {
         snprintf(self->description, sizeof self->description, "%s (%s, through OpenCL)", self->info.name,
                  self->info.kind);
