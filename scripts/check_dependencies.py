@@ -24,7 +24,7 @@ PUBLIC_HEADERS = {
     1: "sequence layers opencl",
     2: "trainer gradcheck snapshot",
     3: "file",
-    4: "tokenizer gpt corpus language_model generate training series forecaster learner table",
+    4: "tokenizer gpt corpus language_model generate training forecaster learner",
     5: "exchange mpi minigpt",
 }
 HEADER_LEVELS = {f"minigpt/{name}.h": level for level, names in PUBLIC_HEADERS.items() for name in names.split()}
