@@ -121,6 +121,7 @@ int cli_main(const cli_program *program, int argc, char **argv) {
     if (status == MGPT_OK) status = cli_flush_results();
     if (status == MGPT_OK) return cli_interrupted() ? EXIT_SIGNALLED + cli_interrupted() : EXIT_SUCCESS;
     fflush(stdout);
-    fprintf(stderr, "%s: %s\n", program->name, mgpt_last_error());
+    if (!program->is_told_elsewhere || !program->is_told_elsewhere(mgpt_last_error()))
+        fprintf(stderr, "%s: %s\n", program->name, mgpt_last_error());
     return status == MGPT_ERROR_ARGUMENT ? EXIT_WRONG_CALL : EXIT_FAILURE;
 }

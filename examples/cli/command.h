@@ -53,6 +53,8 @@ typedef struct cli_program {
     const cli_command *const *commands; /**< Ends with NULL. */
     const struct mgpt_team *team;       /**< The processes that train together, or NULL. */
     size_t threads;                     /**< The default of --threads, or 0 for the library's. */
+    /** After a failure, whether another process will print this same message. May be NULL. */
+    bool (*is_told_elsewhere)(const char *message);
 } cli_program;
 
 /** Runs the command that `argv` names. Returns the exit status. */

@@ -3,12 +3,16 @@
 #include "commands.h"
 
 #include <minigpt/mpi.h>
+#include <minigpt/random.h>
 
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
-enum { MAX_CORES = 1024, EXIT_SIGNALLED = 128 };
+enum { MAX_CORES = 1024, EXIT_SIGNALLED = 128, PATIENCE_MILLISECONDS = 2000 };
+
+static bool all_failed_alike;
 
 /* Where the system cannot say, every process on a host counts as free to use every core. */
 static void find_allowed_cores(int allowed[MAX_CORES]) {
@@ -37,6 +41,24 @@ static size_t share_of_cores(const mgpt_context *context) {
     return info.threads > (size_t)most_users ? info.threads / (size_t)most_users : 1;
 }
 
+/* A wrong call fails on every rank, and is worth telling once. But the other ranks may never come, so the wait is
+ * short. */
+static bool is_told_by_the_first_rank(const char *message) {
+    static uint64_t hashes[2]; /* Their maxima are each other's complements only if all the ranks have one hash. */
+    static MPI_Request request;
+    for (; *message; message++) hashes[0] = mgpt_random(hashes[0], (unsigned char)*message);
+    hashes[1] = ~hashes[0];
+    int rank = 0, done = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Iallreduce(MPI_IN_PLACE, hashes, 2, MPI_UINT64_T, MPI_MAX, MPI_COMM_WORLD, &request);
+    for (int waited = 0; !done && waited < PATIENCE_MILLISECONDS; waited++) {
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    }
+    all_failed_alike = done && hashes[0] == ~hashes[1];
+    return all_failed_alike && rank > 0;
+}
+
 int main(int argc, char **argv) {
     static const cli_command *const commands[] = {&cli_train, NULL};
     int threading = 0, status = EXIT_FAILURE;
@@ -49,13 +71,13 @@ int main(int argc, char **argv) {
         mgpt_mpi_team_create(context, MPI_COMM_WORLD, &team) != MGPT_OK) {
         fprintf(stderr, "minigpt-mpi: %s\n", mgpt_last_error());
     } else if (team->rank == 0 || freopen("/dev/null", "w", stdout)) { /* So that --help shows once. */
-        const cli_program program = {"minigpt-mpi", commands, team, share_of_cores(context)};
+        const cli_program program = {"minigpt-mpi", commands, team, share_of_cores(context), is_told_by_the_first_rank};
         status = cli_main(&program, argc, argv);
     }
 
     /* The failure may be this rank's alone, with the others waiting for its next sum. */
     const bool failed = status != EXIT_SUCCESS && status < EXIT_SIGNALLED;
-    if (failed && (!team || team->size > 1)) MPI_Abort(MPI_COMM_WORLD, status);
+    if (failed && !all_failed_alike && (!team || team->size > 1)) MPI_Abort(MPI_COMM_WORLD, status);
     mgpt_mpi_team_destroy(team);
     mgpt_context_destroy(context);
     MPI_Finalize();

@@ -34,6 +34,8 @@ static mgpt_status check_outputs(const session *self) {
     for (size_t i = 0; i < options->data.count; i++) {
         MGPT_REQUIRE(!cli_same_file(options->data.items[i], options->out),
                      "--out %s is the text to learn from; give the model another name", options->out);
+        MGPT_REQUIRE(!self->call->team || self->call->team->size == 1 || strcmp(options->data.items[i], "-") != 0,
+                     "standard input reaches only the first rank; give --data a file that every rank can read");
     }
     MGPT_REQUIRE(!options->plot ||
                      (strcmp(options->plot, options->out) != 0 && !cli_same_file(options->plot, options->out)),
@@ -129,7 +131,7 @@ static void announce(const session *self, const mgpt_training_plan *plan) {
     }
     fprintf(stderr, ", %s of memory\n", cli_bytes(plan->memory).text);
     if (!plan->trainer) return;
-    fprintf(stderr, "plan    %s steps of %zu", cli_grouped(settings->steps).text,
+    fprintf(stderr, "plan    %s step%s of %zu", cli_grouped(settings->steps).text, settings->steps == 1 ? "" : "s",
             settings->batch * settings->accumulate);
     if (settings->model.kind == MGPT_GPT && !corpus.examples) {
         fprintf(stderr, " x %zu tokens", plan->context);

@@ -40,9 +40,18 @@ static void a_failure_of_one_rank_ends_the_job(void **state) {
     assert_contains(succeeds("cat taken.safetensors").out, "precious");
 }
 
+static void a_wrong_call_is_told_once(void **state) {
+    (void)state;
+    const outcome result = shell_finish(shell_start(RANKS(3) "minigpt-mpi train --dta story.txt"));
+    assert_int_equal(result.status, 2);
+    assert_int_equal(count_of(result.err, "did you mean --data?"), 1);
+    assert_int_equal(count_of(result.err, "MPI_ABORT"), 0);
+}
+
 static void ranks_with_different_texts_are_refused(void **state) {
     (void)state;
     const char *train = "minigpt-mpi train --out mixed.safetensors --steps 2 " TINY;
+    refuses(2, "standard input reaches only the first rank", RANKS(2) "%s --data - < story.txt", train);
     succeeds("sed 's/the/eht/' story.txt > other.txt");
     refuses(2, "the same text", RANKS(1) "%s --data story.txt : -n 1 %s --data other.txt", train, train);
 }
@@ -89,6 +98,7 @@ int main(void) {
         cmocka_unit_test(two_and_three_ranks_end_where_one_process_does),
         cmocka_unit_test(one_rank_reports_and_the_cores_are_shared),
         cmocka_unit_test(a_failure_of_one_rank_ends_the_job),
+        cmocka_unit_test(a_wrong_call_is_told_once),
         cmocka_unit_test(ranks_with_different_texts_are_refused),
         cmocka_unit_test(a_killed_rank_ends_the_job_and_the_checkpoint_resumes_on_three),
         cmocka_unit_test(a_signal_to_one_rank_stops_and_saves_them_all),
