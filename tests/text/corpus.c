@@ -232,6 +232,30 @@ static void bigram_adds_one_to_each_count(void **state) {
     mgpt_corpus_destroy(corpus);
 }
 
+static void the_bigram_loss_needs_no_table_of_all_pairs(void **state) {
+    (void)state;
+    /* Ten lines of the same 10,000 ideographs: each pair that validates has been seen nine times. */
+    enum { CHARACTERS = 10000, LINE = 3 * CHARACTERS + 1 };
+    static char text[10 * LINE + 1];
+    for (char *at = text; at < text + sizeof text - 1; *at++ = '\n') {
+        for (int code = 0x4E00; code < 0x4E00 + CHARACTERS; code++) {
+            *at++ = (char)(0xE0 | code >> 12);
+            *at++ = (char)(0x80 | (code >> 6 & 0x3F));
+            *at++ = (char)(0x80 | (code & 0x3F));
+        }
+    }
+    mgpt_context *small = NULL;
+    mgpt_corpus *corpus = NULL;
+    const mgpt_source source = source_of(text);
+    assert_ok(mgpt_context_create(&(mgpt_context_options){.threads = 1, .memory_limit = 32 << 20}, &small));
+    assert_ok(mgpt_corpus_create(small, &source, 1, NULL, &corpus));
+    double loss = 0;
+    assert_ok(mgpt_corpus_bigram_loss(corpus, &loss));
+    assert_near(loss, -log(10.0 / (9 + CHARACTERS + 1)), 1e-9);
+    mgpt_corpus_destroy(corpus);
+    mgpt_context_destroy(small);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(text_is_the_same_however_it_was_saved),
@@ -247,6 +271,7 @@ int main(void) {
         cmocka_unit_test(bpe_in_pieces_gives_the_ids_of_the_whole),
         cmocka_unit_test(a_corpus_keeps_one_byte_for_each_character),
         cmocka_unit_test(bigram_adds_one_to_each_count),
+        cmocka_unit_test(the_bigram_loss_needs_no_table_of_all_pairs),
     };
     return cmocka_run_group_tests(tests, open_context, close_context);
 }
