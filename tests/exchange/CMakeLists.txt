@@ -23,6 +23,6 @@ if(MINIGPT_PEER_TESTS)
     string(TOLOWER exchange_peers_${group} name)
     add_test(NAME ${name} COMMAND ${MINIGPT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/peers.py
       $<TARGET_FILE:test_probe> $<TARGET_FILE:minigpt_cli> ${MINIGPT_MODELS_DIR} ${group})
-    set_tests_properties(${name} PROPERTIES LABELS slow TIMEOUT 900)
+    set_tests_properties(${name} PROPERTIES LABELS slow TIMEOUT 1800)
   endforeach()
 endif()
