@@ -7,6 +7,7 @@ target_sources(minigpt_objects PRIVATE
   learner.c
   learner_file.c
   linear_path.c
+  moments.c
   network.c
   readings.c
   regression.c

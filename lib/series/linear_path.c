@@ -1,6 +1,6 @@
 #include "linear_path.h"
 
-#include "core/sizes.h"
+#include "moments.h"
 #include "regression.h"
 
 #include <string.h>
@@ -9,19 +9,8 @@
 static const double penalties[MGPT_PENALTIES] = {1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1};
 enum { ON_MEAN, ON_LAST, FILLING_PENALTY = 3, FILLING_ROUNDS = 6 };
 
-/* In multiplications: the most that one round of filling in missing targets may cost. */
-static const double filling_budget = 2e9;
-
 /* With this many independent validation windows, they alone judge the regressions. */
 static const double enough_windows = 100;
-
-/* Sums over all channels' windows whose forecasts start at rows `first` to `end` − 1, for past x and future y. */
-typedef struct moments {
-    size_t first, end;
-    double *xx; /* (context, context) */
-    double *xy; /* (horizon, context) */
-    double yy;
-} moments;
 
 /* One regression, and the memory to solve it in. */
 typedef struct solution {
@@ -34,7 +23,7 @@ typedef struct workspace {
     mgpt_context *library;
     const mgpt_scaled *series;
     size_t context, horizon;
-    moments training, validation;
+    mgpt_moments training, validation;
     double *scratch;            /* (horizon, context) */
     double *centre_products;    /* Σ c·x, then Σ c·y, for each window's centre c. */
     double centre_square;       /* Σ c² */
@@ -43,96 +32,6 @@ typedef struct workspace {
     double training_say;        /* The weight of the training rows in a solution's error. */
     solution solutions[MGPT_PENALTIES];
 } workspace;
-
-typedef struct diagonal_job {
-    const workspace *work;
-    moments *sums;
-} diagonal_job;
-
-/* Moving both indices on by one swaps the first window for one past the last, so each diagonal of the sums takes one
- * pass over the rows and then a step for each entry. */
-static mgpt_status sum_diagonal(void *user, size_t lag) {
-    const diagonal_job *job = user;
-    const size_t context = job->work->context;
-    const size_t count = job->sums->end - job->sums->first;
-    const size_t entries = size_min(context, context + job->work->horizon - lag);
-    const mgpt_scaled *series = job->work->series;
-    double diagonal[MGPT_MAX_SERIES_CONTEXT] = {0};
-    for (size_t c = 0; c < series->channels; c++) {
-        const double *z = series->values + c * series->rows + job->sums->first - context;
-        double sum = mgpt_dot(z, z + lag, count);
-        for (size_t i = 0; i < entries; i++) {
-            if (i > 0) sum += z[count + i - 1] * z[count + i - 1 + lag] - z[i - 1] * z[i - 1 + lag];
-            diagonal[i] += sum;
-        }
-    }
-    for (size_t i = 0, j = lag; i < entries; i++, j++) {
-        if (j < context) {
-            job->sums->xx[i * context + j] = job->sums->xx[j * context + i] = diagonal[i];
-        } else {
-            job->sums->xy[(j - context) * context + i] = diagonal[i];
-        }
-    }
-    return MGPT_OK;
-}
-
-/* A value far into a gap is the target only of windows that lie wholly in it, and those teach nothing. */
-static bool needs_filling(const workspace *work, size_t channel, size_t row, size_t *gap) {
-    *gap = work->series->believed[channel * work->series->rows + row] ? 0 : *gap + 1;
-    return *gap > 0 && *gap < work->context + work->horizon;
-}
-
-/* Drops the oldest windows while there are too many missing targets to fill. Returns the share that is missing. */
-static double limit_windows(const workspace *work, moments *sums) {
-    const size_t channels = work->series->channels;
-    const size_t least = 4 * (work->context + work->horizon);
-    for (;;) {
-        double missing = 0;
-        for (size_t c = 0; c < channels; c++) {
-            size_t gap = 0;
-            for (size_t row = sums->first; row < sums->end + work->horizon - 1; row++) {
-                missing += needs_filling(work, c, row, &gap);
-            }
-        }
-        const size_t count = sums->end - sums->first;
-        if (missing * (double)(work->context * work->horizon) <= filling_budget || count < 2 * least) {
-            return missing / (double)((count + work->horizon - 1) * channels);
-        }
-        sums->first += count / 2;
-    }
-}
-
-static mgpt_status sum_windows(const workspace *work, moments *sums) {
-    const mgpt_scaled *series = work->series;
-    sums->yy = 0;
-    for (size_t c = 0; c < series->channels; c++) {
-        for (size_t h = 0; h < work->horizon; h++) {
-            const double *y = series->values + c * series->rows + sums->first + h;
-            sums->yy += mgpt_dot(y, y, sums->end - sums->first);
-        }
-    }
-    diagonal_job job = {work, sums};
-    return mgpt_parallel(work->library, work->context + work->horizon, sum_diagonal, &job);
-}
-
-/* Puts the forecast of `weights` in the place of each missing target, so that it pulls the weights nowhere. */
-static void fill_targets(const workspace *work, const double *weights, moments *sums) {
-    const size_t context = work->context;
-    for (size_t c = 0; c < work->series->channels; c++) {
-        const double *z = work->series->values + c * work->series->rows;
-        size_t gap = 0;
-        for (size_t row = sums->first; row < sums->end + work->horizon - 1; row++) {
-            if (!needs_filling(work, c, row, &gap)) continue;
-            for (size_t h = row < sums->end ? 0 : row - sums->end + 1; h < work->horizon && sums->first + h <= row;
-                 h++) {
-                const double *x = z + row - h - context;
-                const double forecast = mgpt_dot(weights + h * context, x, context);
-                mgpt_add_scaled(sums->xy + h * context, forecast - z[row], x, context);
-                sums->yy += forecast * forecast - z[row] * z[row];
-            }
-        }
-    }
-}
 
 static size_t centre_size(const workspace *work) { return work->centring == ON_MEAN ? work->look_back : 1; }
 
@@ -205,7 +104,7 @@ static void solve(const workspace *work, size_t penalty, solution *result) {
 }
 
 /* Σ (y − w·x)² = Σ y² − 2·w·Σ x·y + w·(Σ x·xᵀ)·w */
-static double squared_error(const workspace *work, const moments *sums, const double *weights) {
+static double squared_error(const workspace *work, const mgpt_moments *sums, const double *weights) {
     const size_t size = work->look_back;
     const size_t skipped = work->context - size;
     double error = sums->yy;
@@ -258,8 +157,8 @@ static mgpt_status sum_training(workspace *work, size_t rows) {
     const size_t bytes = work->horizon * work->context * sizeof(double);
     work->training.first = work->context;
     work->training.end = rows - work->horizon + 1;
-    const double missing = limit_windows(work, &work->training);
-    MGPT_TRY(sum_windows(work, &work->training));
+    const double missing = mgpt_limit_windows(&work->training);
+    MGPT_TRY(mgpt_sum_windows(work->library, &work->training));
     memcpy(work->scratch, work->training.xy, bytes);
     const double yy = work->training.yy;
     double pull = 1;
@@ -268,7 +167,7 @@ static mgpt_status sum_training(workspace *work, size_t rows) {
         solve(work, FILLING_PENALTY, &work->solutions[0]);
         memcpy(work->training.xy, work->scratch, bytes);
         work->training.yy = yy;
-        fill_targets(work, work->solutions[0].weights, &work->training);
+        mgpt_fill_targets(&work->training, work->solutions[0].weights);
         pull *= missing;
     }
     return MGPT_OK;
@@ -286,8 +185,9 @@ static double *prepare(mgpt_context *context, const mgpt_scaled *series, const m
     double *next = memory;
     for (size_t i = 0; i < MGPT_PENALTIES; i++, next += pair)
         work->solutions[i] = (solution){.factor = next, .weights = next + square};
-    work->training = (moments){.xx = next, .xy = next + square};
-    work->validation = (moments){.xx = next + pair, .xy = next + pair + square};
+    work->training = (mgpt_moments){series, work->context, work->horizon, .xx = next, .xy = next + square};
+    work->validation =
+        (mgpt_moments){series, work->context, work->horizon, .xx = next + pair, .xy = next + pair + square};
     work->scratch = next + 2 * pair;
     work->centre_products = next + 3 * pair;
     return memory;
@@ -314,9 +214,9 @@ static mgpt_status choose(workspace *work, mgpt_split split, mgpt_linear_recipe 
     MGPT_TRY(sum_training(work, split.train));
     work->validation.first = split.train;
     work->validation.end = split.train + split.validation - work->horizon + 1;
-    limit_windows(work, &work->validation);
-    MGPT_TRY(sum_windows(work, &work->validation));
-    fill_targets(work, work->solutions[0].weights, &work->validation);
+    mgpt_limit_windows(&work->validation);
+    MGPT_TRY(mgpt_sum_windows(work->library, &work->validation));
+    mgpt_fill_targets(&work->validation, work->solutions[0].weights);
     for (size_t i = 0; i < MGPT_LOOK_BACKS && (i == 0 || work->context >> i >= 2); i++) {
         for (size_t centring = 0; centring < MGPT_CENTRINGS; centring++) {
             set_centring(work, work->context >> i, centring);
