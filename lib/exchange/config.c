@@ -172,13 +172,17 @@ static mgpt_status read_rotary(reader from, const char *name, double *base) {
     return read_real("rope_theta", theta, base);
 }
 
-static mgpt_status read_end_token(reader from, int32_t *token) {
+static mgpt_status read_end_token(reader from, size_t vocabulary, int32_t *token) {
     const json_t *value = take(from, "eos_token_id");
     if (json_array_size(value) > 1)
         return refuse(MGPT_ERROR_UNSUPPORTED, "eos_token_id", value, "and only one token can end a text; keep one");
     size_t id = 0;
     if (value && !mgpt_json_get_size(json_is_array(value) ? json_array_get(value, 0) : value, INT32_MAX, &id))
         return refuse(MGPT_ERROR_FORMAT, "eos_token_id", value, "and should be a token's id");
+    /* transformers writes GPT-2's own id into any gpt2 config that was made without one. */
+    if (id >= vocabulary)
+        return refuse(MGPT_ERROR_FORMAT, "eos_token_id", value,
+                      "which is past vocab_size; correct it, or make it null");
     *token = value ? (int32_t)id : MGPT_NO_TOKEN;
     return MGPT_OK;
 }
@@ -219,7 +223,7 @@ static mgpt_status read_settings(reader from, mgpt_config *config) {
     if (tied && !json_is_boolean(tied))
         return refuse(MGPT_ERROR_FORMAT, "tie_word_embeddings", tied, "and should be true or false");
     gpt->head = (tied ? json_is_true(tied) : kind->tied) ? MGPT_HEAD_TIED : MGPT_HEAD_OWN;
-    MGPT_TRY(read_end_token(from, &config->end_token));
+    MGPT_TRY(read_end_token(from, gpt->vocabulary, &config->end_token));
     MGPT_TRY(check_unread(from, kind));
     return mgpt_gpt_fill_defaults(gpt);
 }

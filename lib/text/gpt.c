@@ -35,8 +35,8 @@ static mgpt_status fill_heads(mgpt_gpt_options *gpt) {
     MGPT_REQUIRE(gpt->heads % gpt->kv_heads == 0, "%zu key and value heads do not divide %zu heads", gpt->kv_heads,
                  gpt->heads);
     MGPT_REQUIRE(gpt->architecture == MGPT_GPT2 || gpt->head_size % 2 == 0,
-                 "rotary positions need an even head size, but %zu heads in a width of %zu have %zu", gpt->heads,
-                 gpt->width, gpt->head_size);
+                 "rotary positions need an even head size, but it is %zu (width %zu, heads %zu)", gpt->head_size,
+                 gpt->width, gpt->heads);
     return MGPT_OK;
 }
 

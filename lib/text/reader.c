@@ -144,7 +144,14 @@ static mgpt_status take_pair(reader *self, const char *text, size_t size, size_t
         status = mgpt_packed_push(&self->corpus->completions, self->corpus->ids.count);
     if (status == MGPT_OK) status = take_member(self, pair, "completion");
     json_decref(pair);
-    return status == MGPT_OK ? end_example(self) : status;
+    if (status != MGPT_OK || self->builder) return status;
+
+    /* A completion in a chat model's own markers already has its end, which must not be learned twice. */
+    mgpt_corpus *corpus = self->corpus;
+    const size_t last = corpus->ids.count - 1;
+    const bool has_end = last >= mgpt_packed_at(&corpus->completions, corpus->completions.count - 1) &&
+                         mgpt_packed_at(&corpus->ids, last) == (size_t)self->end_of_text;
+    return has_end ? mgpt_packed_push(&corpus->ends, last) : end_example(self);
 }
 
 /* ---- Plain text ---- */

@@ -81,7 +81,7 @@ static void wrong_settings_are_refused_before_anything_large_is_allocated(void *
         {"\"tie_word_embeddings\"", "\"tie_word_embeddings\": 1", "tie_word_embeddings"},
         {"\"tie_word_embeddings\"", "\"tie_word_embeddings\": false", "no tensor lm_head.weight"},
         {"\"eos_token_id\"", "\"eos_token_id\": -1", "eos_token_id"},
-        {"\"eos_token_id\"", "\"eos_token_id\": 50256", "50256"},
+        {"\"eos_token_id\"", "\"eos_token_id\": 50256", "config.json: \"eos_token_id\" is 50256"},
         {NULL, "\"n_embd\": 32", "duplicate"},
         {NULL, "n_embd: 32", "config.json is not valid JSON at line 1"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

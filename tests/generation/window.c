@@ -156,6 +156,19 @@ static mgpt_status generate_and_score(mgpt_context *context, void *network) {
     return status;
 }
 
+static void a_context_may_be_longer_than_a_stream(void **state) {
+    mgpt_language_model *model = NULL;
+    mgpt_generation *text = NULL;
+    const size_t window = 2 * (size_t)MGPT_MAX_RING_SLOTS;
+    const char *stops[] = {"a", "b", "c", "d", "e"};
+    assert_ok(create_random_model(*state, networks[0], window, &model));
+    const mgpt_generate_options options = {.length = window, .stops = stops, .stop_count = COUNT_OF(stops)};
+    assert_ok(mgpt_generate(model, &options, &text));
+    assert_int_equal(text->ending, MGPT_ENDED_BY_STOP);
+    mgpt_free(text);
+    mgpt_language_model_destroy(model);
+}
+
 static void any_allocation_may_fail(void **state) {
     (void)state;
     assert_true(fail_each_allocation(NULL, generate_and_score, &(mgpt_description){.kind = MGPT_GPT}) > 20);
@@ -169,6 +182,7 @@ int main(void) {
         cmocka_unit_test(the_window_slides_for_any_prompt_and_length),
         cmocka_unit_test(a_text_is_the_same_whatever_shares_its_batch),
         cmocka_unit_test(long_prompts_and_texts_take_several_passes),
+        cmocka_unit_test(a_context_may_be_longer_than_a_stream),
         cmocka_unit_test(any_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, create_context, destroy_context);

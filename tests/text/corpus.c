@@ -75,6 +75,28 @@ static void pairs_are_the_same_however_they_were_written(void **state) {
     assert_same_corpus(forms, COUNT_OF(forms), MGPT_CORPUS_PAIRS, "|é?\nsim|não|");
 }
 
+static void a_completion_may_spell_its_own_end(void **state) {
+    (void)state;
+#ifndef MINIGPT_BPE
+    print_message("this build has no BPE\n");
+    skip();
+#endif
+    const char *const forms[] = {
+        "{\"prompt\":\"a\",\"completion\":\"b\"}\n{\"prompt\":\"c<|endoftext|>\",\"completion\":\"\"}",
+        "{\"prompt\":\"a\",\"completion\":\"b<|endoftext|>\"}\n"
+        "{\"prompt\":\"c<|endoftext|>\",\"completion\":\"<|endoftext|>\"}"};
+    const mgpt_corpus_options options = {.format = MGPT_CORPUS_PAIRS, .tokenizer_options.kind = MGPT_TOKENIZER_BPE};
+    uint64_t identities[COUNT_OF(forms)];
+    for (size_t form = 0; form < COUNT_OF(forms); form++) {
+        const mgpt_source source = source_of(forms[form]);
+        mgpt_corpus *corpus = NULL;
+        assert_ok(mgpt_corpus_create(context, &source, 1, &options, &corpus));
+        identities[form] = mgpt_corpus_get_info(corpus).identity;
+        assert_reads_as(corpus, "|ab|c||");
+    }
+    assert_int_equal(identities[0], identities[1]);
+}
+
 static void identity_tells_where_a_prompt_ends(void **state) {
     (void)state;
     mgpt_corpus *early = corpus_of("{\"prompt\":\"a\",\"completion\":\"bc\"}", MGPT_CORPUS_PAIRS);
@@ -261,6 +283,7 @@ int main(void) {
         cmocka_unit_test(text_is_the_same_however_it_was_saved),
         cmocka_unit_test(lines_are_the_same_however_they_were_saved),
         cmocka_unit_test(pairs_are_the_same_however_they_were_written),
+        cmocka_unit_test(a_completion_may_spell_its_own_end),
         cmocka_unit_test(identity_tells_where_a_prompt_ends),
         cmocka_unit_test(sources_follow_one_another_and_names_choose_the_format),
         cmocka_unit_test(bad_json_lines_are_refused_with_the_line),

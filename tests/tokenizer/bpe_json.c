@@ -163,6 +163,7 @@ static void settings_that_are_not_implemented_are_refused_by_name(void **state) 
     static const char *const cases[][3] = {
         {"`normalizer`:null", "`normalizer`:{`type`:`NFC`}", "normalizer is \"NFC\""},
         {"`truncation`:null", "`truncation`:{`max_length`:8}", "truncation"},
+        {"`truncation`:null", "`padding`:{`pad_id`:0}", "set both to null"},
         {"`truncation`:null", "`future`:1", "future is 1"},
         {"`dropout`:null", "`dropout`:0.5", "model.dropout is 0.5"},
         {"`dropout`:null", "`type`:`Unigram`", "model.type is \"Unigram\""},

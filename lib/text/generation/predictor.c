@@ -2,6 +2,7 @@
 
 #include "core/sizes.h"
 
+#include <minigpt/ops.h>
 #include <minigpt/run.h>
 #include <string.h>
 
@@ -34,6 +35,8 @@ static size_t count_rows(const mgpt_predictor *self, const mgpt_predictor_option
 mgpt_status mgpt_predictor_init(mgpt_predictor *self, const mgpt_language_model *model,
                                 const mgpt_predictor_options *options) {
     self->model = mgpt_language_model_get_info(model);
+    /* Some models claim a longer context than a stream holds. Their window slides sooner. */
+    if (has_streams(self)) self->model.context = size_min(self->model.context, MGPT_MAX_RING_SLOTS);
     const mgpt_model_info network = mgpt_model_get_info(self->model.network);
     self->lanes = size_min(options->lanes, MGPT_MAX_LANES);
     if (has_streams(self)) MGPT_TRY(create_streams(self, size_min(options->longest, self->model.context)));

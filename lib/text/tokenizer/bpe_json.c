@@ -69,6 +69,10 @@ static mgpt_status check_post_processor(const json_t *step) {
 static mgpt_status check_settings(json_t *root, json_t *model) {
     const json_t *type = json_object_get(model, "type"), *decoder = json_object_get(root, "decoder");
     if (type && !mgpt_json_is_text(type, "BPE")) return unsupported("model.", "type", type);
+    if (!is_off(json_object_get(root, "truncation")) || !is_off(json_object_get(root, "padding"))) {
+        return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "the tokenizer's truncation and padding are not implemented; they are "
+                                                 "left over from earlier calls, so set both to null");
+    }
     MGPT_TRY(check_others_off(
         root, "",
         (const char *[]){"version", "added_tokens", "pre_tokenizer", "post_processor", "decoder", "model", NULL}));
