@@ -33,7 +33,7 @@ typedef enum mgpt_corpus_format {
 } mgpt_corpus_format;
 
 typedef struct mgpt_corpus_options {
-    mgpt_corpus_format format; /**< Default: pairs if the sources' names end in .jsonl, and otherwise text. */
+    mgpt_corpus_format format; /**< Default: pairs for names ending in .jsonl, .ndjson or .json; else text. */
     /** It must outlive the corpus. Default: the corpus builds its own from the text, with `tokenizer_options`. */
     const mgpt_tokenizer *tokenizer;
     mgpt_tokenizer_options tokenizer_options;

@@ -8,6 +8,7 @@
 #include <minigpt/random.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 /* A Feistel network is a permutation of the numbers of 2·bits bits; following it back into range keeps it one. */
 size_t mgpt_shuffled(uint64_t key, size_t index, size_t count) {
@@ -101,7 +102,7 @@ const char *mgpt_source_name(const mgpt_source *source) { return source->path ? 
 
 bool mgpt_is_json_lines(const mgpt_source *source) {
     const char *suffix = strrchr(mgpt_source_name(source), '.');
-    return suffix && (strcmp(suffix, ".jsonl") == 0 || strcmp(suffix, ".JSONL") == 0);
+    return suffix && (!strcasecmp(suffix, ".jsonl") || !strcasecmp(suffix, ".ndjson") || !strcasecmp(suffix, ".json"));
 }
 
 static mgpt_status check_request(const mgpt_source *sources, size_t count, mgpt_corpus_options *options) {

@@ -75,6 +75,18 @@ static void pairs_are_the_same_however_they_were_written(void **state) {
     assert_same_corpus(forms, COUNT_OF(forms), MGPT_CORPUS_PAIRS, "|é?\nsim|não|");
 }
 
+static void every_usual_name_of_json_lines_gives_pairs(void **state) {
+    (void)state;
+    const char *const names[] = {"a.jsonl", "a.JSONL", "a.ndjson", "a.json"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        mgpt_source source = source_of("{\"prompt\":\"a\",\"completion\":\"b\"}");
+        source.path = names[i];
+        mgpt_corpus *corpus = NULL;
+        assert_ok(mgpt_corpus_create(context, &source, 1, NULL, &corpus));
+        assert_reads_as(corpus, "|ab|");
+    }
+}
+
 static void a_completion_may_spell_its_own_end(void **state) {
     (void)state;
 #ifndef MINIGPT_BPE
@@ -283,6 +295,7 @@ int main(void) {
         cmocka_unit_test(text_is_the_same_however_it_was_saved),
         cmocka_unit_test(lines_are_the_same_however_they_were_saved),
         cmocka_unit_test(pairs_are_the_same_however_they_were_written),
+        cmocka_unit_test(every_usual_name_of_json_lines_gives_pairs),
         cmocka_unit_test(a_completion_may_spell_its_own_end),
         cmocka_unit_test(identity_tells_where_a_prompt_ends),
         cmocka_unit_test(sources_follow_one_another_and_names_choose_the_format),
