@@ -71,21 +71,23 @@ static mgpt_status fill_defaults(const mgpt_optimizer_options *given, mgpt_optim
     return check_options(options);
 }
 
+static size_t bytes_for(const mgpt_model *model, const mgpt_optimizer_type *type) {
+    return size_add(size_multiply(type->moments, mgpt_slab_bytes(model)), mgpt_model_unowned_bytes(model));
+}
+
 mgpt_status mgpt_optimizer_size(const mgpt_model *model, const mgpt_optimizer_options *options, size_t *bytes) {
     mgpt_optimizer_options chosen;
     MGPT_TRY(fill_defaults(options, &chosen));
-    *bytes = size_add(size_multiply(chosen.type->moments, mgpt_slab_bytes(model)), mgpt_model_unowned_bytes(model));
+    *bytes = bytes_for(model, chosen.type);
     return MGPT_OK;
 }
 
 static mgpt_status build(mgpt_optimizer *self, mgpt_model *model, const mgpt_optimizer_options *options) {
-    size_t bytes = 0;
-    MGPT_TRY(mgpt_optimizer_size(model, options, &bytes));
-    MGPT_TRY(mgpt_check_memory(model->context, bytes, "the optimizer"));
     MGPT_TRY(fill_defaults(options, &self->options));
+    const mgpt_optimizer_type *type = self->options.type;
+    MGPT_TRY(mgpt_check_memory(model->context, bytes_for(model, type), "the optimizer"));
     MGPT_TRY(mgpt_model_own_weights(model));
     MGPT_TRY(mgpt_queue_create(model->context, 0, &self->queue));
-    const mgpt_optimizer_type *type = self->options.type;
     for (size_t i = 0; i < type->moments; i++) MGPT_TRY(mgpt_slab_create(model, &self->moments[i]));
 
     self->updates = mgpt_allocate(model->context, model->parameter_count, sizeof *self->updates);

@@ -69,7 +69,7 @@ void mgpt_run_destroy(mgpt_run *run) {
 
 mgpt_queue *mgpt_run_queue(const mgpt_run *run) { return run->queue; }
 mgpt_sequences mgpt_run_sequences(const mgpt_run *run) { return run->sequences; }
-bool mgpt_run_trains(const mgpt_run *run) { return run->plan.options.mode != MGPT_INFER; }
+bool mgpt_run_trains(const mgpt_run *run) { return mgpt_plan_trains(&run->plan); }
 
 mgpt_tensor mgpt_slot(const mgpt_run *run, const mgpt_layer *layer, size_t slot) {
     const layer_slots *own = &run->plan.layers[layer->number];

@@ -77,7 +77,7 @@ static void multiply_panel(dense p, real *scratch) {
     const size_t depth = size_round_up(size_divide_up(p.k, size_divide_up(p.k, PANEL_DEPTH)), MGPT_BLAS_LANES);
     for (size_t term = 0; term < p.k; term += depth) {
         dense slice = dense_part(p, 0, p.m, 0, n, term, depth);
-        if (p.b.transposed || n < width || (p.m > 48 && p.b.stride > PANEL)) {
+        if (p.b.transposed || n < width || (p.m > TILE_ROWS && p.b.stride > PANEL)) {
             pack_panel(panel, width, slice.b, slice.k, n);
             slice.b = plain(panel, width), slice.n = width;
         }
@@ -158,7 +158,7 @@ static void multiply_narrow(const mgpt_product *product, dense p, real *scratch)
     }
 }
 
-/* Each thread takes one cell of a grid over c. Columns are cut between Q8_0 blocks. */
+/* Threads share the cells of a grid over c. Columns are cut between Q8_0 blocks. */
 typedef struct product_job {
     const mgpt_product *product;
     size_t grid_rows, grid_cols;
