@@ -25,6 +25,7 @@ include(cmake/libraries.cmake)
 add_subdirectory(lib)
 
 if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(cli)
   add_subdirectory(examples)
   add_subdirectory(bench)
   pkg_check_modules(cmocka IMPORTED_TARGET cmocka)

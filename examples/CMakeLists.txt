@@ -4,17 +4,12 @@ function(minigpt_add_example name)
 endfunction()
 
 minigpt_add_example(custom_layer)
+minigpt_add_example(finetune)
 minigpt_add_example(generate)
 minigpt_add_example(regression)
 minigpt_add_example(stream_forecast)
 minigpt_add_example(train_gpt)
 minigpt_add_example(train_mlp)
-
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
-  add_subdirectory(cli)
-endif()
-
-minigpt_add_example(finetune)
 
 include(names_model.cmake)
 minigpt_add_example(name_generator -pthread)

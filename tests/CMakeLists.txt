@@ -1,5 +1,4 @@
 add_subdirectory(support)
-add_subdirectory(ops)
 
 # minigpt_add_test(NAME SOURCE...): a cmocka program, test_NAME, that links the shared library and support/.
 function(minigpt_add_test name)
@@ -9,17 +8,7 @@ function(minigpt_add_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 1800)
 endfunction()
 
-set(folders core cpu layers optim runtime formats text tokenizer generation series cli examples package fuzz)
-if(MINIGPT_BPE)
-  list(APPEND folders exchange)
-endif()
-foreach(optional opencl mpi)
-  if(TARGET minigpt-${optional}_objects)
-    list(APPEND folders ${optional})
-  endif()
-endforeach()
-foreach(folder IN LISTS folders)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+foreach(folder core devices runtime layers optim tokenizer data models formats generate train series cli examples package
+    fuzz)
+  add_subdirectory(${folder})
 endforeach()

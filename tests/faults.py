@@ -24,13 +24,13 @@ FAULTS = [
     ("optimizers", "lib/optim/sgd.c", "1 - step->rate * step->weight_decay", "1 + step->rate * step->weight_decay"),
     ("optimizers", "lib/optim/muon.c", "-step->rate * tallness", "-step->rate"),
     ("optimizers", "lib/optim/schedule.c", "(double)(step + 1) /", "(double)step /"),
-    ("trainer", "lib/runtime/trainer.c", "{self->noise_key, row}", "{self->noise_key, 0}"),
-    ("sampler", "lib/text/generation/sampler.c", "fmax(logit * penalty, -FLT_MAX)", "fmax(logit / penalty, -FLT_MAX)"),
-    ("sampler", "lib/text/generation/sampler.c", "gather(self, least), NULL, (double)k)", "gather(self, least), NULL, (double)k - 1)"),
-    ("sampler", "lib/text/generation/sampler.c", "(has_top_k ? measure(candidates, count, self->weights) : total)", "total"),
+    ("train_trainer", "lib/train/trainer.c", "{self->noise_key, row}", "{self->noise_key, 0}"),
+    ("sampler", "lib/generate/sampler.c", "fmax(logit * penalty, -FLT_MAX)", "fmax(logit / penalty, -FLT_MAX)"),
+    ("sampler", "lib/generate/sampler.c", "gather(self, least), NULL, (double)k)", "gather(self, least), NULL, (double)k - 1)"),
+    ("sampler", "lib/generate/sampler.c", "(has_top_k ? measure(candidates, count, self->weights) : total)", "total"),
     ("formats_damage", "lib/formats/safetensors.c", "if (at == bytes.size) return MGPT_OK;", "if (at <= bytes.size) return MGPT_OK;"),
-    ("text_corpus", "lib/text/reader.c", "doc->start = 3;", "doc->start = 0;"),
-    ("series_table", "examples/cli/series/records.c", "self->after_return = byte == '\\r';", "self->after_return = false;"),
+    ("data_corpus", "lib/data/reader.c", "doc->start = 3;", "doc->start = 0;"),
+    ("series_table", "cli/series/records.c", "self->after_return = byte == '\\r';", "self->after_return = false;"),
 ]  # fmt: skip
 
 

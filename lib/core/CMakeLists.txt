@@ -1,1 +1,18 @@
-target_sources(minigpt_objects PRIVATE context.c dtype.c memory.c ops.c os.c pool.c random.c status.c tensor.c)
+target_sources(minigpt_objects PRIVATE
+  array.c
+  context.c
+  dtype.c
+  input.c
+  json.c
+  memory.c
+  ops.c
+  os.c
+  output.c
+  pool.c
+  random.c
+  status.c
+  tensor.c
+  utf8.c
+)
+minigpt_use_package(jansson)
+minigpt_use_package(libutf8proc)

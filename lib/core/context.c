@@ -14,9 +14,9 @@ static mgpt_status fill_defaults(mgpt_context_options *options) {
                  "an allocator needs both `allocate` and `release`");
     MGPT_REQUIRE(options->layer_types || !options->layer_type_count, "layer_types is NULL, but layer_type_count is %zu",
                  options->layer_type_count);
-    if (!options->threads) options->threads = size_min(mgpt_os_cores(), MAX_THREADS);
-    if (!options->memory_limit) options->memory_limit = mgpt_os_memory();
-    if (!options->allocator.allocate) options->allocator = (mgpt_allocator){mgpt_os_allocate, mgpt_os_release, NULL};
+    if (!options->threads) options->threads = size_min(mgi_os_cores(), MAX_THREADS);
+    if (!options->memory_limit) options->memory_limit = mgi_os_memory();
+    if (!options->allocator.allocate) options->allocator = (mgpt_allocator){mgi_os_allocate, mgi_os_release, NULL};
     if (!options->device) options->device = mgpt_cpu_device();
     MGPT_REQUIRE(options->device->size >= sizeof(mgpt_device_type), "a device's size must be sizeof(mgpt_device_type)");
     return MGPT_OK;
@@ -30,7 +30,7 @@ mgpt_status mgpt_context_create(const mgpt_context_options *options, mgpt_contex
     mgpt_context *self = chosen.allocator.allocate(chosen.allocator.user, CONTEXT_BYTES);
     if (!self) return MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory for a context");
     *self = (mgpt_context){.options = chosen};
-    mgpt_status status = mgpt_pool_create(self, chosen.threads, &self->pool);
+    mgpt_status status = mgi_pool_create(self, chosen.threads, &self->pool);
     if (status == MGPT_OK) status = chosen.device->open(self, &self->options, &self->device);
     if (status != MGPT_OK) {
         self->device = NULL;
@@ -43,7 +43,7 @@ mgpt_status mgpt_context_create(const mgpt_context_options *options, mgpt_contex
 
 void mgpt_context_destroy(mgpt_context *context) {
     if (!context) return;
-    mgpt_pool_destroy(context->pool);
+    mgi_pool_destroy(context->pool);
     if (context->device) context->options.device->close(context->device);
     context->options.allocator.release(context->options.allocator.user, context, CONTEXT_BYTES);
 }
@@ -81,7 +81,7 @@ mgpt_status mgpt_parallel(mgpt_context *context, size_t count, mgpt_task task, v
     MGPT_REQUIRE(context && task, "context or task is NULL");
     char message[MGPT_MESSAGE_SIZE];
     parallel_job job = {task, user, MGPT_OK, message};
-    mgpt_pool_run(context->pool, count, run_task, &job);
+    mgi_pool_run(context->pool, count, run_task, &job);
     const mgpt_status status = (mgpt_status)job.status;
     return status == MGPT_OK ? MGPT_OK : MGPT_FAIL(status, "%s", message);
 }

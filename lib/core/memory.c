@@ -58,7 +58,7 @@ void *mgpt_allocate(mgpt_context *context, size_t count, size_t size) {
     size_t peak = context->memory_peak;
     while (peak < used + total && !atomic_compare_exchange_weak(&context->memory_peak, &peak, used + total)) continue;
 
-    if (allocator->allocate != mgpt_os_allocate) memset(block, 0, total);
+    if (allocator->allocate != mgi_os_allocate) memset(block, 0, total);
     *(header *)block = (header){context, total, asked};
     return block + ALIGNMENT;
 }

@@ -3,7 +3,7 @@
 #include "core/dtype.h"
 #include "core/tensor.h"
 
-#define DISPATCH(operation, ...) MGPT_ON_DEVICE(queue->context, queue->type->operation(queue, __VA_ARGS__))
+#define DISPATCH(operation, ...) MGI_ON_DEVICE(queue->context, queue->type->operation(queue, __VA_ARGS__))
 
 /* What an operation asks of a tensor, besides its shape and type. */
 enum { READ = 0, WRITTEN = 1, OPTIONAL = 2, ANY_LAYOUT = 4, NO_GAPS = 8 };

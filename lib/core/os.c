@@ -44,20 +44,20 @@ static size_t allowed_cores(void) {
 }
 
 /* A container sees all of its host's cores and memory, and its own share in the control groups of version 2 or 1. */
-size_t mgpt_os_cores(void) {
+size_t mgi_os_cores(void) {
     static const char BOTH[] = "/sys/fs/cgroup/cpu.max";
     const size_t cores = within(allowed_cores(), cores_in_quota(read_limit(BOTH, false), read_limit(BOTH, true)));
     return within(cores, cores_in_quota(read_limit("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", false),
                                         read_limit("/sys/fs/cgroup/cpu/cpu.cfs_period_us", false)));
 }
 
-size_t mgpt_os_memory(void) {
+size_t mgi_os_memory(void) {
     const size_t installed = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
     return within(within(installed, read_limit("/sys/fs/cgroup/memory.max", false)),
                   read_limit("/sys/fs/cgroup/memory/memory.limit_in_bytes", false));
 }
 
-void *mgpt_os_allocate(void *user, size_t bytes) {
+void *mgi_os_allocate(void *user, size_t bytes) {
     (void)user;
     if (bytes < MAPPED_FROM) {
         void *memory = aligned_alloc(ALIGNMENT, bytes);
@@ -72,7 +72,7 @@ void *mgpt_os_allocate(void *user, size_t bytes) {
     return memory;
 }
 
-void mgpt_os_release(void *user, void *memory, size_t bytes) {
+void mgi_os_release(void *user, void *memory, size_t bytes) {
     (void)user;
     if (bytes < MAPPED_FROM) {
         free(memory);
@@ -81,9 +81,9 @@ void mgpt_os_release(void *user, void *memory, size_t bytes) {
     }
 }
 
-mgpt_os_function mgpt_os_find_function(const char *name) {
+mgi_os_function mgi_os_find_function(const char *name) {
     const void *address = dlsym(RTLD_DEFAULT, name);
-    mgpt_os_function function = NULL;
+    mgi_os_function function = NULL;
     memcpy(&function, &address, sizeof function);
     return function;
 }
@@ -111,18 +111,18 @@ mgpt_path_kind mgpt_path_get_kind(const char *path) {
     return S_ISDIR(facts.st_mode) ? MGPT_PATH_FOLDER : MGPT_PATH_OTHER;
 }
 
-mgpt_status mgpt_os_open(const char *path, mgpt_os_reader *reader) {
+mgpt_status mgi_os_open(const char *path, mgi_os_reader *reader) {
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) return fail("read", path, errno);
     struct stat facts;
     const bool sized = fstat(descriptor, &facts) == 0 && S_ISREG(facts.st_mode);
-    *reader = (mgpt_os_reader){path, descriptor, sized ? (size_t)facts.st_size : 0};
+    *reader = (mgi_os_reader){path, descriptor, sized ? (size_t)facts.st_size : 0};
     return MGPT_OK;
 }
 
-void mgpt_os_close(const mgpt_os_reader *reader) { close(reader->descriptor); }
+void mgi_os_close(const mgi_os_reader *reader) { close(reader->descriptor); }
 
-mgpt_status mgpt_os_read(const mgpt_os_reader *reader, void *data, size_t size, size_t *count) {
+mgpt_status mgi_os_read(const mgi_os_reader *reader, void *data, size_t size, size_t *count) {
     ssize_t got;
     do {
         got = read(reader->descriptor, data, for_one_call(size));
@@ -132,16 +132,16 @@ mgpt_status mgpt_os_read(const mgpt_os_reader *reader, void *data, size_t size, 
     return MGPT_OK;
 }
 
-mgpt_status mgpt_os_map(const mgpt_os_reader *reader, void **data) {
+mgpt_status mgi_os_map(const mgi_os_reader *reader, void **data) {
     void *mapping = mmap(NULL, reader->size, PROT_READ, MAP_PRIVATE, reader->descriptor, 0);
     if (mapping == MAP_FAILED) return fail("map", reader->path, errno);
     *data = mapping;
     return MGPT_OK;
 }
 
-void mgpt_os_unmap(void *data, size_t size) { munmap(data, size); }
+void mgi_os_unmap(void *data, size_t size) { munmap(data, size); }
 
-void mgpt_os_evict(const void *data, size_t size) {
+void mgi_os_evict(const void *data, size_t size) {
     const size_t page = (size_t)sysconf(_SC_PAGESIZE), before = (page - (uintptr_t)data % page) % page;
     if (size >= before + page) madvise((char *)data + before, (size - before) / page * page, MADV_DONTNEED);
 }
@@ -162,27 +162,27 @@ static bool names_descriptor(const char *path) {
 }
 
 /* Unlike realpath, this accepts a link to a file that does not exist yet. Returns 0 or an errno. */
-static int follow_links(char path[MGPT_OS_PATH_SIZE]) {
+static int follow_links(char path[MGI_OS_PATH_SIZE]) {
     for (int links = 0; links < MOST_LINKS; links++) {
-        char next[MGPT_OS_PATH_SIZE];
+        char next[MGI_OS_PATH_SIZE];
         const ssize_t size = names_descriptor(path) ? -1 : readlink(path, next, sizeof next);
         if (size <= 0) return 0;
         const int kept = next[0] == '/' ? 0 : folder_length(path);
-        if (kept + size >= MGPT_OS_PATH_SIZE) return ENAMETOOLONG;
+        if (kept + size >= MGI_OS_PATH_SIZE) return ENAMETOOLONG;
         memcpy(path + kept, next, (size_t)size);
         path[kept + size] = '\0';
     }
     return ELOOP;
 }
 
-static int open_folder(const mgpt_os_writer *writer, int flags) {
-    char folder[MGPT_OS_PATH_SIZE];
+static int open_folder(const mgi_os_writer *writer, int flags) {
+    char folder[MGI_OS_PATH_SIZE];
     snprintf(folder, sizeof folder, "%.*s.", folder_length(writer->target), writer->target);
     return open(folder, flags | O_CLOEXEC, 0666);
 }
 
 /* Names the new file beside its target, and creates it if it is not yet open. Leaves errno set on failure. */
-static bool name_temporary(mgpt_os_writer *writer) {
+static bool name_temporary(mgi_os_writer *writer) {
     static atomic_uint serial;
     char opened[sizeof DESCRIPTORS + 16];
     snprintf(opened, sizeof opened, "%s%d", DESCRIPTORS, writer->descriptor);
@@ -201,7 +201,7 @@ static bool name_temporary(mgpt_os_writer *writer) {
     return named;
 }
 
-static bool open_replacement(mgpt_os_writer *writer, const struct stat *old) {
+static bool open_replacement(mgi_os_writer *writer, const struct stat *old) {
 #ifdef O_TMPFILE
     /* A file with no name leaves nothing behind when the process is killed. */
     if (access(DESCRIPTORS, X_OK) == 0) writer->descriptor = open_folder(writer, O_TMPFILE | O_WRONLY);
@@ -212,10 +212,10 @@ static bool open_replacement(mgpt_os_writer *writer, const struct stat *old) {
     return true;
 }
 
-mgpt_status mgpt_os_create(const char *path, bool trial, mgpt_os_writer *writer) {
-    *writer = (mgpt_os_writer){.descriptor = -1};
+mgpt_status mgi_os_create(const char *path, bool trial, mgi_os_writer *writer) {
+    *writer = (mgi_os_writer){.descriptor = -1};
     const size_t length = strlen(path);
-    if (length == 0 || length >= MGPT_OS_PATH_SIZE) return fail("write", path, length ? ENAMETOOLONG : ENOENT);
+    if (length == 0 || length >= MGI_OS_PATH_SIZE) return fail("write", path, length ? ENAMETOOLONG : ENOENT);
     memcpy(writer->path, path, length);
     memcpy(writer->target, path, length);
     const int error = follow_links(writer->target);
@@ -247,7 +247,7 @@ static int write_all(int descriptor, const char *data, size_t size) {
 }
 
 /* A closed pipe and a limit on file sizes each raise a signal that would end the host, so those are held and taken. */
-mgpt_status mgpt_os_write(const mgpt_os_writer *writer, const void *data, size_t size) {
+mgpt_status mgi_os_write(const mgi_os_writer *writer, const void *data, size_t size) {
     sigset_t fatal, before, pending;
     sigemptyset(&fatal);
     sigaddset(&fatal, SIGPIPE);
@@ -260,12 +260,12 @@ mgpt_status mgpt_os_write(const mgpt_os_writer *writer, const void *data, size_t
     return error ? fail("write", writer->path, error) : MGPT_OK;
 }
 
-mgpt_status mgpt_os_sync(const mgpt_os_writer *writer) {
+mgpt_status mgi_os_sync(const mgi_os_writer *writer) {
     if (writer->direct || fsync(writer->descriptor) == 0 || errno == EINVAL) return MGPT_OK;
     return fail("write", writer->path, errno);
 }
 
-mgpt_status mgpt_os_replace(mgpt_os_writer *writer) {
+mgpt_status mgi_os_replace(mgi_os_writer *writer) {
     if (writer->direct) return MGPT_OK;
     if (!writer->temporary[0] && !name_temporary(writer)) return fail("write", writer->path, errno);
     if (rename(writer->temporary, writer->target) != 0) return fail("replace", writer->path, errno);
@@ -279,15 +279,15 @@ mgpt_status mgpt_os_replace(mgpt_os_writer *writer) {
     return MGPT_OK;
 }
 
-void mgpt_os_discard(mgpt_os_writer *writer) {
+void mgi_os_discard(mgi_os_writer *writer) {
     if (writer->descriptor >= 0) close(writer->descriptor);
     if (writer->temporary[0]) unlink(writer->temporary);
     writer->descriptor = -1;
     writer->temporary[0] = '\0';
 }
 
-mgpt_status mgpt_os_make_folder(const char *path) {
+mgpt_status mgi_os_make_folder(const char *path) {
     return mkdir(path, 0777) == 0 ? MGPT_OK : fail("make the folder", path, errno);
 }
 
-void mgpt_os_remove_folder(const char *path) { rmdir(path); }
+void mgi_os_remove_folder(const char *path) { rmdir(path); }

@@ -16,13 +16,13 @@ enum { SPINS = 400, YIELDS = 2000, CACHE_LINE = 64 };
 typedef struct member {
     alignas(CACHE_LINE) atomic_size_t left; /* The fields below are read only by a thread that has taken a task. */
     size_t end;
-    mgpt_pool_task task;
+    mgi_pool_task task;
     void *user;
-    mgpt_pool *pool;
+    mgi_pool *pool;
     pthread_t thread;
 } member;
 
-struct mgpt_pool {
+struct mgi_pool {
     size_t size, started;
     unsigned forks;
     pthread_mutex_t lock;
@@ -39,7 +39,7 @@ static atomic_uint forks;
 static void count_fork(void) { forks++; }
 static void watch_forks(void) { pthread_atfork(NULL, NULL, count_fork); }
 
-static void reset(mgpt_pool *pool) {
+static void reset(mgi_pool *pool) {
     pool->forks = forks;
     pool->started = 1;
     pool->sleepers = 0;
@@ -60,7 +60,7 @@ static void wait_a_little(size_t attempt) {
 }
 
 /* Runs the tasks of member `self`, and then any that are left of the others'. */
-static void work(mgpt_pool *pool, size_t self) {
+static void work(mgi_pool *pool, size_t self) {
     for (size_t turn = 0; turn < pool->size; turn++) {
         member *owner = &pool->members[(self + turn) % pool->size];
         size_t left = owner->left, finished = 0;
@@ -76,7 +76,7 @@ static void work(mgpt_pool *pool, size_t self) {
 
 static void *serve(void *argument) {
     member *self = argument;
-    mgpt_pool *pool = self->pool;
+    mgi_pool *pool = self->pool;
     for (size_t attempt = 0; !pool->stopping; attempt++) {
         if (self->left > 0) {
             work(pool, (size_t)(self - pool->members));
@@ -95,14 +95,14 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-static void wake_all(mgpt_pool *pool) {
+static void wake_all(mgi_pool *pool) {
     pthread_mutex_lock(&pool->lock);
     pthread_cond_broadcast(&pool->wake);
     pthread_mutex_unlock(&pool->lock);
 }
 
 /* The host's signals stay with the host's threads. If a thread cannot start, the others do its share. */
-static void start_threads(mgpt_pool *pool, size_t wanted) {
+static void start_threads(mgi_pool *pool, size_t wanted) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -114,7 +114,7 @@ static void start_threads(mgpt_pool *pool, size_t wanted) {
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-void mgpt_pool_run(mgpt_pool *pool, size_t count, mgpt_pool_task task, void *user) {
+void mgi_pool_run(mgi_pool *pool, size_t count, mgi_pool_task task, void *user) {
     const size_t team = size_min(count, pool->size);
     if (team <= 1 || atomic_flag_test_and_set(&pool->busy)) {
         for (size_t index = 0; index < count; index++) task(user, index, 0);
@@ -138,10 +138,10 @@ void mgpt_pool_run(mgpt_pool *pool, size_t count, mgpt_pool_task task, void *use
     atomic_flag_clear_explicit(&pool->busy, memory_order_release);
 }
 
-mgpt_status mgpt_pool_create(mgpt_context *context, size_t threads, mgpt_pool **pool) {
+mgpt_status mgi_pool_create(mgpt_context *context, size_t threads, mgi_pool **pool) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
-    mgpt_pool *self = mgpt_allocate(context, 1, sizeof *self + threads * sizeof(member));
+    mgi_pool *self = mgpt_allocate(context, 1, sizeof *self + threads * sizeof(member));
     if (!self) return MGPT_ERROR_MEMORY;
     self->size = threads;
     atomic_flag_clear(&self->busy);
@@ -150,7 +150,7 @@ mgpt_status mgpt_pool_create(mgpt_context *context, size_t threads, mgpt_pool **
     return MGPT_OK;
 }
 
-void mgpt_pool_destroy(mgpt_pool *pool) {
+void mgi_pool_destroy(mgi_pool *pool) {
     if (!pool) return;
     if (pool->forks != forks) reset(pool);
     pool->stopping = true;

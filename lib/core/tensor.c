@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-mgpt_status mgpt_tensor_borrow(mgpt_context *context, mgpt_dtype dtype, size_t rows, size_t cols, const void *values,
-                               mgpt_tensor *tensor) {
+mgpt_status mgi_tensor_borrow(mgpt_context *context, mgpt_dtype dtype, size_t rows, size_t cols, const void *values,
+                              mgpt_tensor *tensor) {
     MGPT_REQUIRE(context && tensor, "context or tensor is NULL");
     MGPT_REQUIRE((size_t)dtype <= MGPT_Q8_0, "dtype %d is unknown", (int)dtype);
     MGPT_REQUIRE(dtype != MGPT_Q8_0 || cols % MGPT_Q8_BLOCK == 0, "a Q8_0 row holds a multiple of %d values, not %zu",
@@ -26,7 +26,7 @@ mgpt_status mgpt_tensor_borrow(mgpt_context *context, mgpt_dtype dtype, size_t r
 }
 
 mgpt_status mgpt_tensor_create(mgpt_context *context, mgpt_dtype dtype, size_t rows, size_t cols, mgpt_tensor *tensor) {
-    return mgpt_tensor_borrow(context, dtype, rows, cols, NULL, tensor);
+    return mgi_tensor_borrow(context, dtype, rows, cols, NULL, tensor);
 }
 
 void mgpt_buffer_destroy(mgpt_buffer *buffer) {

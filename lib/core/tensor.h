@@ -7,8 +7,8 @@
 #include <minigpt/device.h>
 
 /* As mgpt_tensor_create, over the caller's `values`, which are never written. */
-mgpt_status mgpt_tensor_borrow(mgpt_context *context, mgpt_dtype dtype, size_t rows, size_t cols, const void *values,
-                               mgpt_tensor *tensor);
+mgpt_status mgi_tensor_borrow(mgpt_context *context, mgpt_dtype dtype, size_t rows, size_t cols, const void *values,
+                              mgpt_tensor *tensor);
 
 /* Unmaps a view, and gives `status` or else that of unmapping. */
 static inline mgpt_status close_view(mgpt_view view, mgpt_status status) {

@@ -1,5 +1,14 @@
 target_sources(minigpt_objects PRIVATE
-  architecture.c c_array.c checksum.c file_reader.c file_save.c file_training.c file_writer.c input.c json.c output.c
-  gguf.c safetensors.c)
-minigpt_use_package(jansson)
+  architecture.c
+  c_array.c
+  checksum.c
+  file_reader.c
+  file_save.c
+  file_training.c
+  file_writer.c
+  gguf.c
+  safetensors.c
+)
 minigpt_use_package(libxxhash)
+
+add_subdirectory(exchange)

@@ -1,6 +1,6 @@
 #include "formats/architecture.h"
 
-#include "formats/json.h"
+#include "core/json.h"
 #include <math.h>
 #include <minigpt/layers.h>
 #include <string.h>
@@ -9,7 +9,7 @@
 
 static mgpt_status print_choice(const mgpt_setting *setting, int choice, json_t *settings) {
     for (int i = 0; setting->choices[i]; i++)
-        if (choice == i + 1) return mgpt_json_set_text(settings, setting->name, setting->choices[i]);
+        if (choice == i + 1) return mgi_json_set_text(settings, setting->name, setting->choices[i]);
     return MGPT_FAIL(MGPT_ERROR_ARGUMENT, "the setting %s is %d, which is none of its choices", setting->name, choice);
 }
 
@@ -20,17 +20,17 @@ static mgpt_status print_setting(const mgpt_setting *setting, const void *member
     case MGPT_SETTING_SIZE: {
         const size_t size = *(const size_t *)member;
         MGPT_REQUIRE(size <= MGPT_MAX_SIZE, "the setting %s is %zu; the limit is %d", name, size, MGPT_MAX_SIZE);
-        return size ? mgpt_json_set(settings, name, json_integer((json_int_t)size)) : MGPT_OK;
+        return size ? mgi_json_set(settings, name, json_integer((json_int_t)size)) : MGPT_OK;
     }
     case MGPT_SETTING_REAL: {
         const double real = *(const double *)member;
         MGPT_REQUIRE(isfinite(real), "the setting %s is not finite", name);
-        return real != 0 ? mgpt_json_set(settings, name, json_real(real)) : MGPT_OK;
+        return real != 0 ? mgi_json_set(settings, name, json_real(real)) : MGPT_OK;
     }
-    case MGPT_SETTING_FLAG: return *(const bool *)member ? mgpt_json_set(settings, name, json_true()) : MGPT_OK;
+    case MGPT_SETTING_FLAG: return *(const bool *)member ? mgi_json_set(settings, name, json_true()) : MGPT_OK;
     case MGPT_SETTING_CHOICE:
         return *(const int *)member ? print_choice(setting, *(const int *)member, settings) : MGPT_OK;
-    case MGPT_SETTING_NAME: return *(const char *)member ? mgpt_json_set_text(settings, name, member) : MGPT_OK;
+    case MGPT_SETTING_NAME: return *(const char *)member ? mgi_json_set_text(settings, name, member) : MGPT_OK;
     }
     return MGPT_FAIL(MGPT_ERROR_ARGUMENT, "the setting %s is of no known kind", name);
 }
@@ -44,7 +44,7 @@ static mgpt_status print_parts(const mgpt_layer *layer, json_t *parts) {
                      "the layer type %s has settings but no table of them, so a file could not rebuild it",
                      info.type->name);
         json_t *entry = json_pack("{ss ss s{} s[]}", "type", info.type->name, "name", info.name, "settings", "parts");
-        MGPT_TRY(mgpt_json_append(parts, entry));
+        MGPT_TRY(mgi_json_append(parts, entry));
         const char *data = mgpt_layer_data(part);
         for (const mgpt_setting *setting = info.type->settings; setting && setting->name; setting++)
             MGPT_TRY(print_setting(setting, data + setting->offset, json_object_get(entry, "settings")));
@@ -55,24 +55,24 @@ static mgpt_status print_parts(const mgpt_layer *layer, json_t *parts) {
 
 static mgpt_status describe(const mgpt_model *model, json_t *root) {
     const mgpt_model_info info = mgpt_model_get_info(model);
-    MGPT_TRY(mgpt_json_set(
+    MGPT_TRY(mgi_json_set(
         root, "input",
         json_pack("{sI sI}", "width", (json_int_t)info.input.width, "symbols", (json_int_t)info.input.symbols)));
-    MGPT_TRY(mgpt_json_set_text(root, "dtype", info.dtype == MGPT_F64 ? "F64" : "F32"));
-    MGPT_TRY(mgpt_json_set(root, "layers", json_array()));
+    MGPT_TRY(mgi_json_set_text(root, "dtype", info.dtype == MGPT_F64 ? "F64" : "F32"));
+    MGPT_TRY(mgi_json_set(root, "layers", json_array()));
     MGPT_TRY(print_parts(info.layers, json_object_get(root, "layers")));
-    MGPT_TRY(mgpt_json_set(root, "frozen", json_array()));
+    MGPT_TRY(mgi_json_set(root, "frozen", json_array()));
     for (mgpt_parameter i = 1; i <= info.parameter_count; i++) {
         const mgpt_parameter_info parameter = mgpt_model_parameter(model, i);
-        if (parameter.frozen) MGPT_TRY(mgpt_json_append(json_object_get(root, "frozen"), json_string(parameter.name)));
+        if (parameter.frozen) MGPT_TRY(mgi_json_append(json_object_get(root, "frozen"), json_string(parameter.name)));
     }
     return MGPT_OK;
 }
 
-mgpt_status mgpt_architecture_print(const mgpt_model *model, char **text) {
+mgpt_status mgi_architecture_print(const mgpt_model *model, char **text) {
     json_t *root = json_object();
     mgpt_status status = describe(model, root);
-    if (status == MGPT_OK) status = mgpt_json_print(mgpt_model_get_info(model).context, root, JSON_COMPACT, text);
+    if (status == MGPT_OK) status = mgi_json_print(mgpt_model_get_info(model).context, root, JSON_COMPACT, text);
     json_decref(root);
     return status;
 }
@@ -102,7 +102,7 @@ static mgpt_status parse_setting(const mgpt_setting *setting, const json_t *valu
     const char *text = json_string_value(value);
     bool valid = false;
     switch (setting->kind) {
-    case MGPT_SETTING_SIZE: valid = mgpt_json_get_size(value, MGPT_MAX_SIZE, member); break;
+    case MGPT_SETTING_SIZE: valid = mgi_json_get_size(value, MGPT_MAX_SIZE, member); break;
     case MGPT_SETTING_REAL:
         valid = json_is_number(value);
         *(double *)member = json_number_value(value);
@@ -167,12 +167,12 @@ static mgpt_status parse_parts(mgpt_layer *parent, const json_t *parts) {
 static mgpt_status build(const json_t *root, mgpt_layer *layers, mgpt_model **model) {
     mgpt_model_options options = {.no_weights = true};
     const json_t *input = json_object_get(root, "input"), *dtype = json_object_get(root, "dtype");
-    if (!mgpt_json_get_size(json_object_get(input, "width"), MGPT_MAX_SIZE, &options.input.width) ||
-        !mgpt_json_get_size(json_object_get(input, "symbols"), MGPT_MAX_SIZE, &options.input.symbols))
+    if (!mgi_json_get_size(json_object_get(input, "width"), MGPT_MAX_SIZE, &options.input.width) ||
+        !mgi_json_get_size(json_object_get(input, "symbols"), MGPT_MAX_SIZE, &options.input.symbols))
         return malformed("input");
-    if (mgpt_json_is_text(dtype, "F64")) {
+    if (mgi_json_is_text(dtype, "F64")) {
         options.dtype = MGPT_F64;
-    } else if (!mgpt_json_is_text(dtype, "F32")) {
+    } else if (!mgi_json_is_text(dtype, "F32")) {
         return malformed("dtype");
     }
     MGPT_TRY(parse_parts(layers, json_object_get(root, "layers")));
@@ -188,11 +188,11 @@ static mgpt_status build(const json_t *root, mgpt_layer *layers, mgpt_model **mo
     return MGPT_OK;
 }
 
-mgpt_status mgpt_architecture_parse(mgpt_context *context, const char *text, mgpt_model **model) {
+mgpt_status mgi_architecture_parse(mgpt_context *context, const char *text, mgpt_model **model) {
     json_t *root = NULL;
     mgpt_layer *layers = NULL;
     mgpt_model *built = NULL;
-    MGPT_TRY(mgpt_json_parse(context, (mgpt_bytes){text, strlen(text)}, "its architecture", &root));
+    MGPT_TRY(mgi_json_parse(context, (mgpt_bytes){text, strlen(text)}, "its architecture", &root));
     mgpt_status status = mgpt_sequence_create(context, &layers);
     if (status == MGPT_OK) status = build(root, layers, &built);
     mgpt_sequence_destroy(layers);

@@ -5,9 +5,9 @@
 #include <minigpt/model.h>
 
 /* Free the text with mgpt_free. */
-mgpt_status mgpt_architecture_print(const mgpt_model *model, char **text);
+mgpt_status mgi_architecture_print(const mgpt_model *model, char **text);
 
 /* Makes a model that has no weights yet, so nothing large is allocated. */
-mgpt_status mgpt_architecture_parse(mgpt_context *context, const char *text, mgpt_model **model);
+mgpt_status mgi_architecture_parse(mgpt_context *context, const char *text, mgpt_model **model);
 
 #endif

@@ -8,7 +8,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-static const char OPENING[] = "{\"__metadata__\":{\"" MGPT_CHECKSUM_KEY "\":\"";
+static const char OPENING[] = "{\"__metadata__\":{\"" MGI_CHECKSUM_KEY "\":\"";
 
 enum { OPENING_AT = 8, DIGITS_AT = OPENING_AT + sizeof OPENING - 1, DIGITS = 16, PIECE = 8 << 20 };
 
@@ -23,27 +23,27 @@ static void spell(const XXH3_state_t *state, char *digits) {
     memcpy(digits, text, DIGITS);
 }
 
-mgpt_status mgpt_checksum_stamp(char *header, mgpt_status (*produce)(const void *file, mgpt_sink sink),
-                                const void *file) {
+mgpt_status mgi_checksum_stamp(char *header, mgpt_status (*produce)(const void *file, mgi_sink sink),
+                               const void *file) {
     XXH3_state_t state = {0};
     XXH3_64bits_reset(&state);
     memset(header + DIGITS_AT, '0', DIGITS);
-    MGPT_TRY(produce(file, (mgpt_sink){absorb, &state}));
+    MGPT_TRY(produce(file, (mgi_sink){absorb, &state}));
     spell(&state, header + DIGITS_AT);
     return MGPT_OK;
 }
 
-bool mgpt_checksum_present(mgpt_bytes file) {
+bool mgi_checksum_present(mgpt_bytes file) {
     return file.size >= DIGITS_AT + DIGITS &&
            memcmp((const char *)file.data + OPENING_AT, OPENING, sizeof OPENING - 1) == 0;
 }
 
-bool mgpt_checksum_matches(mgpt_bytes file, const mgpt_input *input) {
+bool mgi_checksum_matches(mgpt_bytes file, const mgpt_input *input) {
     const char *bytes = file.data;
     XXH3_state_t state = {0};
     XXH3_64bits_reset(&state);
     absorb(&state, bytes, DIGITS_AT);
-    absorb(&state, MGPT_BLANK_CHECKSUM, DIGITS);
+    absorb(&state, MGI_BLANK_CHECKSUM, DIGITS);
     for (size_t at = DIGITS_AT + DIGITS; at < file.size; at += PIECE) {
         const mgpt_bytes piece = {bytes + at, file.size - at < PIECE ? file.size - at : PIECE};
         absorb(&state, piece.data, piece.size);

@@ -5,23 +5,22 @@
 
 #include <minigpt/io.h>
 
-#define MGPT_CHECKSUM_KEY "minigpt.checksum"
-#define MGPT_BLANK_CHECKSUM "0000000000000000"
+#define MGI_CHECKSUM_KEY "minigpt.checksum"
+#define MGI_BLANK_CHECKSUM "0000000000000000"
 
 /* Where a file's bytes go, in order. */
-typedef struct mgpt_sink {
+typedef struct mgi_sink {
     mgpt_status (*write)(void *user, const void *data, size_t size);
     void *user;
-} mgpt_sink;
+} mgi_sink;
 
 /* Blanks the checksum in `header`, has `produce` write the whole file, and fills the checksum in. */
-mgpt_status mgpt_checksum_stamp(char *header, mgpt_status (*produce)(const void *file, mgpt_sink sink),
-                                const void *file);
+mgpt_status mgi_checksum_stamp(char *header, mgpt_status (*produce)(const void *file, mgi_sink sink), const void *file);
 
 /* Whether the file has a checksum in its place. */
-bool mgpt_checksum_present(mgpt_bytes file);
+bool mgi_checksum_present(mgpt_bytes file);
 
 /* Whether that checksum is right. What has been read is evicted from `input`, unless that is NULL. */
-bool mgpt_checksum_matches(mgpt_bytes file, const mgpt_input *input);
+bool mgi_checksum_matches(mgpt_bytes file, const mgpt_input *input);
 
 #endif

@@ -18,14 +18,14 @@ static bool parse_integer(const char *text, int base, uint64_t *value) {
 /* The checksum comes before the version, so that a changed digit is not taken for a newer format. */
 static mgpt_status check_file(mgpt_file *file, bool verify) {
     mgpt_file_info *info = &file->info;
-    MGPT_TRY(mgpt_safetensors_parse(info->context, info->bytes, info->name, &file->container));
-    info->has_training = mgpt_has_value(file->container.metadata, MGPT_STEPS_NAME);
-    const bool has_checksum = mgpt_checksum_present(info->bytes);
+    MGPT_TRY(mgi_safetensors_parse(info->context, info->bytes, info->name, &file->container));
+    info->has_training = mgi_has_value(file->container.metadata, MGI_STEPS_NAME);
+    const bool has_checksum = mgi_checksum_present(info->bytes);
     /* Most of a checkpoint is training state, which is not worth keeping in memory. */
-    if (verify && has_checksum && !mgpt_checksum_matches(info->bytes, info->has_training ? file->input : NULL))
+    if (verify && has_checksum && !mgi_checksum_matches(info->bytes, info->has_training ? file->input : NULL))
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is damaged: its checksum does not match its contents", info->name);
 
-    const char *version = mgpt_safetensors_text(&file->container, MGPT_VERSION_KEY);
+    const char *version = mgi_safetensors_text(&file->container, MGI_VERSION_KEY);
     if (!version)
         return MGPT_FAIL(MGPT_ERROR_FORMAT,
                          "%s is a safetensors file, but not a minigpt model; for a Hugging Face model, give its folder",
@@ -80,7 +80,7 @@ mgpt_status mgpt_file_open_memory(mgpt_context *context, const void *data, size_
 
 void mgpt_file_destroy(mgpt_file *file) {
     if (!file || --file->users > 0) return;
-    mgpt_safetensors_clear(&file->container);
+    mgi_safetensors_clear(&file->container);
     mgpt_input_destroy(file->input);
     mgpt_free(file);
 }
@@ -93,9 +93,9 @@ static mgpt_status lacks(const mgpt_file *file, const char *kind, const char *na
     return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s has no valid %s \"%s\"", file->name, kind, name);
 }
 
-mgpt_status mgpt_file_find_matrix(const mgpt_file *file, const char *key, mgpt_tensor wanted, mgpt_matrix *matrix) {
-    const mgpt_stored_tensor *tensor = mgpt_safetensors_find(&file->container, key);
-    if (!tensor || !mgpt_stored_as_matrix(tensor, matrix) || (matrix->dtype == MGPT_I32) != (wanted.dtype == MGPT_I32))
+mgpt_status mgi_file_find_matrix(const mgpt_file *file, const char *key, mgpt_tensor wanted, mgi_matrix *matrix) {
+    const mgi_stored_tensor *tensor = mgi_safetensors_find(&file->container, key);
+    if (!tensor || !mgi_stored_as_matrix(tensor, matrix) || (matrix->dtype == MGPT_I32) != (wanted.dtype == MGPT_I32))
         return lacks(file, "tensor", key);
     if (matrix->rows == wanted.rows && matrix->cols == wanted.cols) return MGPT_OK;
     return MGPT_FAIL(MGPT_ERROR_FORMAT, "in %s, \"%s\" is %zu x %zu, and should be %zu x %zu", file->name, key,
@@ -113,22 +113,22 @@ static mgpt_status lend_weights(const mgpt_file *file, mgpt_model *model) {
     const size_t count = mgpt_model_get_info(model).parameter_count;
     for (mgpt_parameter i = 1; i <= count; i++) {
         const mgpt_parameter_info parameter = mgpt_model_parameter(model, i);
-        mgpt_matrix matrix;
-        MGPT_TRY(mgpt_file_find_matrix(file, parameter.name, parameter.weight, &matrix));
+        mgi_matrix matrix;
+        MGPT_TRY(mgi_file_find_matrix(file, parameter.name, parameter.weight, &matrix));
         MGPT_TRY(mgpt_model_borrow(model, i, matrix.dtype, matrix.data));
     }
     size_t stored = 0;
-    for (size_t i = 0; i < file->container.count; i++) stored += !mgpt_is_attachment(file->container.tensors[i].name);
+    for (size_t i = 0; i < file->container.count; i++) stored += !mgi_is_attachment(file->container.tensors[i].name);
     if (stored == count) return MGPT_OK;
     return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s has %zu parameters, but its layers have %zu", file->name, stored, count);
 }
 
 mgpt_status mgpt_file_load_model(const mgpt_file *file, mgpt_model **model) {
     MGPT_REQUIRE(file && model, "loading a model needs a file and a place for the result");
-    const char *architecture = mgpt_safetensors_text(&file->container, MGPT_ARCHITECTURE_KEY);
-    if (!architecture) return lacks(file, "text", MGPT_ARCHITECTURE_KEY);
+    const char *architecture = mgi_safetensors_text(&file->container, MGI_ARCHITECTURE_KEY);
+    if (!architecture) return lacks(file, "text", MGI_ARCHITECTURE_KEY);
     mgpt_model *loaded = NULL;
-    mgpt_status status = mgpt_architecture_parse(file->info.context, architecture, &loaded);
+    mgpt_status status = mgi_architecture_parse(file->info.context, architecture, &loaded);
     if (status != MGPT_OK) return MGPT_FAIL(status, "cannot load %s: %s", file->name, mgpt_last_error());
     status = lend_weights(file, loaded);
     if (status != MGPT_OK) {
@@ -150,20 +150,20 @@ mgpt_status mgpt_model_load(mgpt_context *context, const char *path, const mgpt_
 
 /* ---- Attachments ---- */
 
-static const mgpt_stored_tensor *find_data(const mgpt_file *file, const char *name) {
-    const mgpt_key key = mgpt_make_key("data", name);
-    return mgpt_safetensors_find(&file->container, key.text);
+static const mgi_stored_tensor *find_data(const mgpt_file *file, const char *name) {
+    const mgi_key key = mgi_make_key("data", name);
+    return mgi_safetensors_find(&file->container, key.text);
 }
 
 bool mgpt_file_has(const mgpt_file *file, const char *name) {
-    return file && name && (mgpt_has_value(file->container.metadata, name) || find_data(file, name));
+    return file && name && (mgi_has_value(file->container.metadata, name) || find_data(file, name));
 }
 
 static mgpt_status get_value(const mgpt_file *file, const char *kind, const char *name, const void *result,
                              const char **text) {
     MGPT_REQUIRE(file && name && result, "reading an attachment needs a file, a name and a place for the result");
-    const mgpt_key key = mgpt_make_key(kind, name);
-    const char *found = mgpt_safetensors_text(&file->container, key.text);
+    const mgi_key key = mgi_make_key(kind, name);
+    const char *found = mgi_safetensors_text(&file->container, key.text);
     if (!found) return lacks(file, kind, name);
     *text = found;
     return MGPT_OK;
@@ -196,26 +196,26 @@ mgpt_status mgpt_file_get_real(const mgpt_file *file, const char *name, double *
 
 mgpt_status mgpt_file_get_bytes(const mgpt_file *file, const char *name, mgpt_bytes *bytes) {
     MGPT_REQUIRE(file && name && bytes, "reading an attachment needs a file, a name and a place for the result");
-    const mgpt_stored_tensor *tensor = find_data(file, name);
+    const mgi_stored_tensor *tensor = find_data(file, name);
     if (!tensor || tensor->rank != 1 || strcmp(tensor->type, "U8") != 0) return lacks(file, "bytes", name);
     *bytes = tensor->bytes;
     return MGPT_OK;
 }
 
-mgpt_status mgpt_file_copy_tensor(const mgpt_file *file, const char *key, mgpt_tensor target, bool trial) {
-    mgpt_matrix matrix;
-    MGPT_TRY(mgpt_file_find_matrix(file, key, target, &matrix));
+mgpt_status mgi_file_copy_tensor(const mgpt_file *file, const char *key, mgpt_tensor target, bool trial) {
+    mgi_matrix matrix;
+    MGPT_TRY(mgi_file_find_matrix(file, key, target, &matrix));
     if (matrix.dtype != target.dtype)
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "in %s, \"%s\" holds %s, and should hold %s", file->name, key,
                          mgpt_dtype_name(matrix.dtype), mgpt_dtype_name(target.dtype));
     if (trial) return MGPT_OK;
     MGPT_TRY(mgpt_tensor_write(target, matrix.data));
-    mgpt_input_evict(file->input, mgpt_stored_from_matrix(key, matrix).bytes);
+    mgpt_input_evict(file->input, mgi_stored_from_matrix(key, matrix).bytes);
     return MGPT_OK;
 }
 
 mgpt_status mgpt_file_get_tensor(const mgpt_file *file, const char *name, mgpt_tensor target) {
     MGPT_REQUIRE(file && name && mgpt_present(target), "reading a tensor needs a file, a name and a target");
-    const mgpt_key key = mgpt_make_key("data", name);
-    return mgpt_file_copy_tensor(file, key.text, target, false);
+    const mgi_key key = mgi_make_key("data", name);
+    return mgi_file_copy_tensor(file, key.text, target, false);
 }

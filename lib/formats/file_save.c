@@ -8,28 +8,28 @@
 enum { PIECE = 1 << 16 };
 
 typedef struct layout {
-    mgpt_stored_tensor *tensors;     /* As the file has them, in its order. */
-    const mgpt_file_entry **entries; /* Where each one's values are. */
+    mgi_stored_tensor *tensors;     /* As the file has them, in its order. */
+    const mgi_file_entry **entries; /* Where each one's values are. */
     size_t count, header_size, file_size;
     char *header;
     void *fetched, *converted; /* Room for a piece each. */
 } layout;
 
-static mgpt_stored_tensor as_saved(const mgpt_stored_tensor *tensor, bool quantize) {
-    mgpt_matrix matrix;
-    if (!quantize || mgpt_is_attachment(tensor->name) || !mgpt_stored_as_matrix(tensor, &matrix) || matrix.rows == 1 ||
+static mgi_stored_tensor as_saved(const mgi_stored_tensor *tensor, bool quantize) {
+    mgi_matrix matrix;
+    if (!quantize || mgi_is_attachment(tensor->name) || !mgi_stored_as_matrix(tensor, &matrix) || matrix.rows == 1 ||
         matrix.cols % MGPT_Q8_BLOCK != 0)
         return *tensor;
     matrix.dtype = MGPT_Q8_0;
-    return mgpt_stored_from_matrix(tensor->name, matrix);
+    return mgi_stored_from_matrix(tensor->name, matrix);
 }
 
 /* The format allows no padding. Putting the roundest sizes first aligns every tensor as well as its size allows. */
 static void arrange(const mgpt_file_writer *writer, bool quantize, layout *file) {
-    for (size_t alignment = MGPT_FILE_ALIGNMENT; alignment > 0; alignment /= 2) {
+    for (size_t alignment = MGI_FILE_ALIGNMENT; alignment > 0; alignment /= 2) {
         for (size_t i = 0; i < writer->count; i++) {
-            const mgpt_stored_tensor tensor = as_saved(&writer->entries[i].stored, quantize);
-            const size_t capped = tensor.bytes.size | MGPT_FILE_ALIGNMENT;
+            const mgi_stored_tensor tensor = as_saved(&writer->entries[i].stored, quantize);
+            const size_t capped = tensor.bytes.size | MGI_FILE_ALIGNMENT;
             if (capped % (2 * alignment) != alignment) continue;
             file->entries[file->count] = &writer->entries[i];
             file->tensors[file->count++] = tensor;
@@ -45,10 +45,10 @@ static mgpt_tensor piece_of(mgpt_tensor tensor, size_t first) {
     return mgpt_cols(mgpt_rows(tensor, row, 1), col, size_min(PIECE, tensor.cols - col));
 }
 
-static mgpt_status produce_tensor(const layout *file, size_t index, mgpt_sink sink) {
-    const mgpt_file_entry *entry = file->entries[index];
-    mgpt_matrix from, to;
-    if (!mgpt_stored_as_matrix(&entry->stored, &from) || !mgpt_stored_as_matrix(&file->tensors[index], &to))
+static mgpt_status produce_tensor(const layout *file, size_t index, mgi_sink sink) {
+    const mgi_file_entry *entry = file->entries[index];
+    mgi_matrix from, to;
+    if (!mgi_stored_as_matrix(&entry->stored, &from) || !mgi_stored_as_matrix(&file->tensors[index], &to))
         return sink.write(sink.user, entry->stored.bytes.data, entry->stored.bytes.size);
 
     for (size_t first = 0, count = 0; first < from.rows * from.cols; first += count) {
@@ -70,7 +70,7 @@ static mgpt_status produce_tensor(const layout *file, size_t index, mgpt_sink si
     return MGPT_OK;
 }
 
-static mgpt_status produce(const void *user, mgpt_sink sink) {
+static mgpt_status produce(const void *user, mgi_sink sink) {
     const layout *file = user;
     MGPT_TRY(sink.write(sink.user, file->header, file->header_size));
     for (size_t i = 0; i < file->count; i++) MGPT_TRY(produce_tensor(file, i, sink));
@@ -79,9 +79,9 @@ static mgpt_status produce(const void *user, mgpt_sink sink) {
 
 static mgpt_status lay_out(const mgpt_file_writer *writer, const mgpt_save_options *options, layout *file) {
     MGPT_REQUIRE(writer, "the file writer is NULL");
-    MGPT_TRY(mgpt_failure_repeat(&writer->failure));
+    MGPT_TRY(mgi_failure_repeat(&writer->failure));
     const bool quantize = options && options->quantize;
-    MGPT_REQUIRE(!quantize || !mgpt_has_value(writer->metadata, MGPT_STEPS_NAME),
+    MGPT_REQUIRE(!quantize || !mgi_has_value(writer->metadata, MGI_STEPS_NAME),
                  "a file with training state cannot be quantized; save it as it is, and then export it");
     mgpt_context *context = writer->context;
     file->tensors = mgpt_allocate(context, writer->count + 1, sizeof *file->tensors);
@@ -90,10 +90,10 @@ static mgpt_status lay_out(const mgpt_file_writer *writer, const mgpt_save_optio
     file->converted = mgpt_allocate(context, mgpt_dtype_bytes(MGPT_Q8_0, PIECE), 1);
     if (!file->tensors || !file->entries || !file->fetched || !file->converted) return MGPT_ERROR_MEMORY;
     arrange(writer, quantize, file);
-    MGPT_TRY(mgpt_safetensors_header(context, writer->metadata, file->tensors, file->count, &file->header,
-                                     &file->header_size));
+    MGPT_TRY(mgi_safetensors_header(context, writer->metadata, file->tensors, file->count, &file->header,
+                                    &file->header_size));
     file->file_size += file->header_size;
-    return mgpt_checksum_stamp(file->header, produce, file);
+    return mgi_checksum_stamp(file->header, produce, file);
 }
 
 static void clear(layout *file) {
@@ -114,7 +114,7 @@ static mgpt_status write_to_memory(void *user, const void *data, size_t size) {
 static mgpt_status produce_in_memory(mgpt_context *context, const layout *file, void **data, size_t *size) {
     char *start = mgpt_allocate(context, file->file_size, 1), *end = start;
     if (!start) return MGPT_ERROR_MEMORY;
-    const mgpt_status status = produce(file, (mgpt_sink){write_to_memory, &end});
+    const mgpt_status status = produce(file, (mgi_sink){write_to_memory, &end});
     if (status != MGPT_OK) {
         mgpt_free(start);
         return status;
@@ -153,7 +153,7 @@ mgpt_status mgpt_file_save(const mgpt_file_writer *writer, const char *path, con
     mgpt_output *output = NULL;
     mgpt_status status = lay_out(writer, options, &file);
     if (status == MGPT_OK) status = mgpt_output_create(writer->context, path, &output);
-    if (status == MGPT_OK) status = produce(&file, (mgpt_sink){write_to_output, output});
+    if (status == MGPT_OK) status = produce(&file, (mgi_sink){write_to_output, output});
     if (status == MGPT_OK) status = mgpt_output_commit(output);
     mgpt_output_destroy(output);
     clear(&file);

@@ -1,7 +1,7 @@
 /* The training state in a model file: an optimizer's options, steps and moments, and the last weights. */
 #include "formats/model_file.h"
 
-#define OPTIMIZER MGPT_TRAINING_PREFIX "optimizer."
+#define OPTIMIZER MGI_TRAINING_PREFIX "optimizer."
 
 typedef struct member {
     const char *name;
@@ -35,23 +35,23 @@ typedef struct state_name {
 
 static state_name moment_name(size_t index, const char *parameter) {
     state_name name;
-    snprintf(name.text, sizeof name.text, MGPT_TRAINING_PREFIX "moment%zu.%s", index, parameter);
+    snprintf(name.text, sizeof name.text, MGI_TRAINING_PREFIX "moment%zu.%s", index, parameter);
     return name;
 }
 
 static state_name last_name(const char *parameter) {
     state_name name;
-    snprintf(name.text, sizeof name.text, MGPT_TRAINING_PREFIX "last.%s", parameter);
+    snprintf(name.text, sizeof name.text, MGI_TRAINING_PREFIX "last.%s", parameter);
     return name;
 }
 
 /* The writer keeps its first failure, so only the end needs a check. */
 mgpt_status mgpt_file_put_training(mgpt_file_writer *writer, const mgpt_optimizer *optimizer) {
     MGPT_REQUIRE(writer, "the file writer is NULL");
-    if (!optimizer) return mgpt_failure_keep(&writer->failure, MGPT_FAIL(MGPT_ERROR_ARGUMENT, "the optimizer is NULL"));
+    if (!optimizer) return mgi_failure_keep(&writer->failure, MGPT_FAIL(MGPT_ERROR_ARGUMENT, "the optimizer is NULL"));
     const mgpt_optimizer_options *options = mgpt_optimizer_get_options(optimizer);
     const char *base = (const char *)options;
-    mgpt_file_put_integer(writer, MGPT_STEPS_NAME, mgpt_optimizer_steps(optimizer));
+    mgpt_file_put_integer(writer, MGI_STEPS_NAME, mgpt_optimizer_steps(optimizer));
     mgpt_file_put_text(writer, OPTIMIZER "type", options->type->name);
     mgpt_file_put_text(writer, OPTIMIZER "schedule.decay", DECAYS[options->schedule.decay]);
     for (const member *real = REALS; real->name; real++)
@@ -68,7 +68,7 @@ mgpt_status mgpt_file_put_training(mgpt_file_writer *writer, const mgpt_optimize
             if (mgpt_present(moment)) mgpt_file_put_tensor(writer, moment_name(index, parameter.name).text, moment);
         }
     }
-    return mgpt_failure_repeat(&writer->failure);
+    return mgi_failure_repeat(&writer->failure);
 }
 
 static mgpt_status get_type_name(const mgpt_file *file, const char **name) {
@@ -114,14 +114,14 @@ mgpt_status mgpt_file_get_optimizer_options(const mgpt_file *file, mgpt_optimize
 
 static mgpt_status restore_weight(const mgpt_file *file, mgpt_model *model, mgpt_parameter i, bool trial) {
     const mgpt_parameter_info parameter = mgpt_model_parameter(model, i);
-    const mgpt_key last = mgpt_make_key("data", last_name(parameter.name).text);
-    const char *key = mgpt_safetensors_find(&file->container, last.text) ? last.text : parameter.name;
-    MGPT_TRY(mgpt_file_copy_tensor(file, key, parameter.weight, true));
+    const mgi_key last = mgi_make_key("data", last_name(parameter.name).text);
+    const char *key = mgi_safetensors_find(&file->container, last.text) ? last.text : parameter.name;
+    MGPT_TRY(mgi_file_copy_tensor(file, key, parameter.weight, true));
     if (trial) return MGPT_OK;
-    mgpt_matrix matrix;
-    MGPT_TRY(mgpt_file_find_matrix(file, key, parameter.weight, &matrix));
+    mgi_matrix matrix;
+    MGPT_TRY(mgi_file_find_matrix(file, key, parameter.weight, &matrix));
     MGPT_TRY(mgpt_model_write(model, i, matrix.dtype, matrix.data));
-    mgpt_input_evict(file->input, mgpt_stored_from_matrix(key, matrix).bytes);
+    mgpt_input_evict(file->input, mgi_stored_from_matrix(key, matrix).bytes);
     return MGPT_OK;
 }
 
@@ -131,8 +131,8 @@ static mgpt_status restore_tensors(const mgpt_file *file, mgpt_model *model, mgp
         if (!parameter.frozen) MGPT_TRY(restore_weight(file, model, i, trial));
         for (size_t index = 0; index < MGPT_MAX_MOMENTS; index++) {
             const mgpt_tensor moment = mgpt_optimizer_moment(optimizer, i, index);
-            const mgpt_key key = mgpt_make_key("data", moment_name(index, parameter.name).text);
-            if (mgpt_present(moment)) MGPT_TRY(mgpt_file_copy_tensor(file, key.text, moment, trial));
+            const mgi_key key = mgi_make_key("data", moment_name(index, parameter.name).text);
+            if (mgpt_present(moment)) MGPT_TRY(mgi_file_copy_tensor(file, key.text, moment, trial));
         }
     }
     return MGPT_OK;
@@ -145,7 +145,7 @@ mgpt_status mgpt_file_restore_training(const mgpt_file *file, mgpt_model *model,
     MGPT_TRY(get_type_name(file, &saved));
     MGPT_REQUIRE(strcmp(saved, given) == 0, "%s was trained with %.100s, so it cannot be resumed with %s", file->name,
                  saved, given);
-    MGPT_TRY(mgpt_file_get_integer(file, MGPT_STEPS_NAME, &steps));
+    MGPT_TRY(mgpt_file_get_integer(file, MGI_STEPS_NAME, &steps));
     /* Everything is checked before anything changes. */
     MGPT_TRY(restore_tensors(file, model, optimizer, true));
     MGPT_TRY(restore_tensors(file, model, optimizer, false));

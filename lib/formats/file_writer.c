@@ -5,16 +5,16 @@
 #include <inttypes.h>
 #include <math.h>
 
-static mgpt_status add_entry(mgpt_file_writer *writer, mgpt_file_entry entry) {
+static mgpt_status add_entry(mgpt_file_writer *writer, mgi_file_entry entry) {
     MGPT_REQUIRE(!json_object_get(writer->names, entry.stored.name), "\"%s\" is put twice", entry.stored.name);
     if (writer->count == writer->capacity) {
         const size_t capacity = 2 * writer->capacity + 16;
-        mgpt_file_entry *entries = mgpt_reallocate(writer->context, writer->entries, capacity, sizeof *entries);
+        mgi_file_entry *entries = mgpt_reallocate(writer->context, writer->entries, capacity, sizeof *entries);
         if (!entries) return MGPT_ERROR_MEMORY;
         writer->entries = entries;
         writer->capacity = capacity;
     }
-    MGPT_TRY(mgpt_json_set_text(writer->names, entry.stored.name, ""));
+    MGPT_TRY(mgi_json_set_text(writer->names, entry.stored.name, ""));
     entry.stored.name = json_object_iter_key(json_object_iter_at(writer->names, entry.stored.name));
     writer->entries[writer->count++] = entry;
     return MGPT_OK;
@@ -23,8 +23,8 @@ static mgpt_status add_entry(mgpt_file_writer *writer, mgpt_file_entry entry) {
 static mgpt_status add_tensor(mgpt_file_writer *writer, const char *key, mgpt_tensor tensor) {
     MGPT_REQUIRE(mgpt_present(tensor) && tensor.rows && tensor.cols, "\"%s\" has no values to save", key);
     MGPT_REQUIRE(!tensor.transposed, "\"%s\" is transposed, and cannot be saved so", key);
-    const mgpt_matrix matrix = {tensor.dtype, tensor.rows, tensor.cols, NULL};
-    return add_entry(writer, (mgpt_file_entry){mgpt_stored_from_matrix(key, matrix), tensor});
+    const mgi_matrix matrix = {tensor.dtype, tensor.rows, tensor.cols, NULL};
+    return add_entry(writer, (mgi_file_entry){mgi_stored_from_matrix(key, matrix), tensor});
 }
 
 static mgpt_status start_metadata(mgpt_file_writer *writer) {
@@ -32,21 +32,21 @@ static mgpt_status start_metadata(mgpt_file_writer *writer) {
     snprintf(version, sizeof version, "%d", MGPT_FILE_VERSION);
     writer->metadata = json_object();
     writer->names = json_object();
-    MGPT_TRY(mgpt_json_set_text(writer->metadata, MGPT_CHECKSUM_KEY, MGPT_BLANK_CHECKSUM));
-    return mgpt_json_set_text(writer->metadata, MGPT_VERSION_KEY, version);
+    MGPT_TRY(mgi_json_set_text(writer->metadata, MGI_CHECKSUM_KEY, MGI_BLANK_CHECKSUM));
+    return mgi_json_set_text(writer->metadata, MGI_VERSION_KEY, version);
 }
 
 static mgpt_status add_model(mgpt_file_writer *writer) {
     char *architecture = NULL;
     MGPT_TRY(start_metadata(writer));
-    MGPT_TRY(mgpt_architecture_print(writer->model, &architecture));
-    const mgpt_status status = mgpt_json_set_text(writer->metadata, MGPT_ARCHITECTURE_KEY, architecture);
+    MGPT_TRY(mgi_architecture_print(writer->model, &architecture));
+    const mgpt_status status = mgi_json_set_text(writer->metadata, MGI_ARCHITECTURE_KEY, architecture);
     mgpt_free(architecture);
     MGPT_TRY(status);
     for (mgpt_parameter i = 1; i <= mgpt_model_get_info(writer->model).parameter_count; i++) {
         const mgpt_parameter_info parameter = mgpt_model_parameter(writer->model, i);
         const mgpt_tensor best = writer->best ? mgpt_snapshot_weight(writer->best, i) : mgpt_absent();
-        MGPT_REQUIRE(!mgpt_is_attachment(parameter.name), "the parameter \"%s\" has a colon in its name",
+        MGPT_REQUIRE(!mgi_is_attachment(parameter.name), "the parameter \"%s\" has a colon in its name",
                      parameter.name);
         MGPT_REQUIRE(!mgpt_present(best) || (best.rows == parameter.weight.rows && best.cols == parameter.weight.cols),
                      "the snapshot is of another model");
@@ -82,21 +82,21 @@ void mgpt_file_writer_destroy(mgpt_file_writer *writer) {
 
 static mgpt_status check_name(const mgpt_file_writer *writer, const char *name) {
     MGPT_REQUIRE(writer, "the file writer is NULL");
-    MGPT_TRY(mgpt_failure_repeat(&writer->failure));
+    MGPT_TRY(mgi_failure_repeat(&writer->failure));
     MGPT_REQUIRE(name && *name && strlen(name) < 2 * MGPT_NAME_SIZE, "an attachment needs a name of 1 to %d bytes",
                  2 * MGPT_NAME_SIZE - 1);
     return MGPT_OK;
 }
 
 static mgpt_status keep(mgpt_file_writer *writer, mgpt_status status) {
-    return writer ? mgpt_failure_keep(&writer->failure, status) : status;
+    return writer ? mgi_failure_keep(&writer->failure, status) : status;
 }
 
 static mgpt_status put_value(mgpt_file_writer *writer, const char *kind, const char *name, const char *text) {
     MGPT_TRY(check_name(writer, name));
     MGPT_REQUIRE(text, "the text for \"%s\" is NULL", name);
-    MGPT_REQUIRE(!mgpt_has_value(writer->metadata, name), "\"%s\" is put twice", name);
-    return mgpt_json_set_text(writer->metadata, mgpt_make_key(kind, name).text, text);
+    MGPT_REQUIRE(!mgi_has_value(writer->metadata, name), "\"%s\" is put twice", name);
+    return mgi_json_set_text(writer->metadata, mgi_make_key(kind, name).text, text);
 }
 
 mgpt_status mgpt_file_put_text(mgpt_file_writer *writer, const char *name, const char *text) {
@@ -132,8 +132,8 @@ mgpt_status mgpt_file_put_real(mgpt_file_writer *writer, const char *name, doubl
 static mgpt_status put_bytes(mgpt_file_writer *writer, const char *name, mgpt_bytes bytes) {
     MGPT_TRY(check_name(writer, name));
     MGPT_REQUIRE(bytes.data || bytes.size == 0, "the bytes for \"%s\" are NULL", name);
-    const mgpt_key key = mgpt_make_key("data", name);
-    return add_entry(writer, (mgpt_file_entry){.stored = {key.text, "U8", 1, {bytes.size}, bytes}});
+    const mgi_key key = mgi_make_key("data", name);
+    return add_entry(writer, (mgi_file_entry){.stored = {key.text, "U8", 1, {bytes.size}, bytes}});
 }
 
 mgpt_status mgpt_file_put_bytes(mgpt_file_writer *writer, const char *name, const void *data, size_t size) {
@@ -142,7 +142,7 @@ mgpt_status mgpt_file_put_bytes(mgpt_file_writer *writer, const char *name, cons
 
 mgpt_status mgpt_file_put_tensor(mgpt_file_writer *writer, const char *name, mgpt_tensor tensor) {
     MGPT_TRY(keep(writer, check_name(writer, name)));
-    const mgpt_key key = mgpt_make_key("data", name);
+    const mgi_key key = mgi_make_key("data", name);
     return keep(writer, add_tensor(writer, key.text, tensor));
 }
 
@@ -156,17 +156,17 @@ mgpt_status mgpt_model_save(const mgpt_model *model, const char *path, const mgp
     return status;
 }
 
-static mgpt_status add_file(mgpt_file_writer *writer, const mgpt_safetensors *file) {
+static mgpt_status add_file(mgpt_file_writer *writer, const mgi_safetensors *file) {
     MGPT_TRY(start_metadata(writer));
     const char *key;
     json_t *value;
     json_object_foreach(file->metadata, key, value) {
-        if (mgpt_is_training(key) || json_object_get(writer->metadata, key)) continue;
-        MGPT_TRY(mgpt_json_set_text(writer->metadata, key, json_string_value(value)));
+        if (mgi_is_training(key) || json_object_get(writer->metadata, key)) continue;
+        MGPT_TRY(mgi_json_set_text(writer->metadata, key, json_string_value(value)));
     }
     for (size_t i = 0; i < file->count; i++)
-        if (!mgpt_is_training(file->tensors[i].name))
-            MGPT_TRY(add_entry(writer, (mgpt_file_entry){.stored = file->tensors[i]}));
+        if (!mgi_is_training(file->tensors[i].name))
+            MGPT_TRY(add_entry(writer, (mgi_file_entry){.stored = file->tensors[i]}));
     return MGPT_OK;
 }
 

@@ -6,16 +6,16 @@ enum { VERSION = 3, ALIGNMENT = 32, GGML_F32 = 0, GGML_Q8_0 = 8 };
 
 static uint64_t padding(uint64_t size) { return (ALIGNMENT - size % ALIGNMENT) % ALIGNMENT; }
 
-static void add_bytes(mgpt_gguf *file, const void *data, size_t size) {
+static void add_bytes(mgi_gguf *file, const void *data, size_t size) {
     if (file->output) mgpt_output_write(file->output, data, size);
     file->written += size;
 }
 
-static void add_count(mgpt_gguf *file, uint64_t count) { add_bytes(file, &count, sizeof count); }
+static void add_count(mgi_gguf *file, uint64_t count) { add_bytes(file, &count, sizeof count); }
 
-void mgpt_gguf_add_integer(mgpt_gguf *file, uint32_t value) { add_bytes(file, &value, sizeof value); }
+void mgi_gguf_add_integer(mgi_gguf *file, uint32_t value) { add_bytes(file, &value, sizeof value); }
 
-static void add_joined(mgpt_gguf *file, const char *first, char between, const char *second) {
+static void add_joined(mgi_gguf *file, const char *first, char between, const char *second) {
     add_count(file, strlen(first) + (second ? 1 + strlen(second) : 0));
     add_bytes(file, first, strlen(first));
     if (!second) return;
@@ -23,68 +23,68 @@ static void add_joined(mgpt_gguf *file, const char *first, char between, const c
     add_bytes(file, second, strlen(second));
 }
 
-void mgpt_gguf_add_string(mgpt_gguf *file, const char *first, const char *second) {
+void mgi_gguf_add_string(mgi_gguf *file, const char *first, const char *second) {
     add_joined(file, first, ' ', second);
 }
 
-void mgpt_gguf_start(mgpt_gguf *file, uint64_t tensors, uint64_t pairs) {
+void mgi_gguf_start(mgi_gguf *file, uint64_t tensors, uint64_t pairs) {
     add_bytes(file, "GGUF", 4);
-    mgpt_gguf_add_integer(file, VERSION);
+    mgi_gguf_add_integer(file, VERSION);
     add_count(file, tensors);
     add_count(file, pairs);
 }
 
-static void put_key(mgpt_gguf *file, const char *scope, const char *name, mgpt_gguf_type type) {
+static void put_key(mgi_gguf *file, const char *scope, const char *name, mgi_gguf_type type) {
     add_joined(file, scope, '.', name);
-    mgpt_gguf_add_integer(file, type);
+    mgi_gguf_add_integer(file, type);
     file->pairs++;
 }
 
-void mgpt_gguf_put_size(mgpt_gguf *file, const char *scope, const char *name, size_t value) {
-    put_key(file, scope, name, MGPT_GGUF_UINT32);
-    mgpt_gguf_add_integer(file, (uint32_t)value);
+void mgi_gguf_put_size(mgi_gguf *file, const char *scope, const char *name, size_t value) {
+    put_key(file, scope, name, MGI_GGUF_UINT32);
+    mgi_gguf_add_integer(file, (uint32_t)value);
 }
 
-void mgpt_gguf_put_real(mgpt_gguf *file, const char *scope, const char *name, double value) {
+void mgi_gguf_put_real(mgi_gguf *file, const char *scope, const char *name, double value) {
     const float single = (float)value;
-    put_key(file, scope, name, MGPT_GGUF_FLOAT32);
+    put_key(file, scope, name, MGI_GGUF_FLOAT32);
     add_bytes(file, &single, sizeof single);
 }
 
-void mgpt_gguf_put_flag(mgpt_gguf *file, const char *scope, const char *name, bool value) {
+void mgi_gguf_put_flag(mgi_gguf *file, const char *scope, const char *name, bool value) {
     const uint8_t byte = value;
-    put_key(file, scope, name, MGPT_GGUF_BOOL);
+    put_key(file, scope, name, MGI_GGUF_BOOL);
     add_bytes(file, &byte, 1);
 }
 
-void mgpt_gguf_put_text(mgpt_gguf *file, const char *scope, const char *name, const char *text) {
-    put_key(file, scope, name, MGPT_GGUF_STRING);
-    mgpt_gguf_add_string(file, text, NULL);
+void mgi_gguf_put_text(mgi_gguf *file, const char *scope, const char *name, const char *text) {
+    put_key(file, scope, name, MGI_GGUF_STRING);
+    mgi_gguf_add_string(file, text, NULL);
 }
 
-void mgpt_gguf_put_array(mgpt_gguf *file, const char *scope, const char *name, mgpt_gguf_type type, size_t count) {
-    put_key(file, scope, name, MGPT_GGUF_ARRAY);
-    mgpt_gguf_add_integer(file, type);
+void mgi_gguf_put_array(mgi_gguf *file, const char *scope, const char *name, mgi_gguf_type type, size_t count) {
+    put_key(file, scope, name, MGI_GGUF_ARRAY);
+    mgi_gguf_add_integer(file, type);
     add_count(file, count);
 }
 
-void mgpt_gguf_describe(mgpt_gguf *file, const char *name, mgpt_dtype dtype, size_t rows, size_t cols) {
-    mgpt_gguf_add_string(file, name, NULL);
-    mgpt_gguf_add_integer(file, rows ? 2 : 1);
+void mgi_gguf_describe(mgi_gguf *file, const char *name, mgpt_dtype dtype, size_t rows, size_t cols) {
+    mgi_gguf_add_string(file, name, NULL);
+    mgi_gguf_add_integer(file, rows ? 2 : 1);
     add_count(file, cols); /* The dimension that varies fastest comes first. */
     if (rows) add_count(file, rows);
-    mgpt_gguf_add_integer(file, dtype == MGPT_Q8_0 ? GGML_Q8_0 : GGML_F32);
+    mgi_gguf_add_integer(file, dtype == MGPT_Q8_0 ? GGML_Q8_0 : GGML_F32);
     add_count(file, file->described);
     file->described += mgpt_dtype_bytes(dtype, (rows ? rows : 1) * cols);
     file->described += padding(file->described);
 }
 
-static void align(mgpt_gguf *file) {
+static void align(mgi_gguf *file) {
     static const char zeros[ALIGNMENT] = {0};
     add_bytes(file, zeros, padding(file->written));
 }
 
-void mgpt_gguf_add_tensor(mgpt_gguf *file, const void *data, size_t size) {
+void mgi_gguf_add_tensor(mgi_gguf *file, const void *data, size_t size) {
     align(file);
     add_bytes(file, data, size);
     align(file);

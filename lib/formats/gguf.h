@@ -6,38 +6,38 @@
 #include <minigpt/io.h>
 #include <minigpt/tensor.h>
 
-typedef enum mgpt_gguf_type {
-    MGPT_GGUF_UINT32 = 4,
-    MGPT_GGUF_INT32 = 5,
-    MGPT_GGUF_FLOAT32 = 6,
-    MGPT_GGUF_BOOL = 7,
-    MGPT_GGUF_STRING = 8,
-    MGPT_GGUF_ARRAY = 9
-} mgpt_gguf_type;
+typedef enum mgi_gguf_type {
+    MGI_GGUF_UINT32 = 4,
+    MGI_GGUF_INT32 = 5,
+    MGI_GGUF_FLOAT32 = 6,
+    MGI_GGUF_BOOL = 7,
+    MGI_GGUF_STRING = 8,
+    MGI_GGUF_ARRAY = 9
+} mgi_gguf_type;
 
 /* With no output it writes nothing, and only counts the pairs that the start must announce. */
-typedef struct mgpt_gguf {
+typedef struct mgi_gguf {
     mgpt_output *output;
     uint64_t pairs, written, described;
-} mgpt_gguf;
+} mgi_gguf;
 
-void mgpt_gguf_start(mgpt_gguf *file, uint64_t tensors, uint64_t pairs);
+void mgi_gguf_start(mgi_gguf *file, uint64_t tensors, uint64_t pairs);
 
 /* A pair's key is `scope`, a dot and `name`. */
-void mgpt_gguf_put_size(mgpt_gguf *file, const char *scope, const char *name, size_t value);
-void mgpt_gguf_put_real(mgpt_gguf *file, const char *scope, const char *name, double value);
-void mgpt_gguf_put_flag(mgpt_gguf *file, const char *scope, const char *name, bool value);
-void mgpt_gguf_put_text(mgpt_gguf *file, const char *scope, const char *name, const char *text);
+void mgi_gguf_put_size(mgi_gguf *file, const char *scope, const char *name, size_t value);
+void mgi_gguf_put_real(mgi_gguf *file, const char *scope, const char *name, double value);
+void mgi_gguf_put_flag(mgi_gguf *file, const char *scope, const char *name, bool value);
+void mgi_gguf_put_text(mgi_gguf *file, const char *scope, const char *name, const char *text);
 
 /* `count` elements follow. A string element is `first`, and then a space and `second` unless that is NULL. */
-void mgpt_gguf_put_array(mgpt_gguf *file, const char *scope, const char *name, mgpt_gguf_type type, size_t count);
-void mgpt_gguf_add_integer(mgpt_gguf *file, uint32_t value);
-void mgpt_gguf_add_string(mgpt_gguf *file, const char *first, const char *second);
+void mgi_gguf_put_array(mgi_gguf *file, const char *scope, const char *name, mgi_gguf_type type, size_t count);
+void mgi_gguf_add_integer(mgi_gguf *file, uint32_t value);
+void mgi_gguf_add_string(mgi_gguf *file, const char *first, const char *second);
 
 /* After the pairs. `dtype` is MGPT_F32 or MGPT_Q8_0, and `rows` is 0 for a vector. */
-void mgpt_gguf_describe(mgpt_gguf *file, const char *name, mgpt_dtype dtype, size_t rows, size_t cols);
+void mgi_gguf_describe(mgi_gguf *file, const char *name, mgpt_dtype dtype, size_t rows, size_t cols);
 
 /* After the descriptions, and in their order. */
-void mgpt_gguf_add_tensor(mgpt_gguf *file, const void *data, size_t size);
+void mgi_gguf_add_tensor(mgi_gguf *file, const void *data, size_t size);
 
 #endif

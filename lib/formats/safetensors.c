@@ -26,33 +26,33 @@ static size_t element_size(const char *type) {
     return 0;
 }
 
-bool mgpt_stored_as_matrix(const mgpt_stored_tensor *tensor, mgpt_matrix *matrix) {
+bool mgi_stored_as_matrix(const mgi_stored_tensor *tensor, mgi_matrix *matrix) {
     const size_t *shape = tensor->shape;
     if (tensor->bytes.size == 0) return false;
     if (strcmp(tensor->type, OUR_TYPES[MGPT_Q8_0]) == 0) {
         if (tensor->rank != 3 || shape[2] != Q8_BLOCK_BYTES) return false;
-        *matrix = (mgpt_matrix){MGPT_Q8_0, shape[0], shape[1] * MGPT_Q8_BLOCK, tensor->bytes.data};
+        *matrix = (mgi_matrix){MGPT_Q8_0, shape[0], shape[1] * MGPT_Q8_BLOCK, tensor->bytes.data};
         return true;
     }
     if (tensor->rank != 1 && tensor->rank != 2) return false;
     for (mgpt_dtype dtype = MGPT_F32; dtype < MGPT_Q8_0; dtype++) {
         if (strcmp(tensor->type, OUR_TYPES[dtype]) != 0) continue;
-        *matrix = (mgpt_matrix){dtype, tensor->rank == 2 ? shape[0] : 1, shape[tensor->rank - 1], tensor->bytes.data};
+        *matrix = (mgi_matrix){dtype, tensor->rank == 2 ? shape[0] : 1, shape[tensor->rank - 1], tensor->bytes.data};
         return true;
     }
     return false;
 }
 
-mgpt_stored_tensor mgpt_stored_from_matrix(const char *name, mgpt_matrix matrix) {
+mgi_stored_tensor mgi_stored_from_matrix(const char *name, mgi_matrix matrix) {
     const char *type = OUR_TYPES[matrix.dtype];
     const mgpt_bytes bytes = {matrix.data, mgpt_dtype_bytes(matrix.dtype, matrix.rows * matrix.cols)};
-    if (matrix.dtype != MGPT_Q8_0) return (mgpt_stored_tensor){name, type, 2, {matrix.rows, matrix.cols}, bytes};
-    return (mgpt_stored_tensor){name, type, 3, {matrix.rows, matrix.cols / MGPT_Q8_BLOCK, Q8_BLOCK_BYTES}, bytes};
+    if (matrix.dtype != MGPT_Q8_0) return (mgi_stored_tensor){name, type, 2, {matrix.rows, matrix.cols}, bytes};
+    return (mgi_stored_tensor){name, type, 3, {matrix.rows, matrix.cols / MGPT_Q8_BLOCK, Q8_BLOCK_BYTES}, bytes};
 }
 
 /* ---- Reading ---- */
 
-mgpt_status mgpt_refuse_foreign(mgpt_bytes bytes, const char *name) {
+mgpt_status mgi_refuse_foreign(mgpt_bytes bytes, const char *name) {
     static const char PICKLE[] = "a Python pickle, which can run code and is never read; use a .safetensors file";
     static const char PAGE[] = "a web page, perhaps an error from a download; download the file itself";
     static const struct {
@@ -92,7 +92,7 @@ static mgpt_status find_header(mgpt_bytes bytes, const char *name, mgpt_bytes *h
     if (bytes.size > LENGTH_SIZE) memcpy(&length, start, LENGTH_SIZE);
     /* The first bytes of a length can spell anything, so they are a signature only if they cannot be a length. */
     if (bytes.size <= LENGTH_SIZE || length > UINT32_MAX || start[LENGTH_SIZE] != '{') {
-        if (bytes.size > LENGTH_SIZE || bytes.size == 0) MGPT_TRY(mgpt_refuse_foreign(bytes, name));
+        if (bytes.size > LENGTH_SIZE || bytes.size == 0) MGPT_TRY(mgi_refuse_foreign(bytes, name));
         if (bytes.size <= LENGTH_SIZE) return truncated(name, bytes.size, LENGTH_SIZE + 2);
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is not a safetensors file, or its start is damaged", name);
     }
@@ -102,16 +102,16 @@ static mgpt_status find_header(mgpt_bytes bytes, const char *name, mgpt_bytes *h
 }
 
 /* Fills in the tensor's type and shape, and the size that they imply. */
-static mgpt_status parse_shape(const json_t *entry, const char *name, mgpt_stored_tensor *tensor) {
+static mgpt_status parse_shape(const json_t *entry, const char *name, mgi_stored_tensor *tensor) {
     const json_t *shape = json_object_get(entry, "shape");
     tensor->type = json_string_value(json_object_get(entry, "dtype"));
     tensor->rank = json_array_size(shape);
     if (!tensor->type || !json_is_array(shape)) return damaged(name, tensor->name, "has no dtype or no shape");
-    if (tensor->rank > MGPT_MAX_RANK) return damaged(name, tensor->name, "has more than 8 dimensions");
+    if (tensor->rank > MGI_MAX_RANK) return damaged(name, tensor->name, "has more than 8 dimensions");
     size_t size = element_size(tensor->type);
     if (size == 0) return damaged(name, tensor->name, "has a dtype that is not known");
     for (size_t i = 0; i < tensor->rank; i++)
-        if (!mgpt_json_get_size(json_array_get(shape, i), SIZE_MAX, &tensor->shape[i]) ||
+        if (!mgi_json_get_size(json_array_get(shape, i), SIZE_MAX, &tensor->shape[i]) ||
             __builtin_mul_overflow(size, tensor->shape[i], &size))
             return damaged(name, tensor->name, "has an impossible shape");
     tensor->bytes.size = size;
@@ -120,12 +120,12 @@ static mgpt_status parse_shape(const json_t *entry, const char *name, mgpt_store
 
 /* The tensors' bytes start `first` bytes into the file. */
 static mgpt_status parse_tensor(const json_t *entry, mgpt_bytes file, size_t first, const char *name,
-                                mgpt_stored_tensor *tensor) {
+                                mgi_stored_tensor *tensor) {
     MGPT_TRY(parse_shape(entry, name, tensor));
     const json_t *offsets = json_object_get(entry, "data_offsets");
     size_t begin = 0, end = 0;
-    if (json_array_size(offsets) != 2 || !mgpt_json_get_size(json_array_get(offsets, 0), SIZE_MAX / 2, &begin) ||
-        !mgpt_json_get_size(json_array_get(offsets, 1), SIZE_MAX / 2, &end) || end < begin ||
+    if (json_array_size(offsets) != 2 || !mgi_json_get_size(json_array_get(offsets, 0), SIZE_MAX / 2, &begin) ||
+        !mgi_json_get_size(json_array_get(offsets, 1), SIZE_MAX / 2, &end) || end < begin ||
         end - begin != tensor->bytes.size)
         return damaged(name, tensor->name, "has offsets that do not match its shape");
     if (end > file.size - first) return truncated(name, file.size, (uint64_t)first + end);
@@ -134,16 +134,16 @@ static mgpt_status parse_tensor(const json_t *entry, mgpt_bytes file, size_t fir
 }
 
 static int by_place(const void *left, const void *right) {
-    const mgpt_bytes a = ((const mgpt_stored_tensor *)left)->bytes, b = ((const mgpt_stored_tensor *)right)->bytes;
+    const mgpt_bytes a = ((const mgi_stored_tensor *)left)->bytes, b = ((const mgi_stored_tensor *)right)->bytes;
     if (a.data != b.data) return (const char *)a.data < (const char *)b.data ? -1 : 1;
     return (a.size > b.size) - (a.size < b.size);
 }
 
 static int by_name(const void *left, const void *right) {
-    return strcmp(((const mgpt_stored_tensor *)left)->name, ((const mgpt_stored_tensor *)right)->name);
+    return strcmp(((const mgi_stored_tensor *)left)->name, ((const mgi_stored_tensor *)right)->name);
 }
 
-static mgpt_status check_coverage(mgpt_safetensors *file, mgpt_bytes bytes, size_t first, const char *name) {
+static mgpt_status check_coverage(mgi_safetensors *file, mgpt_bytes bytes, size_t first, const char *name) {
     qsort(file->tensors, file->count, sizeof *file->tensors, by_place);
     size_t at = first;
     for (size_t i = 0; i < file->count; i++) {
@@ -167,14 +167,14 @@ static mgpt_status check_metadata(json_t *metadata, const char *name) {
 }
 
 static mgpt_status check_count(size_t count, const char *name, mgpt_status refusal) {
-    if (count <= MGPT_MAX_TENSORS) return MGPT_OK;
-    return MGPT_FAIL(refusal, "%s has %zu tensors; the limit is %d", name, count, MGPT_MAX_TENSORS);
+    if (count <= MGI_MAX_TENSORS) return MGPT_OK;
+    return MGPT_FAIL(refusal, "%s has %zu tensors; the limit is %d", name, count, MGI_MAX_TENSORS);
 }
 
-mgpt_status mgpt_safetensors_parse(mgpt_context *context, mgpt_bytes bytes, const char *name, mgpt_safetensors *file) {
+mgpt_status mgi_safetensors_parse(mgpt_context *context, mgpt_bytes bytes, const char *name, mgi_safetensors *file) {
     mgpt_bytes header;
     MGPT_TRY(find_header(bytes, name, &header));
-    const mgpt_status status = mgpt_json_parse(context, header, "its header", &file->header);
+    const mgpt_status status = mgi_json_parse(context, header, "its header", &file->header);
     if (status != MGPT_OK)
         return MGPT_FAIL(status, "%s %s: %s", name, status == MGPT_ERROR_FORMAT ? "is damaged" : "cannot be read",
                          mgpt_last_error());
@@ -197,32 +197,32 @@ mgpt_status mgpt_safetensors_parse(mgpt_context *context, mgpt_bytes bytes, cons
     return MGPT_OK;
 }
 
-void mgpt_safetensors_clear(mgpt_safetensors *file) {
+void mgi_safetensors_clear(mgi_safetensors *file) {
     json_decref(file->header);
     mgpt_free(file->tensors);
-    *file = (mgpt_safetensors){0};
+    *file = (mgi_safetensors){0};
 }
 
-const mgpt_stored_tensor *mgpt_safetensors_find(const mgpt_safetensors *file, const char *name) {
-    const mgpt_stored_tensor wanted = {.name = name};
+const mgi_stored_tensor *mgi_safetensors_find(const mgi_safetensors *file, const char *name) {
+    const mgi_stored_tensor wanted = {.name = name};
     return bsearch(&wanted, file->tensors, file->count, sizeof *file->tensors, by_name);
 }
 
-const char *mgpt_safetensors_text(const mgpt_safetensors *file, const char *key) {
+const char *mgi_safetensors_text(const mgi_safetensors *file, const char *key) {
     return json_string_value(json_object_get(file->metadata, key));
 }
 
 /* ---- Writing ---- */
 
-static mgpt_status describe(json_t *header, json_t *metadata, const mgpt_stored_tensor *tensors, size_t count) {
-    MGPT_TRY(mgpt_json_set(header, METADATA, json_incref(metadata)));
+static mgpt_status describe(json_t *header, json_t *metadata, const mgi_stored_tensor *tensors, size_t count) {
+    MGPT_TRY(mgi_json_set(header, METADATA, json_incref(metadata)));
     size_t at = 0;
-    for (const mgpt_stored_tensor *tensor = tensors; tensor < tensors + count; tensor++) {
+    for (const mgi_stored_tensor *tensor = tensors; tensor < tensors + count; tensor++) {
         json_t *entry = json_pack("{ss s[] s[II]}", "dtype", tensor->type, "shape", "data_offsets", (json_int_t)at,
                                   (json_int_t)at + (json_int_t)tensor->bytes.size);
-        MGPT_TRY(mgpt_json_set(header, tensor->name, entry));
+        MGPT_TRY(mgi_json_set(header, tensor->name, entry));
         for (size_t i = 0; i < tensor->rank; i++)
-            MGPT_TRY(mgpt_json_append(json_object_get(entry, "shape"), json_integer((json_int_t)tensor->shape[i])));
+            MGPT_TRY(mgi_json_append(json_object_get(entry, "shape"), json_integer((json_int_t)tensor->shape[i])));
         at += tensor->bytes.size;
     }
     return MGPT_OK;
@@ -230,11 +230,11 @@ static mgpt_status describe(json_t *header, json_t *metadata, const mgpt_stored_
 
 static mgpt_status frame(mgpt_context *context, const char *text, char **header, size_t *size) {
     const size_t used = LENGTH_SIZE + strlen(text);
-    const size_t padded = (used + MGPT_FILE_ALIGNMENT - 1) / MGPT_FILE_ALIGNMENT * MGPT_FILE_ALIGNMENT;
+    const size_t padded = (used + MGI_FILE_ALIGNMENT - 1) / MGI_FILE_ALIGNMENT * MGI_FILE_ALIGNMENT;
     const uint64_t length = padded - LENGTH_SIZE;
-    MGPT_REQUIRE(length <= MGPT_MAX_JSON,
+    MGPT_REQUIRE(length <= MGI_MAX_JSON,
                  "the file's header would have %" PRIu64 " bytes, and the limit is %d; attach long texts as bytes",
-                 length, MGPT_MAX_JSON);
+                 length, MGI_MAX_JSON);
     *header = mgpt_allocate(context, padded + 1, 1);
     if (!*header) return MGPT_ERROR_MEMORY;
     memcpy(*header, &length, LENGTH_SIZE);
@@ -243,13 +243,13 @@ static mgpt_status frame(mgpt_context *context, const char *text, char **header,
     return MGPT_OK;
 }
 
-mgpt_status mgpt_safetensors_header(mgpt_context *context, json_t *metadata, const mgpt_stored_tensor *tensors,
-                                    size_t count, char **header, size_t *size) {
+mgpt_status mgi_safetensors_header(mgpt_context *context, json_t *metadata, const mgi_stored_tensor *tensors,
+                                   size_t count, char **header, size_t *size) {
     MGPT_TRY(check_count(count, "the file", MGPT_ERROR_ARGUMENT));
     json_t *object = json_object();
     char *text = NULL;
     mgpt_status status = describe(object, metadata, tensors, count);
-    if (status == MGPT_OK) status = mgpt_json_print(context, object, JSON_COMPACT, &text);
+    if (status == MGPT_OK) status = mgi_json_print(context, object, JSON_COMPACT, &text);
     if (status == MGPT_OK) status = frame(context, text, header, size);
     mgpt_free(text);
     json_decref(object);

@@ -7,7 +7,7 @@ const char *const mgpt_activation_names[] = {"identity", "tanh",  "sigmoid", "re
 static mgpt_activation function_of(const mgpt_layer *layer) { return *(const mgpt_activation *)mgpt_layer_data(layer); }
 
 static mgpt_status declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
-    MGPT_TRY(mgpt_expect_reals(input));
+    MGPT_TRY(mgi_expect_reals(input));
     MGPT_REQUIRE(function_of(layer) >= MGPT_IDENTITY, "no activation is chosen");
     const bool gated = function_of(layer) == MGPT_SWIGLU;
     MGPT_REQUIRE(!gated || input.width % 2 == 0, "swiglu needs an even width, not %zu", input.width);
@@ -28,7 +28,7 @@ static mgpt_status calc_hidden_gradient(const mgpt_layer *layer, mgpt_run *run, 
 
 static const mgpt_setting settings[] = {{"function", MGPT_SETTING_CHOICE, 0, mgpt_activation_names}, END_OF_SETTINGS};
 
-const mgpt_layer_type mgpt_activation_type = {
+const mgpt_layer_type mgi_activation_type = {
     .size = sizeof(mgpt_layer_type),
     .name = "activation",
     .data_size = sizeof(mgpt_activation),
@@ -40,5 +40,5 @@ const mgpt_layer_type mgpt_activation_type = {
 };
 
 mgpt_status mgpt_add_activation(mgpt_layer *parent, const char *name, mgpt_activation function) {
-    return mgpt_add_layer(parent, name, &mgpt_activation_type, &function);
+    return mgpt_add_layer(parent, name, &mgi_activation_type, &function);
 }

@@ -16,9 +16,9 @@ static mgpt_status add_half(mgpt_layer *block, const char *norm_name, const char
 
 static mgpt_status declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
     const mgpt_block_options *options = mgpt_layer_data(layer);
-    MGPT_TRY(mgpt_expect_no_parts(layer));
-    MGPT_TRY(add_half(layer, "attention_norm", "attention", &mgpt_mha_type, &options->attention));
-    MGPT_TRY(add_half(layer, "feed_forward_norm", "feed_forward", &mgpt_feed_forward_type, &options->feed_forward));
+    MGPT_TRY(mgi_expect_no_parts(layer));
+    MGPT_TRY(add_half(layer, "attention_norm", "attention", &mgi_mha_type, &options->attention));
+    MGPT_TRY(add_half(layer, "feed_forward_norm", "feed_forward", &mgi_feed_forward_type, &options->feed_forward));
     return mgpt_sequence_declare(layer, input, output);
 }
 
@@ -30,7 +30,7 @@ static const mgpt_setting settings[] = {
     SETTING("", 0, mgpt_block_options, dropout, REAL),
     END_OF_SETTINGS};
 
-const mgpt_layer_type mgpt_block_type = {
+const mgpt_layer_type mgi_block_type = {
     .size = sizeof(mgpt_layer_type),
     .name = "block",
     .data_size = sizeof(mgpt_block_options),
@@ -45,5 +45,5 @@ const mgpt_layer_type mgpt_block_type = {
 };
 
 mgpt_status mgpt_add_block(mgpt_layer *parent, const char *name, const mgpt_block_options *options) {
-    return mgpt_add_layer(parent, name, &mgpt_block_type, options);
+    return mgpt_add_layer(parent, name, &mgi_block_type, options);
 }

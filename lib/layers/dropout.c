@@ -7,7 +7,7 @@ static mgpt_status declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *outp
     MGPT_REQUIRE(probability_of(layer) >= 0 && probability_of(layer) < 1,
                  "the dropout probability is %g, but must be from 0 to below 1", probability_of(layer));
     *output = input;
-    return mgpt_expect_reals(input);
+    return mgi_expect_reals(input);
 }
 
 /* y = x ⊙ mask / (1 − probability) while training, and otherwise x. */
@@ -26,7 +26,7 @@ static mgpt_status calc_hidden_gradient(const mgpt_layer *layer, mgpt_run *run, 
 
 static const mgpt_setting settings[] = {{"probability", MGPT_SETTING_REAL, 0, NULL}, END_OF_SETTINGS};
 
-const mgpt_layer_type mgpt_dropout_type = {
+const mgpt_layer_type mgi_dropout_type = {
     .size = sizeof(mgpt_layer_type),
     .name = "dropout",
     .data_size = sizeof(double),
@@ -38,5 +38,5 @@ const mgpt_layer_type mgpt_dropout_type = {
 };
 
 mgpt_status mgpt_add_dropout(mgpt_layer *parent, const char *name, double probability) {
-    return mgpt_add_layer(parent, name, &mgpt_dropout_type, &probability);
+    return mgpt_add_layer(parent, name, &mgi_dropout_type, &probability);
 }

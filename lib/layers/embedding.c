@@ -47,7 +47,7 @@ static mgpt_status update_weights(const mgpt_layer *layer, mgpt_run *run, mgpt_o
 static const mgpt_setting settings[] = {SETTING("", 0, mgpt_embedding_options, width, SIZE),
                                         SETTING("", 0, mgpt_embedding_options, deviation, REAL), END_OF_SETTINGS};
 
-const mgpt_layer_type mgpt_embedding_type = {
+const mgpt_layer_type mgi_embedding_type = {
     .size = sizeof(mgpt_layer_type),
     .name = "embedding",
     .data_size = sizeof(embedding),
@@ -61,5 +61,5 @@ const mgpt_layer_type mgpt_embedding_type = {
 };
 
 mgpt_status mgpt_add_embedding(mgpt_layer *parent, const char *name, const mgpt_embedding_options *options) {
-    return mgpt_add_layer(parent, name, &mgpt_embedding_type, options);
+    return mgpt_add_layer(parent, name, &mgi_embedding_type, options);
 }

@@ -24,7 +24,7 @@ static mgpt_status declare_adapter(mgpt_layer *layer, size_t inputs) {
 static mgpt_status declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
     linear *self = mgpt_layer_data(layer);
     const mgpt_linear_options *options = &self->options;
-    MGPT_TRY(mgpt_expect_reals(input));
+    MGPT_TRY(mgi_expect_reals(input));
     MGPT_REQUIRE(options->outputs > 0, "outputs is 0");
     *output = (mgpt_shape){.width = options->outputs};
 
@@ -106,7 +106,7 @@ static const mgpt_setting settings[] = {
     SETTING("", 0, mgpt_linear_options, tied_to, NAME),    SETTING("", 0, mgpt_linear_options, lora.rank, SIZE),
     SETTING("", 0, mgpt_linear_options, lora.scale, REAL), END_OF_SETTINGS};
 
-const mgpt_layer_type mgpt_linear_type = {
+const mgpt_layer_type mgi_linear_type = {
     .size = sizeof(mgpt_layer_type),
     .name = "linear",
     .data_size = sizeof(linear),
@@ -121,11 +121,11 @@ const mgpt_layer_type mgpt_linear_type = {
 };
 
 mgpt_status mgpt_add_linear(mgpt_layer *parent, const char *name, const mgpt_linear_options *options) {
-    return mgpt_add_layer(parent, name, &mgpt_linear_type, options);
+    return mgpt_add_layer(parent, name, &mgi_linear_type, options);
 }
 
-mgpt_status mgpt_add_projection(mgpt_layer *parent, const char *name, const mgpt_projection_options *options,
-                                size_t outputs, double deviation) {
+mgpt_status mgi_add_projection(mgpt_layer *parent, const char *name, const mgpt_projection_options *options,
+                               size_t outputs, double deviation) {
     return mgpt_add_linear(
         parent, name,
         &(mgpt_linear_options){

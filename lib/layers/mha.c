@@ -31,15 +31,15 @@ static mgpt_status fill_defaults(mgpt_mha_options *options, size_t width) {
 static mgpt_status declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
     mha *self = mgpt_layer_data(layer);
     const mgpt_projection_options *projections = &self->options.projections;
-    MGPT_TRY(mgpt_expect_reals(input));
-    MGPT_TRY(mgpt_expect_no_parts(layer));
+    MGPT_TRY(mgi_expect_reals(input));
+    MGPT_TRY(mgi_expect_no_parts(layer));
     MGPT_TRY(fill_defaults(&self->options, input.width));
     self->q_width = self->options.heads * self->options.head_size;
     self->kv_width = self->options.kv_heads * self->options.head_size;
 
-    MGPT_TRY(mgpt_add_projection(layer, "qkv", projections, self->q_width + 2 * self->kv_width,
-                                 projections->input_deviation));
-    MGPT_TRY(mgpt_add_projection(layer, "output", projections, input.width, projections->output_deviation));
+    MGPT_TRY(mgi_add_projection(layer, "qkv", projections, self->q_width + 2 * self->kv_width,
+                                projections->input_deviation));
+    MGPT_TRY(mgi_add_projection(layer, "output", projections, input.width, projections->output_deviation));
     MGPT_TRY(mgpt_declare_part(mgpt_part(layer, QKV_PART), input, output));
     MGPT_TRY(mgpt_declare_ring(layer, self->options.window, self->kv_width, &self->ring));
     return mgpt_declare_part(mgpt_part(layer, OUTPUT_PART), (mgpt_shape){.width = self->q_width}, output);
@@ -142,7 +142,7 @@ static mgpt_status calc_delta_weights(const mgpt_layer *layer, mgpt_run *run, mg
 
 static const mgpt_setting settings[] = {MHA_SETTINGS("", 0), END_OF_SETTINGS};
 
-const mgpt_layer_type mgpt_mha_type = {
+const mgpt_layer_type mgi_mha_type = {
     .size = sizeof(mgpt_layer_type),
     .name = "mha",
     .data_size = sizeof(mha),
@@ -157,5 +157,5 @@ const mgpt_layer_type mgpt_mha_type = {
 };
 
 mgpt_status mgpt_add_mha(mgpt_layer *parent, const char *name, const mgpt_mha_options *options) {
-    return mgpt_add_layer(parent, name, &mgpt_mha_type, options);
+    return mgpt_add_layer(parent, name, &mgi_mha_type, options);
 }

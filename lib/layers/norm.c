@@ -12,7 +12,7 @@ enum { STATISTICS }; /* (rows, 2): the mean and 1/deviation. */
 
 static mgpt_status declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
     norm *self = mgpt_layer_data(layer);
-    MGPT_TRY(mgpt_expect_reals(input));
+    MGPT_TRY(mgi_expect_reals(input));
     if (self->options.epsilon == 0) self->options.epsilon = 1e-5;
     MGPT_REQUIRE(self->options.epsilon > 0, "epsilon is %g, but must be above 0", self->options.epsilon);
     *output = input;
@@ -69,7 +69,7 @@ static mgpt_status update_weights(const mgpt_layer *layer, mgpt_run *run, mgpt_o
 
 static const mgpt_setting settings[] = {NORM_SETTINGS("", 0), END_OF_SETTINGS};
 
-const mgpt_layer_type mgpt_norm_type = {
+const mgpt_layer_type mgi_norm_type = {
     .size = sizeof(mgpt_layer_type),
     .name = "norm",
     .data_size = sizeof(norm),
@@ -84,5 +84,5 @@ const mgpt_layer_type mgpt_norm_type = {
 };
 
 mgpt_status mgpt_add_norm(mgpt_layer *parent, const char *name, const mgpt_norm_options *options) {
-    return mgpt_add_layer(parent, name, &mgpt_norm_type, options);
+    return mgpt_add_layer(parent, name, &mgi_norm_type, options);
 }

@@ -10,7 +10,7 @@ typedef struct positions {
 
 static mgpt_status declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
     positions *self = mgpt_layer_data(layer);
-    MGPT_TRY(mgpt_expect_reals(input));
+    MGPT_TRY(mgi_expect_reals(input));
     MGPT_REQUIRE(self->options.length > 0, "length is 0");
     *output = input;
     const mgpt_parameter_spec table = {.name = "table",
@@ -76,7 +76,7 @@ static mgpt_status update_weights(const mgpt_layer *layer, mgpt_run *run, mgpt_o
 static const mgpt_setting settings[] = {SETTING("", 0, mgpt_positions_options, length, SIZE),
                                         SETTING("", 0, mgpt_positions_options, deviation, REAL), END_OF_SETTINGS};
 
-const mgpt_layer_type mgpt_positions_type = {
+const mgpt_layer_type mgi_positions_type = {
     .size = sizeof(mgpt_layer_type),
     .name = "positions",
     .data_size = sizeof(positions),
@@ -90,5 +90,5 @@ const mgpt_layer_type mgpt_positions_type = {
 };
 
 mgpt_status mgpt_add_positions(mgpt_layer *parent, const char *name, const mgpt_positions_options *options) {
-    return mgpt_add_layer(parent, name, &mgpt_positions_type, options);
+    return mgpt_add_layer(parent, name, &mgi_positions_type, options);
 }

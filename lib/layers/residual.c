@@ -2,7 +2,7 @@
 #include "layers/types.h"
 
 static mgpt_status declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
-    MGPT_TRY(mgpt_expect_reals(input));
+    MGPT_TRY(mgi_expect_reals(input));
     MGPT_TRY(mgpt_sequence_declare(layer, input, output));
     MGPT_REQUIRE(output->width == input.width, "its layers turn a width of %zu into %zu, so the two cannot be added",
                  input.width, output->width);
@@ -22,7 +22,7 @@ static mgpt_status calc_hidden_gradient(const mgpt_layer *layer, mgpt_run *run, 
     return mgpt_add(mgpt_run_queue(run), dx, dy, dx);
 }
 
-const mgpt_layer_type mgpt_residual_type = {
+const mgpt_layer_type mgi_residual_type = {
     .size = sizeof(mgpt_layer_type),
     .name = "residual",
     .declare = declare,
@@ -34,5 +34,5 @@ const mgpt_layer_type mgpt_residual_type = {
 };
 
 mgpt_status mgpt_add_residual(mgpt_layer *parent, const char *name) {
-    return mgpt_add_layer(parent, name, &mgpt_residual_type, NULL);
+    return mgpt_add_layer(parent, name, &mgi_residual_type, NULL);
 }

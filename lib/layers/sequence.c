@@ -81,7 +81,7 @@ mgpt_status mgpt_sequence_update_weights(const mgpt_layer *layer, mgpt_run *run,
     return MGPT_OK;
 }
 
-const mgpt_layer_type mgpt_sequence_type = {
+const mgpt_layer_type mgi_sequence_type = {
     .size = sizeof(mgpt_layer_type),
     .name = "sequence",
     .declare = mgpt_sequence_declare,
@@ -93,5 +93,5 @@ const mgpt_layer_type mgpt_sequence_type = {
 };
 
 mgpt_status mgpt_add_sequence(mgpt_layer *parent, const char *name) {
-    return mgpt_add_layer(parent, name, &mgpt_sequence_type, NULL);
+    return mgpt_add_layer(parent, name, &mgi_sequence_type, NULL);
 }

@@ -10,22 +10,22 @@ static const mgpt_layer_type *find_among(const mgpt_layer_type *const *types, si
 }
 
 const mgpt_layer_type *mgpt_find_layer_type(const mgpt_context *context, const char *name) {
-    static const mgpt_layer_type *const built_in[] = {
-        &mgpt_activation_type,   &mgpt_block_type,    &mgpt_dropout_type, &mgpt_embedding_type,
-        &mgpt_feed_forward_type, &mgpt_linear_type,   &mgpt_mha_type,     &mgpt_norm_type,
-        &mgpt_positions_type,    &mgpt_residual_type, &mgpt_sequence_type};
+    static const mgpt_layer_type *const built_in[] = {&mgi_activation_type, &mgi_block_type,        &mgi_dropout_type,
+                                                      &mgi_embedding_type,  &mgi_feed_forward_type, &mgi_linear_type,
+                                                      &mgi_mha_type,        &mgi_norm_type,         &mgi_positions_type,
+                                                      &mgi_residual_type,   &mgi_sequence_type};
     mgpt_context_info info;
     mgpt_context_get_info(context, &info);
     const mgpt_layer_type *own = find_among(info.layer_types, info.layer_type_count, name);
     return own ? own : find_among(built_in, sizeof built_in / sizeof *built_in, name);
 }
 
-mgpt_status mgpt_expect_reals(mgpt_shape input) {
+mgpt_status mgi_expect_reals(mgpt_shape input) {
     MGPT_REQUIRE(input.symbols == 0, "it takes real numbers, but is given ids; put an embedding before it");
     return MGPT_OK;
 }
 
-mgpt_status mgpt_expect_no_parts(const mgpt_layer *layer) {
+mgpt_status mgi_expect_no_parts(const mgpt_layer *layer) {
     MGPT_REQUIRE(mgpt_part_count(layer) == 0, "it makes its own parts, and takes no others");
     return MGPT_OK;
 }

@@ -4,9 +4,9 @@
 
 #include <minigpt/layers.h>
 
-extern const mgpt_layer_type mgpt_activation_type, mgpt_block_type, mgpt_dropout_type, mgpt_embedding_type,
-    mgpt_feed_forward_type, mgpt_linear_type, mgpt_mha_type, mgpt_norm_type, mgpt_positions_type, mgpt_residual_type,
-    mgpt_sequence_type;
+extern const mgpt_layer_type mgi_activation_type, mgi_block_type, mgi_dropout_type, mgi_embedding_type,
+    mgi_feed_forward_type, mgi_linear_type, mgi_mha_type, mgi_norm_type, mgi_positions_type, mgi_residual_type,
+    mgi_sequence_type;
 
 /* Rows of a table of settings, for options of `type` that lie `at` bytes into a layer's data. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `prefix` is a string literal that is joined to the next. */
@@ -41,13 +41,13 @@ extern const mgpt_layer_type mgpt_activation_type, mgpt_block_type, mgpt_dropout
         SETTING(prefix, at, mgpt_norm_options, no_bias, FLAG), SETTING(prefix, at, mgpt_norm_options, epsilon, REAL)
 
 /* For the `declare` of a layer that takes no ids. */
-mgpt_status mgpt_expect_reals(mgpt_shape input);
+mgpt_status mgi_expect_reals(mgpt_shape input);
 
 /* For the `declare` of a layer that makes all its own parts. */
-mgpt_status mgpt_expect_no_parts(const mgpt_layer *layer);
+mgpt_status mgi_expect_no_parts(const mgpt_layer *layer);
 
 /* Adds one of the two Linear layers that `options` describes. */
-mgpt_status mgpt_add_projection(mgpt_layer *parent, const char *name, const mgpt_projection_options *options,
-                                size_t outputs, double deviation);
+mgpt_status mgi_add_projection(mgpt_layer *parent, const char *name, const mgpt_projection_options *options,
+                               size_t outputs, double deviation);
 
 #endif

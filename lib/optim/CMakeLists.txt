@@ -1,1 +1,7 @@
-target_sources(minigpt_objects PRIVATE adam.c muon.c schedule.c sgd.c)
+target_sources(minigpt_objects PRIVATE
+  adam.c
+  muon.c
+  optimizer.c
+  schedule.c
+  sgd.c
+)

@@ -1,3 +1,17 @@
 target_sources(minigpt_objects PRIVATE
-  backward.c batch.c declare.c forward.c gradcheck.c lanes.c layer.c methods.c model.c optimizer.c plan.c run.c slab.c
-  snapshot.c stream.c team.c trainer.c weights.c)
+  backward.c
+  batch.c
+  declare.c
+  forward.c
+  gradcheck.c
+  layer.c
+  methods.c
+  model.c
+  plan.c
+  run.c
+  slab.c
+  snapshot.c
+  stream.c
+  team.c
+  weights.c
+)

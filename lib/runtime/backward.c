@@ -7,7 +7,7 @@
 static mgpt_status check_scored(const mgpt_run *run, const char *caller) {
     MGPT_REQUIRE(run && mgpt_run_trains(run), "%s needs a run that trains", caller);
     MGPT_REQUIRE(run->stage == SCORED, "%s must follow mgpt_forward and mgpt_calc_loss", caller);
-    return mgpt_check_streams_can_learn(run);
+    return mgi_check_streams_can_learn(run);
 }
 
 static void finish(mgpt_run *run) {
@@ -21,7 +21,7 @@ mgpt_status mgpt_calc_hidden_gradient(mgpt_run *run) {
         run->plan.options.mode == MGPT_TRAIN_BY_METHOD,
         "mgpt_calc_hidden_gradient needs a run made with MGPT_TRAIN_BY_METHOD; in this one, call mgpt_backward");
     const mgpt_tensor x = run_input(run), dy = mgpt_run_output(run), dx = mgpt_run_input_gradient(run);
-    MGPT_TRY(MGPT_ON_DEVICE(run->model->context, mgpt_layer_calc_hidden_gradient(run->model->root, run, x, dy, dx)));
+    MGPT_TRY(MGI_ON_DEVICE(run->model->context, mgpt_layer_calc_hidden_gradient(run->model->root, run, x, dy, dx)));
     run->stage = HIDDEN_GRADIENT_DONE;
     return MGPT_OK;
 }
@@ -29,9 +29,9 @@ mgpt_status mgpt_calc_hidden_gradient(mgpt_run *run) {
 mgpt_status mgpt_calc_delta_weights(mgpt_run *run) {
     MGPT_REQUIRE(run && run->stage == HIDDEN_GRADIENT_DONE,
                  "mgpt_calc_delta_weights must follow mgpt_calc_hidden_gradient");
-    MGPT_TRY(mgpt_check_streams_can_learn(run));
+    MGPT_TRY(mgi_check_streams_can_learn(run));
     const mgpt_tensor x = run_input(run), dy = mgpt_run_output(run);
-    MGPT_TRY(MGPT_ON_DEVICE(run->model->context, mgpt_layer_calc_delta_weights(run->model->root, run, x, dy)));
+    MGPT_TRY(MGI_ON_DEVICE(run->model->context, mgpt_layer_calc_delta_weights(run->model->root, run, x, dy)));
     finish(run);
     return MGPT_OK;
 }
@@ -45,7 +45,7 @@ static mgpt_tensor gradient_before(const mgpt_run *run, size_t index) {
     return run_kept(run, run->plan.carried[index % 2], run_rows(run), layer->input.width);
 }
 
-static mgpt_status walk(mgpt_run *run, mgpt_team_sums *sums) {
+static mgpt_status walk(mgpt_run *run, mgi_team_sums *sums) {
     const mgpt_layer *root = run->model->root;
     mgpt_tensor dy = mgpt_run_output(run);
     for (size_t i = root->part_count; i-- > 0 && mgpt_present(dy);) {
@@ -54,19 +54,19 @@ static mgpt_status walk(mgpt_run *run, mgpt_team_sums *sums) {
         const mgpt_tensor dx = gradient_before(run, i);
         MGPT_TRY(mgpt_layer_calc_hidden_gradient(layer, run, x, dy, dx));
         MGPT_TRY(mgpt_layer_calc_delta_weights(layer, run, x, dy));
-        if (sums) MGPT_TRY(mgpt_team_start_from(sums, run, i));
+        if (sums) MGPT_TRY(mgi_team_start_from(sums, run, i));
         dy = dx;
     }
     finish(run);
     return MGPT_OK;
 }
 
-mgpt_status mgpt_backward_in_team(mgpt_run *run, mgpt_team_sums *sums) {
+mgpt_status mgi_backward_in_team(mgpt_run *run, mgi_team_sums *sums) {
     MGPT_TRY(check_scored(run, "mgpt_backward"));
-    return MGPT_ON_DEVICE(run->model->context, walk(run, sums));
+    return MGI_ON_DEVICE(run->model->context, walk(run, sums));
 }
 
-mgpt_status mgpt_backward(mgpt_run *run) { return mgpt_backward_in_team(run, NULL); }
+mgpt_status mgpt_backward(mgpt_run *run) { return mgi_backward_in_team(run, NULL); }
 
 mgpt_status mgpt_clear_gradients(mgpt_run *run) {
     MGPT_REQUIRE(run, "run is NULL");

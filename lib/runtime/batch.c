@@ -3,14 +3,14 @@
 
 #include <math.h>
 
-mgpt_status mgpt_check_inputs(const mgpt_model *model, const mgpt_batch *batch) {
+mgpt_status mgi_check_inputs(const mgpt_model *model, const mgpt_batch *batch) {
     MGPT_REQUIRE(batch && batch->inputs, "the batch has no inputs");
     const mgpt_shape input = model->root->input;
     const size_t rows = size_multiply(batch->sequences, batch_length(batch)), count = size_multiply(rows, input.width);
     MGPT_REQUIRE(rows > 0, "the batch has 0 sequences");
     MGPT_REQUIRE(size_multiply(rows, size_max(input.width, model->root->output.width)) <= PTRDIFF_MAX / sizeof(double),
                  "the size of %zu sequences of %zu rows overflows", batch->sequences, batch_length(batch));
-    if (batch->streams) MGPT_TRY(mgpt_check_streams(model, batch));
+    if (batch->streams) MGPT_TRY(mgi_check_streams(model, batch));
     const int32_t *ids = batch->inputs;
     for (size_t i = 0; input.symbols && i < count; i++) {
         MGPT_REQUIRE((uint32_t)ids[i] < input.symbols, "input %zu is the id %d, but ids run from 0 to %zu", i,
@@ -29,8 +29,8 @@ static mgpt_status check_target_ids(const int32_t *ids, size_t count, size_t cla
     return MGPT_OK;
 }
 
-mgpt_status mgpt_check_targets(const mgpt_model *model, mgpt_loss loss, const mgpt_batch *batch, size_t rows,
-                               size_t *scored) {
+mgpt_status mgi_check_targets(const mgpt_model *model, mgpt_loss loss, const mgpt_batch *batch, size_t rows,
+                              size_t *scored) {
     MGPT_REQUIRE(batch && batch->targets, "the batch has no targets");
     const size_t width = model->root->output.width;
     *scored = 0;

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-uint64_t mgpt_hash_name(const char *name) {
+uint64_t mgi_hash_name(const char *name) {
     uint64_t hash = 0xCBF29CE484222325U; /* FNV-1a */
     for (; *name; name++) hash = (hash ^ (unsigned char)*name) * 0x100000001B3U;
     return hash;
@@ -13,7 +13,7 @@ uint64_t mgpt_hash_name(const char *name) {
 /* The entry of the hash table that holds this name, or the empty one where it belongs. */
 static mgpt_parameter *entry_for(const mgpt_model *model, const char *name) {
     const size_t size = 2 * model->parameter_capacity;
-    size_t at = mgpt_hash_name(name) % size;
+    size_t at = mgi_hash_name(name) % size;
     while (model->by_name[at] && strcmp(model->parameters[model->by_name[at]].name, name) != 0) at = (at + 1) % size;
     return &model->by_name[at];
 }
@@ -64,7 +64,7 @@ mgpt_status mgpt_declare_parameter(mgpt_layer *layer, const mgpt_parameter_spec 
         .may_be_narrow = spec->may_be_narrow,
         .mean = spec->mean,
         .deviation = spec->deviation};
-    MGPT_TRY(mgpt_join_names(layer->path, spec->name, added->name));
+    MGPT_TRY(mgi_join_names(layer->path, spec->name, added->name));
     mgpt_parameter *entry = entry_for(model, added->name);
     MGPT_REQUIRE(!*entry, "two parameters are named %s; give their layers different names", added->name);
     *parameter = *entry = ++model->parameter_count;
@@ -89,7 +89,7 @@ mgpt_status mgpt_declare_ring(mgpt_layer *layer, size_t window, size_t width, si
     MGPT_TRY(check_declaring(layer, false));
     MGPT_REQUIRE(is_dimension(width), "a ring's width is %zu, but sizes run from 1 to %d", width, MGPT_MAX_SIZE);
     mgpt_model *model = layer->model;
-    model_ring *rings = mgpt_make_room(model->context, model->rings, model->ring_count, sizeof *rings);
+    model_ring *rings = mgi_make_room(model->context, model->rings, model->ring_count, sizeof *rings);
     if (!rings) return MGPT_ERROR_MEMORY;
     model->rings = rings;
     *ring = model->ring_count++;
@@ -117,7 +117,7 @@ static mgpt_status check_setting(const mgpt_setting *setting, const void *value)
 }
 
 static mgpt_status declare(mgpt_layer *layer) {
-    if (layer->parent) MGPT_TRY(mgpt_join_names(layer->parent->path, layer->name, layer->path));
+    if (layer->parent) MGPT_TRY(mgi_join_names(layer->parent->path, layer->name, layer->path));
     for (const mgpt_setting *setting = layer->type->settings; setting && setting->name; setting++) {
         MGPT_TRY(check_setting(setting, (const char *)layer->data + setting->offset));
     }

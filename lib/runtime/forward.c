@@ -29,7 +29,7 @@ static mgpt_status forward(mgpt_run *run, const mgpt_batch *batch, run_stage sta
     MGPT_REQUIRE(rows <= run->inputs.rows && (!options->last_only || batch->sequences <= options->sequences),
                  "the batch has %zu sequences of %zu rows, but the run was made for %zu of %zu", batch->sequences,
                  batch_length(batch), options->sequences, options->length);
-    MGPT_TRY(mgpt_check_inputs(run->model, batch));
+    MGPT_TRY(mgi_check_inputs(run->model, batch));
 
     run->stage = stage;
     run->sequences = (mgpt_sequences){batch->sequences, batch_length(batch), batch->streams};
@@ -45,26 +45,26 @@ static mgpt_status forward(mgpt_run *run, const mgpt_batch *batch, run_stage sta
     }
     if (status != MGPT_OK) run->stage = NO_PASS;
     for (size_t i = 0; batch->streams && i < batch->sequences; i++) {
-        mgpt_stream_set_pending(batch->streams[i], run, status == MGPT_OK ? batch_length(batch) : 0);
+        mgi_stream_set_pending(batch->streams[i], run, status == MGPT_OK ? batch_length(batch) : 0);
     }
     return status;
 }
 
 mgpt_status mgpt_forward(mgpt_run *run, const mgpt_batch *batch) {
     MGPT_REQUIRE(run, "run is NULL");
-    if (mgpt_run_trains(run)) MGPT_TRY(mgpt_slab_check(&run->gradients));
-    return MGPT_ON_DEVICE(run->model->context, forward(run, batch, mgpt_run_trains(run) ? FORWARDED : PREDICTED));
+    if (mgpt_run_trains(run)) MGPT_TRY(mgi_slab_check(&run->gradients));
+    return MGI_ON_DEVICE(run->model->context, forward(run, batch, mgpt_run_trains(run) ? FORWARDED : PREDICTED));
 }
 
 mgpt_status mgpt_predict(mgpt_run *run, const mgpt_batch *batch, void *outputs) {
     MGPT_REQUIRE(run, "run is NULL");
-    MGPT_TRY(MGPT_ON_DEVICE(run->model->context, forward(run, batch, PREDICTED)));
+    MGPT_TRY(MGI_ON_DEVICE(run->model->context, forward(run, batch, PREDICTED)));
     return outputs ? mgpt_tensor_read(mgpt_run_output(run), outputs) : MGPT_OK;
 }
 
 static mgpt_status calc_loss(mgpt_run *run, mgpt_loss loss, const mgpt_batch *batch) {
     size_t scored = 0;
-    MGPT_TRY(mgpt_check_targets(run->model, loss, batch, run->output_rows, &scored));
+    MGPT_TRY(mgi_check_targets(run->model, loss, batch, run->output_rows, &scored));
     const mgpt_tensor y = mgpt_run_output(run), losses = mgpt_run_row_losses(run);
     const mgpt_tensor targets = mgpt_rows(loss == MGPT_CROSS_ENTROPY ? run->target_ids : run->targets, 0, y.rows);
     MGPT_TRY(mgpt_tensor_write(targets, batch->targets));
@@ -85,7 +85,7 @@ mgpt_status mgpt_calc_loss(mgpt_run *run, mgpt_loss loss, const mgpt_batch *batc
     MGPT_REQUIRE(loss >= MGPT_CROSS_ENTROPY && loss <= MGPT_BINARY_CROSS_ENTROPY, "loss %d is unknown", (int)loss);
     MGPT_REQUIRE(batch && batch->sequences == run->sequences.count && batch_length(batch) == run->sequences.length,
                  "the batch must have the shape of the one that went forward");
-    MGPT_TRY(MGPT_ON_DEVICE(run->model->context, calc_loss(run, loss, batch)));
+    MGPT_TRY(MGI_ON_DEVICE(run->model->context, calc_loss(run, loss, batch)));
     if (total) *total = run->loss;
     return MGPT_OK;
 }

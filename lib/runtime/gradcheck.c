@@ -192,7 +192,7 @@ mgpt_status mgpt_check_gradients(const mgpt_layer *layers, const mgpt_gradcheck_
     MGPT_REQUIRE(!options->streaming || self.options.length == 1,
                  "a stream learns from one row at a time, so length must be 1");
 
-    const mgpt_status status = MGPT_ON_DEVICE(layers->context, run_check(&self, layers));
+    const mgpt_status status = MGI_ON_DEVICE(layers->context, run_check(&self, layers));
     if (report) *report = self.worst;
     for (size_t i = 0; self.streams && i < self.options.sequences; i++) mgpt_stream_destroy(self.streams[i]);
     mgpt_free(self.streams);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-void *mgpt_make_room(mgpt_context *context, void *array, size_t count, size_t item_size) {
+void *mgi_make_room(mgpt_context *context, void *array, size_t count, size_t item_size) {
     const bool is_full = (count & (count - 1)) == 0; /* Capacities are powers of two. */
     return is_full ? mgpt_reallocate(context, array, size_max(2 * count, 1), item_size) : array;
 }
@@ -21,20 +21,20 @@ static mgpt_status create_layer(mgpt_context *context, const mgpt_layer_type *ty
     return MGPT_OK;
 }
 
-void mgpt_layer_destroy(mgpt_layer *layer) {
+void mgi_layer_destroy(mgpt_layer *layer) {
     if (!layer) return;
     if (layer->type->destroy) layer->type->destroy(layer);
-    for (size_t i = 0; i < layer->part_count; i++) mgpt_layer_destroy(layer->parts[i]);
+    for (size_t i = 0; i < layer->part_count; i++) mgi_layer_destroy(layer->parts[i]);
     mgpt_free(layer->parts);
     mgpt_free(layer);
 }
 
 mgpt_status mgpt_sequence_create(mgpt_context *context, mgpt_layer **sequence) {
     MGPT_REQUIRE(context && sequence, "context or sequence is NULL");
-    return create_layer(context, &mgpt_sequence_type, NULL, sequence);
+    return create_layer(context, &mgi_sequence_type, NULL, sequence);
 }
 
-void mgpt_sequence_destroy(mgpt_layer *sequence) { mgpt_layer_destroy(sequence); }
+void mgpt_sequence_destroy(mgpt_layer *sequence) { mgi_layer_destroy(sequence); }
 
 static mgpt_status check_type(const mgpt_layer_type *type) {
     MGPT_REQUIRE(type && type->size >= sizeof *type && type->name,
@@ -56,7 +56,7 @@ static mgpt_status check_room(const mgpt_layer *parent) {
     return MGPT_OK;
 }
 
-mgpt_status mgpt_join_names(const char *prefix, const char *name, char joined[MGPT_NAME_SIZE]) {
+mgpt_status mgi_join_names(const char *prefix, const char *name, char joined[MGPT_NAME_SIZE]) {
     const char *allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.";
     MGPT_REQUIRE(!name[strspn(name, allowed)], "the name \"%s\" may hold only letters, digits, _ and .", name);
     const int length = snprintf(joined, MGPT_NAME_SIZE, "%s%s%s", prefix, *prefix && *name ? "." : "", name);
@@ -70,11 +70,11 @@ mgpt_status mgpt_add_layer(mgpt_layer *parent, const char *name, const mgpt_laye
     MGPT_TRY(check_room(parent));
     char own_name[MGPT_NAME_SIZE] = "";
     if (name) {
-        MGPT_TRY(mgpt_join_names("", name, own_name));
+        MGPT_TRY(mgi_join_names("", name, own_name));
     } else {
         snprintf(own_name, sizeof own_name, "%zu", parent->part_count);
     }
-    mgpt_layer **parts = mgpt_make_room(parent->context, parent->parts, parent->part_count, sizeof *parts);
+    mgpt_layer **parts = mgi_make_room(parent->context, parent->parts, parent->part_count, sizeof *parts);
     if (!parts) return MGPT_ERROR_MEMORY;
     parent->parts = parts;
 
@@ -98,7 +98,7 @@ static mgpt_status copy_parts(const mgpt_layer *source, mgpt_layer *target) {
     return MGPT_OK;
 }
 
-mgpt_status mgpt_layer_copy(const mgpt_layer *source, mgpt_model *model, mgpt_layer **copy) {
+mgpt_status mgi_layer_copy(const mgpt_layer *source, mgpt_model *model, mgpt_layer **copy) {
     MGPT_TRY(create_layer(source->context, source->type, source->data, copy));
     (*copy)->model = model;
     return copy_parts(source, *copy);

@@ -8,7 +8,7 @@ static mgpt_status build(mgpt_model *model, const mgpt_layer *layers, const mgpt
     mgpt_shape output;
     model->parameters = mgpt_allocate(model->context, 1, sizeof *model->parameters);
     if (!model->parameters) return MGPT_ERROR_MEMORY;
-    MGPT_TRY(mgpt_layer_copy(layers, model, &model->root));
+    MGPT_TRY(mgi_layer_copy(layers, model, &model->root));
     MGPT_TRY(mgpt_declare_part(model->root, options->input, &output));
     if (options->no_weights) return MGPT_OK;
 
@@ -20,7 +20,7 @@ static mgpt_status build(mgpt_model *model, const mgpt_layer *layers, const mgpt
 
 mgpt_status mgpt_model_create(const mgpt_layer *layers, const mgpt_model_options *options, mgpt_model **model) {
     MGPT_REQUIRE(layers && model, "layers or model is NULL");
-    MGPT_REQUIRE(layers->type == &mgpt_sequence_type, "a model is made from a sequence, not from a %s layer",
+    MGPT_REQUIRE(layers->type == &mgi_sequence_type, "a model is made from a sequence, not from a %s layer",
                  layers->type->name);
     MGPT_REQUIRE(options && options->input.width, "the model's input width is 0");
     MGPT_REQUIRE(options->dtype == MGPT_F32 || options->dtype == MGPT_F64,
@@ -29,7 +29,7 @@ mgpt_status mgpt_model_create(const mgpt_layer *layers, const mgpt_model_options
     if (!self) return MGPT_ERROR_MEMORY;
     self->context = layers->context;
     self->dtype = options->dtype;
-    const mgpt_status status = MGPT_ON_DEVICE(self->context, build(self, layers, options));
+    const mgpt_status status = MGI_ON_DEVICE(self->context, build(self, layers, options));
     if (status == MGPT_OK) *model = self;
     if (status != MGPT_OK) mgpt_model_destroy(self);
     return status;
@@ -39,7 +39,7 @@ void mgpt_model_destroy(mgpt_model *model) {
     if (!model) return;
     for (mgpt_parameter p = 1; p <= model->parameter_count; p++)
         mgpt_buffer_destroy(model->parameters[p].weight.buffer);
-    mgpt_layer_destroy(model->root);
+    mgi_layer_destroy(model->root);
     mgpt_free(model->parameters);
     mgpt_free(model->by_name);
     mgpt_free(model->rings);

@@ -55,38 +55,38 @@ struct mgpt_model {
 };
 
 /* Makes room for one more item in an array that holds `count`. NULL if it cannot, and then the array stays. */
-void *mgpt_make_room(mgpt_context *context, void *array, size_t count, size_t item_size);
+void *mgi_make_room(mgpt_context *context, void *array, size_t count, size_t item_size);
 
 /* Copies a layer's settings and the parts that were given to it, for `model`. */
-mgpt_status mgpt_layer_copy(const mgpt_layer *source, mgpt_model *model, mgpt_layer **copy);
-void mgpt_layer_destroy(mgpt_layer *layer);
+mgpt_status mgi_layer_copy(const mgpt_layer *source, mgpt_model *model, mgpt_layer **copy);
+void mgi_layer_destroy(mgpt_layer *layer);
 
 /* Joins two names with a dot, unless one is empty. */
-mgpt_status mgpt_join_names(const char *prefix, const char *name, char joined[MGPT_NAME_SIZE]);
-uint64_t mgpt_hash_name(const char *name);
+mgpt_status mgi_join_names(const char *prefix, const char *name, char joined[MGPT_NAME_SIZE]);
+uint64_t mgi_hash_name(const char *name);
 
 /* Fails unless every parameter has values. */
-mgpt_status mgpt_model_check_weights(const mgpt_model *model);
+mgpt_status mgi_model_check_weights(const mgpt_model *model);
 
 /* Gives each trainable weight a buffer of its own, in the model's type. The second gives the bytes that takes. */
-mgpt_status mgpt_model_own_weights(mgpt_model *model);
-size_t mgpt_model_unowned_bytes(const mgpt_model *model);
+mgpt_status mgi_model_own_weights(mgpt_model *model);
+size_t mgi_model_unowned_bytes(const mgpt_model *model);
 
 /* A slab holds one tensor for each trainable parameter, in order, each at a multiple of the cache line. */
-typedef struct mgpt_slab {
+typedef struct mgi_slab {
     mgpt_tensor all; /* One row. */
     size_t *starts;  /* Of each parameter, and then the end. A frozen one is empty. */
     const mgpt_model *model;
     uint64_t freezes;
-} mgpt_slab;
+} mgi_slab;
 
-size_t mgpt_slab_bytes(const mgpt_model *model);
-mgpt_status mgpt_slab_create(const mgpt_model *model, mgpt_slab *slab);
-void mgpt_slab_destroy(mgpt_slab *slab);
-mgpt_status mgpt_slab_check(const mgpt_slab *slab);
+size_t mgi_slab_bytes(const mgpt_model *model);
+mgpt_status mgi_slab_create(const mgpt_model *model, mgi_slab *slab);
+void mgi_slab_destroy(mgi_slab *slab);
+mgpt_status mgi_slab_check(const mgi_slab *slab);
 
 /* Absent for a frozen parameter, for none, and in a slab that was never created. */
-static inline mgpt_tensor slab_tensor(const mgpt_slab *slab, mgpt_parameter parameter) {
+static inline mgpt_tensor slab_tensor(const mgi_slab *slab, mgpt_parameter parameter) {
     if (!slab->starts || parameter > slab->model->parameter_count ||
         slab->starts[parameter] == slab->starts[parameter + 1]) {
         return mgpt_absent();
@@ -96,7 +96,7 @@ static inline mgpt_tensor slab_tensor(const mgpt_slab *slab, mgpt_parameter para
 }
 
 /* The part of a slab that belongs to a layer and its parts, as one row. */
-static inline mgpt_tensor slab_of_layer(const mgpt_slab *slab, const mgpt_layer *layer) {
+static inline mgpt_tensor slab_of_layer(const mgi_slab *slab, const mgpt_layer *layer) {
     const size_t start = slab->starts[layer->first_parameter];
     return mgpt_carve(slab->all, start, 1, slab->starts[layer->end_parameter] - start);
 }

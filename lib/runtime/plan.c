@@ -65,7 +65,7 @@ static mgpt_status fill_defaults(const mgpt_model *model, mgpt_run_options *opti
     return MGPT_OK;
 }
 
-mgpt_status mgpt_plan_create(const mgpt_model *model, const mgpt_run_options *options, mgpt_plan *plan) {
+mgpt_status mgi_plan_create(const mgpt_model *model, const mgpt_run_options *options, mgpt_plan *plan) {
     *plan = (mgpt_plan){.model = model, .options = options ? *options : (mgpt_run_options){.mode = MGPT_INFER}};
     MGPT_TRY(fill_defaults(model, &plan->options));
     plan->layers = mgpt_allocate(model->context, model->layer_count, sizeof *plan->layers);
@@ -84,7 +84,7 @@ mgpt_status mgpt_plan_create(const mgpt_model *model, const mgpt_run_options *op
     return MGPT_OK;
 }
 
-void mgpt_plan_destroy(mgpt_plan *plan) {
+void mgi_plan_destroy(mgpt_plan *plan) {
     for (size_t i = 0; plan->layers && i < plan->model->layer_count; i++) mgpt_free(plan->layers[i].slots);
     mgpt_free(plan->layers);
 }

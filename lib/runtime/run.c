@@ -10,15 +10,15 @@ static size_t bytes_for(const mgpt_plan *plan) {
     const mgpt_model *model = plan->model;
     const size_t batch = input_rows(plan) * model->root->input.width + plan->rows * (model->root->output.width + 1);
     return size_add(mgpt_dtype_bytes(model->dtype, size_add(plan->total, batch)),
-                    mgpt_plan_trains(plan) ? mgpt_slab_bytes(model) : 0);
+                    mgpt_plan_trains(plan) ? mgi_slab_bytes(model) : 0);
 }
 
 mgpt_status mgpt_run_size(const mgpt_model *model, const mgpt_run_options *options, size_t *bytes) {
     MGPT_REQUIRE(model && bytes, "model or bytes is NULL");
     mgpt_plan plan;
-    const mgpt_status status = mgpt_plan_create(model, options, &plan);
+    const mgpt_status status = mgi_plan_create(model, options, &plan);
     if (status == MGPT_OK) *bytes = bytes_for(&plan);
-    mgpt_plan_destroy(&plan);
+    mgi_plan_destroy(&plan);
     return status;
 }
 
@@ -27,7 +27,7 @@ static mgpt_status build(mgpt_run *run, const mgpt_run_options *options) {
     const mgpt_plan *plan = &run->plan;
     mgpt_context *context = model->context;
     const mgpt_shape input = model->root->input;
-    MGPT_TRY(mgpt_plan_create(model, options, &run->plan));
+    MGPT_TRY(mgi_plan_create(model, options, &run->plan));
     MGPT_TRY(mgpt_check_memory(context, bytes_for(plan), "a run of this size"));
     MGPT_TRY(mgpt_queue_create(context, plan->options.threads, &run->queue));
     MGPT_TRY(mgpt_tensor_create(context, model->dtype, 1, plan->total, &run->arena));
@@ -35,7 +35,7 @@ static mgpt_status build(mgpt_run *run, const mgpt_run_options *options) {
                                 &run->inputs));
     MGPT_TRY(mgpt_tensor_create(context, MGPT_I32, plan->rows, 1, &run->target_ids));
     MGPT_TRY(mgpt_tensor_create(context, model->dtype, plan->rows, model->root->output.width, &run->targets));
-    if (mgpt_plan_trains(plan)) MGPT_TRY(mgpt_slab_create(model, &run->gradients));
+    if (mgpt_plan_trains(plan)) MGPT_TRY(mgi_slab_create(model, &run->gradients));
     if (!plan->options.profile) return MGPT_OK;
     run->is_timed = true;
     run->seconds = mgpt_allocate(context, model->layer_count, sizeof *run->seconds);
@@ -44,7 +44,7 @@ static mgpt_status build(mgpt_run *run, const mgpt_run_options *options) {
 
 mgpt_status mgpt_run_create(const mgpt_model *model, const mgpt_run_options *options, mgpt_run **run) {
     MGPT_REQUIRE(model && run, "model or run is NULL");
-    MGPT_TRY(mgpt_model_check_weights(model));
+    MGPT_TRY(mgi_model_check_weights(model));
     mgpt_run *self = mgpt_allocate(model->context, 1, sizeof *self);
     if (!self) return MGPT_ERROR_MEMORY;
     self->model = model;
@@ -57,13 +57,13 @@ mgpt_status mgpt_run_create(const mgpt_model *model, const mgpt_run_options *opt
 void mgpt_run_destroy(mgpt_run *run) {
     if (!run) return;
     mgpt_free(run->seconds);
-    mgpt_slab_destroy(&run->gradients);
+    mgi_slab_destroy(&run->gradients);
     mgpt_buffer_destroy(run->targets.buffer);
     mgpt_buffer_destroy(run->target_ids.buffer);
     mgpt_buffer_destroy(run->inputs.buffer);
     mgpt_buffer_destroy(run->arena.buffer);
     mgpt_queue_destroy(run->queue);
-    mgpt_plan_destroy(&run->plan);
+    mgi_plan_destroy(&run->plan);
     mgpt_free(run);
 }
 

@@ -29,8 +29,8 @@ struct mgpt_plan {
 };
 
 /* Fills in the defaults of `options`, and plans the run. Destroy the plan whether or not this fails. */
-mgpt_status mgpt_plan_create(const mgpt_model *model, const mgpt_run_options *options, mgpt_plan *plan);
-void mgpt_plan_destroy(mgpt_plan *plan);
+mgpt_status mgi_plan_create(const mgpt_model *model, const mgpt_run_options *options, mgpt_plan *plan);
+void mgi_plan_destroy(mgpt_plan *plan);
 
 /* How far the last batch has come. */
 typedef enum run_stage { NO_PASS, PREDICTED, FORWARDED, SCORED, HIDDEN_GRADIENT_DONE, FINISHED } run_stage;
@@ -41,7 +41,7 @@ struct mgpt_run {
     mgpt_plan plan;
     mgpt_tensor arena;
     mgpt_tensor inputs, target_ids, targets; /* With room for the largest batch. */
-    mgpt_slab gradients;
+    mgi_slab gradients;
     mgpt_loss_total pending; /* Of the batches whose gradients have added up. */
     double (*seconds)[MGPT_METHOD_COUNT];
     bool is_timed;
@@ -69,26 +69,26 @@ static inline void add_loss(mgpt_loss_total *total, mgpt_loss_total part) {
 
 static inline size_t batch_length(const mgpt_batch *batch) { return batch->length ? batch->length : 1; }
 
-mgpt_status mgpt_check_inputs(const mgpt_model *model, const mgpt_batch *batch);
+mgpt_status mgi_check_inputs(const mgpt_model *model, const mgpt_batch *batch);
 
 /* Also counts the targets of `rows` output rows that are scored. */
-mgpt_status mgpt_check_targets(const mgpt_model *model, mgpt_loss loss, const mgpt_batch *batch, size_t rows,
-                               size_t *scored);
+mgpt_status mgi_check_targets(const mgpt_model *model, mgpt_loss loss, const mgpt_batch *batch, size_t rows,
+                              size_t *scored);
 
 /* Fails unless each stream belongs to the model, and has room for the batch. */
-mgpt_status mgpt_check_streams(const mgpt_model *model, const mgpt_batch *batch);
+mgpt_status mgi_check_streams(const mgpt_model *model, const mgpt_batch *batch);
 
 /* Tells a stream how many rows the last pass wrote to it. */
-void mgpt_stream_set_pending(mgpt_stream *stream, const mgpt_run *run, size_t rows);
+void mgi_stream_set_pending(mgpt_stream *stream, const mgpt_run *run, size_t rows);
 
 /* Fails unless the streams of the run's last pass, if it had any, are as that pass left them. */
-mgpt_status mgpt_check_streams_can_learn(const mgpt_run *run);
+mgpt_status mgi_check_streams_can_learn(const mgpt_run *run);
 
 /* As mgpt_backward. If `sums` is not NULL, starts to sum each layer's gradients as soon as they are complete. */
-struct mgpt_team_sums;
-mgpt_status mgpt_backward_in_team(mgpt_run *run, struct mgpt_team_sums *sums);
+struct mgi_team_sums;
+mgpt_status mgi_backward_in_team(mgpt_run *run, struct mgi_team_sums *sums);
 
 /* The bytes of moments, and of copies of weights, that mgpt_optimizer_create would allocate. */
-mgpt_status mgpt_optimizer_size(const mgpt_model *model, const mgpt_optimizer_options *options, size_t *bytes);
+mgpt_status mgi_optimizer_size(const mgpt_model *model, const mgpt_optimizer_options *options, size_t *bytes);
 
 #endif

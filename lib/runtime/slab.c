@@ -10,10 +10,10 @@ static size_t slab_size(const mgpt_model *model) {
     return size;
 }
 
-size_t mgpt_slab_bytes(const mgpt_model *model) { return mgpt_dtype_bytes(model->dtype, slab_size(model)); }
+size_t mgi_slab_bytes(const mgpt_model *model) { return mgpt_dtype_bytes(model->dtype, slab_size(model)); }
 
-mgpt_status mgpt_slab_create(const mgpt_model *model, mgpt_slab *slab) {
-    *slab = (mgpt_slab){.model = model, .freezes = model->freezes};
+mgpt_status mgi_slab_create(const mgpt_model *model, mgi_slab *slab) {
+    *slab = (mgi_slab){.model = model, .freezes = model->freezes};
     slab->starts = mgpt_allocate(model->context, model->parameter_count + 2, sizeof *slab->starts);
     if (!slab->starts) return MGPT_ERROR_MEMORY;
     for (mgpt_parameter p = 1; p <= model->parameter_count; p++)
@@ -21,12 +21,12 @@ mgpt_status mgpt_slab_create(const mgpt_model *model, mgpt_slab *slab) {
     return mgpt_tensor_create(model->context, model->dtype, 1, slab_size(model), &slab->all);
 }
 
-void mgpt_slab_destroy(mgpt_slab *slab) {
+void mgi_slab_destroy(mgi_slab *slab) {
     mgpt_buffer_destroy(slab->all.buffer);
     mgpt_free(slab->starts);
 }
 
-mgpt_status mgpt_slab_check(const mgpt_slab *slab) {
+mgpt_status mgi_slab_check(const mgi_slab *slab) {
     MGPT_REQUIRE(slab->freezes == slab->model->freezes,
                  "parameters were frozen or thawed after this run, optimizer or snapshot was made; make a new one");
     return MGPT_OK;

@@ -4,7 +4,7 @@
 
 struct mgpt_snapshot {
     mgpt_queue *queue;
-    mgpt_slab copy;
+    mgi_slab copy;
     mgpt_tensor spare; /* For exchanging, a piece at a time. */
 };
 
@@ -39,14 +39,14 @@ static mgpt_status act_on_each(const mgpt_snapshot *self, action what) {
 
 static mgpt_status act(const mgpt_snapshot *self, action what) {
     MGPT_REQUIRE(self, "snapshot is NULL");
-    MGPT_TRY(mgpt_slab_check(&self->copy));
-    return MGPT_ON_DEVICE(self->copy.model->context, act_on_each(self, what));
+    MGPT_TRY(mgi_slab_check(&self->copy));
+    return MGI_ON_DEVICE(self->copy.model->context, act_on_each(self, what));
 }
 
 static mgpt_status build(mgpt_snapshot *self, mgpt_model *model) {
-    MGPT_TRY(mgpt_model_own_weights(model));
+    MGPT_TRY(mgi_model_own_weights(model));
     MGPT_TRY(mgpt_queue_create(model->context, 0, &self->queue));
-    MGPT_TRY(mgpt_slab_create(model, &self->copy));
+    MGPT_TRY(mgi_slab_create(model, &self->copy));
     MGPT_TRY(mgpt_tensor_create(model->context, model->dtype, 1, size_min(SPARE_SIZE, model->weights), &self->spare));
     return mgpt_snapshot_take(self);
 }
@@ -64,7 +64,7 @@ mgpt_status mgpt_snapshot_create(mgpt_model *model, mgpt_snapshot **snapshot) {
 void mgpt_snapshot_destroy(mgpt_snapshot *snapshot) {
     if (!snapshot) return;
     mgpt_buffer_destroy(snapshot->spare.buffer);
-    mgpt_slab_destroy(&snapshot->copy);
+    mgi_slab_destroy(&snapshot->copy);
     mgpt_queue_destroy(snapshot->queue);
     mgpt_free(snapshot);
 }

@@ -84,7 +84,7 @@ static mgpt_status check_stream(const mgpt_model *model, const mgpt_stream *stre
     return MGPT_OK;
 }
 
-mgpt_status mgpt_check_streams(const mgpt_model *model, const mgpt_batch *batch) {
+mgpt_status mgi_check_streams(const mgpt_model *model, const mgpt_batch *batch) {
     for (size_t i = 0; i < batch->sequences; i++)
         MGPT_TRY(check_stream(model, batch->streams[i], i, batch_length(batch)));
     for (size_t i = 0; i < batch->sequences; i++) batch->streams[i]->place = i;
@@ -95,12 +95,12 @@ mgpt_status mgpt_check_streams(const mgpt_model *model, const mgpt_batch *batch)
     return MGPT_OK;
 }
 
-void mgpt_stream_set_pending(mgpt_stream *stream, const mgpt_run *run, size_t rows) {
+void mgi_stream_set_pending(mgpt_stream *stream, const mgpt_run *run, size_t rows) {
     stream->writer = run;
     stream->pending = rows;
 }
 
-mgpt_status mgpt_check_streams_can_learn(const mgpt_run *run) {
+mgpt_status mgi_check_streams_can_learn(const mgpt_run *run) {
     const mgpt_sequences sequences = run->sequences;
     if (!sequences.streams) return MGPT_OK;
     MGPT_REQUIRE(sequences.length == 1, "a stream learns from one row at a time, not %zu", sequences.length);

@@ -2,7 +2,7 @@
 
 #include "runtime/run.h"
 
-mgpt_status mgpt_team_check(const mgpt_team *team, const mgpt_context *context) {
+mgpt_status mgi_team_check(const mgpt_team *team, const mgpt_context *context) {
     MGPT_REQUIRE(team->rank < team->size && team->start_sum && team->finish_sums,
                  "a team needs a rank below its size, start_sum and finish_sums");
     if (context->options.device->runs_on_host) return MGPT_OK;
@@ -18,17 +18,17 @@ static mgpt_status start_layer(const mgpt_team *team, const mgpt_run *run, const
     return close_view(view, team->start_sum(team->user, gradients.dtype, view.data, gradients.cols));
 }
 
-mgpt_status mgpt_team_start_from(mgpt_team_sums *sums, const mgpt_run *run, size_t part) {
+mgpt_status mgi_team_start_from(mgi_team_sums *sums, const mgpt_run *run, size_t part) {
     while (sums->waiting > part) MGPT_TRY(start_layer(sums->team, run, run->model->root->parts[--sums->waiting]));
     return MGPT_OK;
 }
 
-mgpt_status mgpt_team_finish(mgpt_team_sums *sums, const mgpt_run *run, mgpt_status own, mgpt_loss_total *total) {
+mgpt_status mgi_team_finish(mgi_team_sums *sums, const mgpt_run *run, mgpt_status own, mgpt_loss_total *total) {
     const mgpt_team *team = sums->team;
     struct {
         double loss, count, failures;
     } all = {total->sum, (double)total->count, own != MGPT_OK};
-    mgpt_status started = mgpt_team_start_from(sums, run, 0);
+    mgpt_status started = mgi_team_start_from(sums, run, 0);
     if (started == MGPT_OK) started = team->start_sum(team->user, MGPT_F64, &all, sizeof all / sizeof(double));
     MGPT_TRY(team->finish_sums(team->user));
     MGPT_TRY(started);

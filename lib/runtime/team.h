@@ -4,19 +4,19 @@
 
 #include <minigpt/trainer.h>
 
-mgpt_status mgpt_team_check(const mgpt_team *team, const mgpt_context *context);
+mgpt_status mgi_team_check(const mgpt_team *team, const mgpt_context *context);
 
 /* The sums of one step or evaluation. */
-typedef struct mgpt_team_sums {
+typedef struct mgi_team_sums {
     const mgpt_team *team;
     size_t waiting; /* How many of the root's parts, from the first, are still to be started. */
-} mgpt_team_sums;
+} mgi_team_sums;
 
 /* Starts to sum the gradients of the root's parts from `part` on, but for those that have been started. */
-mgpt_status mgpt_team_start_from(mgpt_team_sums *sums, const mgpt_run *run, size_t part);
+mgpt_status mgi_team_start_from(mgi_team_sums *sums, const mgpt_run *run, size_t part);
 
 /* Starts what is left, sums `total`, and waits. `own` is the status of this rank's work: a rank that failed must still
  * take part, or the others would wait for ever, and then every rank fails. */
-mgpt_status mgpt_team_finish(mgpt_team_sums *sums, const mgpt_run *run, mgpt_status own, mgpt_loss_total *total);
+mgpt_status mgi_team_finish(mgi_team_sums *sums, const mgpt_run *run, mgpt_status own, mgpt_loss_total *total);
 
 #endif

@@ -22,7 +22,7 @@ static mgpt_status check_values(const mgpt_model *model, mgpt_parameter paramete
     return MGPT_OK;
 }
 
-mgpt_status mgpt_model_check_weights(const mgpt_model *model) {
+mgpt_status mgi_model_check_weights(const mgpt_model *model) {
     for (mgpt_parameter p = 1; p <= model->parameter_count; p++) {
         MGPT_REQUIRE(mgpt_present(model->parameters[p].weight), "the parameter %s has no values yet",
                      model->parameters[p].name);
@@ -93,7 +93,7 @@ mgpt_status mgpt_model_borrow(mgpt_model *model, mgpt_parameter parameter, mgpt_
         return mgpt_model_write(model, parameter, dtype, values);
     }
     mgpt_tensor weight;
-    MGPT_TRY(mgpt_tensor_borrow(model->context, dtype, own->weight.rows, own->weight.cols, values, &weight));
+    MGPT_TRY(mgi_tensor_borrow(model->context, dtype, own->weight.rows, own->weight.cols, values, &weight));
     replace_weight(own, weight);
     return MGPT_OK;
 }
@@ -127,7 +127,7 @@ static mgpt_status fill_at_random(const void *source, mgpt_view target) {
 mgpt_status mgpt_model_initialize(mgpt_model *model, mgpt_parameter parameter, uint64_t seed) {
     MGPT_TRY(check_parameter(model, parameter));
     model_parameter *own = &model->parameters[parameter];
-    const drawing job = {.parameter = own, .key = mgpt_random(seed, mgpt_hash_name(own->name))};
+    const drawing job = {.parameter = own, .key = mgpt_random(seed, mgi_hash_name(own->name))};
     return refill(model, own, model->dtype, fill_at_random, &job);
 }
 
@@ -136,7 +136,7 @@ static bool must_be_copied(const mgpt_model *model, const model_parameter *param
     return !parameter->frozen && weight.buffer && (weight.buffer->borrowed || weight.dtype != model->dtype);
 }
 
-size_t mgpt_model_unowned_bytes(const mgpt_model *model) {
+size_t mgi_model_unowned_bytes(const mgpt_model *model) {
     size_t count = 0;
     for (mgpt_parameter p = 1; p <= model->parameter_count; p++) {
         const model_parameter *own = &model->parameters[p];
@@ -151,8 +151,8 @@ static mgpt_status fill_from_tensor(const void *source, mgpt_view target) {
     return close_view(view, fill_from_values(&(typed_values){view.tensor.dtype, view.data}, target));
 }
 
-mgpt_status mgpt_model_own_weights(mgpt_model *model) {
-    MGPT_TRY(mgpt_model_check_weights(model));
+mgpt_status mgi_model_own_weights(mgpt_model *model) {
+    MGPT_TRY(mgi_model_check_weights(model));
     for (mgpt_parameter p = 1; p <= model->parameter_count; p++) {
         model_parameter *own = &model->parameters[p];
         if (must_be_copied(model, own)) MGPT_TRY(refill(model, own, model->dtype, fill_from_tensor, &own->weight));

@@ -1,4 +1,4 @@
-#include "channel.h"
+#include "series/channel.h"
 
 #include <string.h>
 
@@ -17,10 +17,10 @@ static void average(double *mean, double value, double count, double memory) {
 }
 
 static double limited(double value, double deviation, double limit) {
-    return deviation > 0 ? mgpt_clamp(value, -limit * deviation, limit * deviation) : value;
+    return deviation > 0 ? mgi_clamp(value, -limit * deviation, limit * deviation) : value;
 }
 
-double mgpt_channel_score(mgpt_channel *self, double reading, double forecast) {
+double mgi_channel_score(mgi_channel *self, double reading, double forecast) {
     if (isnan(reading) || isnan(forecast)) return 0;
     const double error = fabs(reading - forecast) / sqrt(1 + self->gap);
     /* A channel that is forecast exactly, or has lain still for a while, is not alarmed by its usual changes. */
@@ -34,7 +34,7 @@ double mgpt_channel_score(mgpt_channel *self, double reading, double forecast) {
     return error < largest_score * deviation ? error / deviation : largest_score;
 }
 
-static void track_variance(mgpt_channel *self, double change) {
+static void track_variance(mgi_channel *self, double change) {
     const double counted = limited(change, sqrt(self->variance), largest_change);
     average(&self->variance, counted * counted, self->count, variance_memory);
     if (change == 0) return;
@@ -43,17 +43,17 @@ static void track_variance(mgpt_channel *self, double change) {
     self->variance = fmin(self->variance, 100 * self->recent_variance);
 }
 
-double mgpt_channel_take(mgpt_channel *self, double reading, double forecast) {
-    const mgpt_verdict verdict = mgpt_gate_judge(&self->gate, reading);
-    const bool is_forecast = verdict == MGPT_READING_UNUSED;
+double mgi_channel_take(mgi_channel *self, double reading, double forecast) {
+    const mgi_verdict verdict = mgi_gate_judge(&self->gate, reading);
+    const bool is_forecast = verdict == MGI_READING_UNUSED;
     if (is_forecast) reading = self->gap < longest_forecast_gap && !isnan(forecast) ? forecast : self->level;
     self->gap = is_forecast ? self->gap + 1 : 0;
 
     double change = reading - self->level;
-    if (verdict == MGPT_READING_NEW_LEVEL) {
+    if (verdict == MGI_READING_NEW_LEVEL) {
         self->mean += change;
         change = 0;
-    } else if (verdict == MGPT_READING_USUAL) {
+    } else if (verdict == MGI_READING_USUAL) {
         self->count++;
         track_variance(self, change);
         average(&self->mean, reading, self->count + 1, mean_memory);
@@ -64,20 +64,20 @@ double mgpt_channel_take(mgpt_channel *self, double reading, double forecast) {
 
     memmove(self->changes + 1, self->changes, sizeof self->changes - sizeof *self->changes);
     self->changes[0] = deviation > 0 ? limited(change, deviation, largest_change) / deviation : 0;
-    return verdict == MGPT_READING_USUAL && deviation > 0 ? self->changes[0] : (double)NAN;
+    return verdict == MGI_READING_USUAL && deviation > 0 ? self->changes[0] : (double)NAN;
 }
 
-double mgpt_channel_height(const mgpt_channel *self) {
+double mgi_channel_height(const mgi_channel *self) {
     const double height = self->variance > 0 ? (self->level - self->mean) / sqrt(self->variance) / 2 : 0;
     return fabs(height) > 1e-9 ? height : 0;
 }
 
-double mgpt_channel_forecast(const mgpt_channel *self, double change) {
+double mgi_channel_forecast(const mgi_channel *self, double change) {
     if (self->gate.count == 0) return NAN;
-    return self->level + sqrt(self->variance) * mgpt_clamp(change, -largest_change, largest_change);
+    return self->level + sqrt(self->variance) * mgi_clamp(change, -largest_change, largest_change);
 }
 
-bool mgpt_channel_is_sound(const mgpt_channel *self) {
+bool mgi_channel_is_sound(const mgi_channel *self) {
     return self->gate.reach >= 0 && self->gate.count >= 0 && self->gap >= 0 && self->count >= 0 &&
            self->variance >= 0 && self->recent_variance >= 0 && self->error_variance >= 0;
 }

@@ -1,6 +1,6 @@
-#include "forecaster.h"
+#include "series/forecaster.h"
 
-#include "network.h"
+#include "series/network.h"
 
 /* Training needs a few windows, each of a few rows. */
 enum { DEFAULT_CONTEXT = 768, MIN_CONTEXT = 4, MIN_WINDOWS = 4 };
@@ -42,7 +42,7 @@ static size_t choose_context(mgpt_split split, const mgpt_forecaster_options *op
     return options->context ? options->context : size_min(size_max(rows / 3, size_min(rows / 2, 26)), DEFAULT_CONTEXT);
 }
 
-mgpt_status mgpt_forecaster_equip(mgpt_context *context, mgpt_forecaster *self) {
+mgpt_status mgi_forecaster_equip(mgpt_context *context, mgpt_forecaster *self) {
     self->info.note = self->note;
     self->scales = mgpt_allocate(context, self->info.channels, sizeof *self->scales);
     self->band = mgpt_allocate(context, self->info.channels * self->info.horizon, 2 * sizeof *self->band);
@@ -51,31 +51,31 @@ mgpt_status mgpt_forecaster_equip(mgpt_context *context, mgpt_forecaster *self) 
 }
 
 static mgpt_status build(mgpt_context *context, const mgpt_forecaster_options *options, mgpt_forecaster *self) {
-    const mgpt_series_shape shape = {.inputs = mgpt_patching_for(self->info.context).size,
-                                     .outputs = self->info.horizon,
-                                     .width = 32,
-                                     .hidden = 64,
-                                     .heads = 2,
-                                     .blocks = 2};
-    self->note = mgpt_copy_note(context, options->note);
+    const mgi_series_shape shape = {.inputs = mgi_patching_for(self->info.context).size,
+                                    .outputs = self->info.horizon,
+                                    .width = 32,
+                                    .hidden = 64,
+                                    .heads = 2,
+                                    .blocks = 2};
+    self->note = mgi_copy_note(context, options->note);
     if (!self->note) return MGPT_ERROR_MEMORY;
-    MGPT_TRY(mgpt_forecaster_equip(context, self));
-    return mgpt_series_network(context, shape, options->seed, &self->model);
+    MGPT_TRY(mgi_forecaster_equip(context, self));
+    return mgi_series_network(context, shape, options->seed, &self->model);
 }
 
 static mgpt_status fit(mgpt_context *context, mgpt_series history, const mgpt_forecaster_options *options,
-                       mgpt_forecaster *self, mgpt_scaled *scaled, mgpt_window_batch *batch) {
+                       mgpt_forecaster *self, mgi_scaled *scaled, mgi_window_batch *batch) {
     const mgpt_split split = self->info.split;
-    mgpt_linear_recipe recipe = {.context = self->info.context, .horizon = self->info.horizon};
+    mgi_linear_recipe recipe = {.context = self->info.context, .horizon = self->info.horizon};
     MGPT_TRY(build(context, options, self));
-    MGPT_TRY(mgpt_find_scales(context, (mgpt_series){history.values, split.train, history.channels}, self->scales));
-    MGPT_TRY(mgpt_scale_series(context, history, 0, self->scales, scaled));
-    MGPT_TRY(mgpt_choose_linear_path(context, scaled, split, &recipe));
-    MGPT_TRY(mgpt_fit_linear_path(context, scaled, split.train, &recipe, self->linear));
-    MGPT_TRY(mgpt_window_batch_init(batch, self, scaled, MGPT_MAX_WINDOWS));
-    MGPT_TRY(mgpt_train_correction(self, batch, options));
-    MGPT_TRY(mgpt_score_held_out(self, batch, history));
-    return has_split(options) ? MGPT_OK : mgpt_fit_linear_path(context, scaled, history.rows, &recipe, self->linear);
+    MGPT_TRY(mgi_find_scales(context, (mgpt_series){history.values, split.train, history.channels}, self->scales));
+    MGPT_TRY(mgi_scale_series(context, history, 0, self->scales, scaled));
+    MGPT_TRY(mgi_choose_linear_path(context, scaled, split, &recipe));
+    MGPT_TRY(mgi_fit_linear_path(context, scaled, split.train, &recipe, self->linear));
+    MGPT_TRY(mgi_window_batch_init(batch, self, scaled, MGI_MAX_WINDOWS));
+    MGPT_TRY(mgi_train_correction(self, batch, options));
+    MGPT_TRY(mgi_score_held_out(self, batch, history));
+    return has_split(options) ? MGPT_OK : mgi_fit_linear_path(context, scaled, history.rows, &recipe, self->linear);
 }
 
 mgpt_status mgpt_forecaster_fit(mgpt_context *context, mgpt_series history, const mgpt_forecaster_options *options,
@@ -86,19 +86,19 @@ mgpt_status mgpt_forecaster_fit(mgpt_context *context, mgpt_series history, cons
     MGPT_REQUIRE(options->context <= MGPT_MAX_SERIES_CONTEXT, "context is %zu; it must be at most %d", options->context,
                  MGPT_MAX_SERIES_CONTEXT);
     mgpt_split split;
-    MGPT_TRY(mgpt_check_channels(history.channels));
+    MGPT_TRY(mgi_check_channels(history.channels));
     MGPT_TRY(choose_split(history.rows, options, &split));
-    MGPT_TRY(mgpt_check_readings(history, 0));
+    MGPT_TRY(mgi_check_readings(history, 0));
 
     mgpt_forecaster *self = mgpt_allocate(context, 1, sizeof *self);
     if (!self) return MGPT_ERROR_MEMORY;
     self->info =
         (mgpt_forecaster_info){history.channels, options->horizon, choose_context(split, options), .split = split};
-    mgpt_scaled scaled = {0};
-    mgpt_window_batch batch = {0};
+    mgi_scaled scaled = {0};
+    mgi_window_batch batch = {0};
     const mgpt_status status = fit(context, history, options, self, &scaled, &batch);
-    mgpt_window_batch_release(&batch);
-    mgpt_release_scaled(&scaled);
+    mgi_window_batch_release(&batch);
+    mgi_release_scaled(&scaled);
     if (status != MGPT_OK) mgpt_forecaster_destroy(self);
     *forecaster = status == MGPT_OK ? self : NULL;
     return status;
@@ -114,18 +114,18 @@ void mgpt_forecaster_destroy(mgpt_forecaster *forecaster) {
     mgpt_free(forecaster);
 }
 
-static mgpt_status predict(mgpt_window_batch *batch, double *forecast, double *low, double *high) {
+static mgpt_status predict(mgi_window_batch *batch, double *forecast, double *low, double *high) {
     const mgpt_forecaster_info *info = &batch->forecaster->info;
     for (size_t first = 0; first < info->channels; first += batch->capacity) {
         const size_t count = size_min(info->channels - first, batch->capacity);
-        mgpt_window windows[MGPT_MAX_WINDOWS];
-        for (size_t i = 0; i < count; i++) windows[i] = (mgpt_window){first + i, batch->series->rows};
-        MGPT_TRY(mgpt_predict_windows(batch, windows, count));
+        mgi_window windows[MGI_MAX_WINDOWS];
+        for (size_t i = 0; i < count; i++) windows[i] = (mgi_window){first + i, batch->series->rows};
+        MGPT_TRY(mgi_predict_windows(batch, windows, count));
         for (size_t i = 0; i < count; i++) {
             const double *band = batch->forecaster->band + (first + i) * info->horizon * 2;
             for (size_t h = 0; h < info->horizon; h++) {
                 const size_t at = h * info->channels + first + i;
-                forecast[at] = mgpt_predicted_reading(batch, windows[i], i, h, info->block_share);
+                forecast[at] = mgi_predicted_reading(batch, windows[i], i, h, info->block_share);
                 if (low) low[at] = forecast[at] + band[2 * h];
                 if (high) high[at] = forecast[at] + band[2 * h + 1];
             }
@@ -141,18 +141,18 @@ mgpt_status mgpt_forecaster_predict(const mgpt_forecaster *forecaster, mgpt_seri
                  "the history has %zu rows of %zu channels, but the forecaster needs at least one row of %zu",
                  history.rows, history.channels, forecaster->info.channels);
     const size_t first_row = history.rows - size_min(history.rows, forecaster->info.context + GATE_ROWS);
-    MGPT_TRY(mgpt_check_readings(history, first_row));
+    MGPT_TRY(mgi_check_readings(history, first_row));
 
     mgpt_context *context = mgpt_model_get_info(forecaster->model).context;
-    mgpt_scaled scaled = {0};
-    mgpt_window_batch batch = {0};
-    mgpt_status status = mgpt_scale_series(context, history, first_row, forecaster->scales, &scaled);
+    mgi_scaled scaled = {0};
+    mgi_window_batch batch = {0};
+    mgpt_status status = mgi_scale_series(context, history, first_row, forecaster->scales, &scaled);
     if (status == MGPT_OK) {
-        status = mgpt_window_batch_init(&batch, forecaster, &scaled, size_min(history.channels, MGPT_MAX_WINDOWS));
+        status = mgi_window_batch_init(&batch, forecaster, &scaled, size_min(history.channels, MGI_MAX_WINDOWS));
     }
     if (status == MGPT_OK) status = predict(&batch, forecast, low, high);
-    mgpt_window_batch_release(&batch);
-    mgpt_release_scaled(&scaled);
+    mgi_window_batch_release(&batch);
+    mgi_release_scaled(&scaled);
     return status;
 }
 

@@ -1,6 +1,6 @@
 /* A forecaster in a model file: the blocks, with the linear path, the scales, the band and the errors attached. */
-#include "forecaster.h"
-#include "network.h"
+#include "series/forecaster.h"
+#include "series/network.h"
 
 typedef struct field {
     const char *name;
@@ -20,7 +20,7 @@ static size_t band_size(const mgpt_forecaster *self) { return self->info.channel
 
 static mgpt_status write_file(const mgpt_forecaster *self, mgpt_file_writer *writer, const char *path) {
     const char *info = (const char *)&self->info;
-    MGPT_TRY(mgpt_series_put_kind(writer, "forecaster", self->note));
+    MGPT_TRY(mgi_series_put_kind(writer, "forecaster", self->note));
     for (const field *f = counts; f->name; f++) {
         MGPT_TRY(mgpt_file_put_integer(writer, f->name, *(const size_t *)(info + f->offset)));
     }
@@ -48,14 +48,14 @@ static bool is_consistent(const mgpt_forecaster *self, size_t file_size) {
     const mgpt_model_info network = mgpt_model_get_info(self->model);
     return info->channels >= 1 && info->channels <= MGPT_MAX_CHANNELS && info->context >= 1 &&
            info->context <= MGPT_MAX_SERIES_CONTEXT && info->horizon <= MGPT_MAX_HORIZON &&
-           info->horizon == network.output.width && mgpt_patching_for(info->context).size == network.input.width &&
+           info->horizon == network.output.width && mgi_patching_for(info->context).size == network.input.width &&
            isgreaterequal(info->block_share, 0) && info->block_share <= 1 &&
            (info->context + info->channels) * info->horizon <= file_size / sizeof(float);
 }
 
 static mgpt_status read_file(const mgpt_file *file, mgpt_forecaster *self) {
     char *info = (char *)&self->info;
-    MGPT_TRY(mgpt_series_load(file, "forecaster", &self->model, &self->note));
+    MGPT_TRY(mgi_series_load(file, "forecaster", &self->model, &self->note));
     for (const field *f = counts; f->name; f++) {
         uint64_t count = 0;
         MGPT_TRY(mgpt_file_get_integer(file, f->name, &count));
@@ -63,16 +63,15 @@ static mgpt_status read_file(const mgpt_file *file, mgpt_forecaster *self) {
     }
     for (const field *f = reals; f->name; f++)
         MGPT_TRY(mgpt_file_get_real(file, f->name, (double *)(info + f->offset)));
-    if (!is_consistent(self, mgpt_file_get_info(file).bytes.size)) return mgpt_series_refuse(file, "model");
-    MGPT_TRY(mgpt_forecaster_equip(mgpt_file_get_info(file).context, self));
+    if (!is_consistent(self, mgpt_file_get_info(file).bytes.size)) return mgi_series_refuse(file, "model");
+    MGPT_TRY(mgi_forecaster_equip(mgpt_file_get_info(file).context, self));
     MGPT_TRY(mgpt_file_get_tensor(file, "series.linear", self->linear));
-    MGPT_TRY(mgpt_series_get_reals(file, "series.scales", false, (double *)self->scales,
-                                   self->info.channels * sizeof *self->scales / sizeof(double)));
+    MGPT_TRY(mgi_series_get_reals(file, "series.scales", false, (double *)self->scales,
+                                  self->info.channels * sizeof *self->scales / sizeof(double)));
     for (size_t c = 0; c < self->info.channels; c++) {
-        if (self->scales[c].reach < 0 || self->scales[c].deviation < 0)
-            return mgpt_series_refuse(file, "series.scales");
+        if (self->scales[c].reach < 0 || self->scales[c].deviation < 0) return mgi_series_refuse(file, "series.scales");
     }
-    return mgpt_series_get_reals(file, "series.band", true, self->band, band_size(self));
+    return mgi_series_get_reals(file, "series.band", true, self->band, band_size(self));
 }
 
 mgpt_status mgpt_forecaster_load(mgpt_context *context, const char *path, mgpt_forecaster **forecaster) {

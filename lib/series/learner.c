@@ -1,8 +1,8 @@
-#include "learner.h"
+#include "series/learner.h"
 
 #include "core/sizes.h"
-#include "network.h"
-#include "regression.h"
+#include "series/network.h"
+#include "series/regression.h"
 
 #include <minigpt/random.h>
 #include <minigpt/trainer.h>
@@ -11,46 +11,46 @@
 
 enum { TIDY_EVERY = 256, HISTORY_BATCH = 8, HISTORY_PASSES = 4, MAX_HISTORY_STEPS = 2000 };
 
-static mgpt_regression short_regression(mgpt_track *track) {
-    return (mgpt_regression){MGPT_FEATURES,  track->short_weights, track->short_gram,     track->short_residual,
-                             .keep = 0.9995, .penalty = 5,         .penalty_growth = 0.25};
+static mgi_regression short_regression(mgi_track *track) {
+    return (mgi_regression){MGI_FEATURES,   track->short_weights, track->short_gram,     track->short_residual,
+                            .keep = 0.9995, .penalty = 5,         .penalty_growth = 0.25};
 }
 
 /* Its weights are added to an equal share for each expert. */
-static mgpt_regression mix_regression(mgpt_track *track) {
-    return (mgpt_regression){MGPT_EXPERTS,        track->mix_weights, track->mix_gram,
-                             track->mix_residual, .keep = 0.999,      .penalty = 2};
+static mgi_regression mix_regression(mgi_track *track) {
+    return (mgi_regression){MGI_EXPERTS,         track->mix_weights, track->mix_gram,
+                            track->mix_residual, .keep = 0.999,      .penalty = 2};
 }
 
-static double mean_opinion(const mgpt_track *track) {
+static double mean_opinion(const mgi_track *track) {
     double sum = 0;
-    for (size_t i = 0; i < MGPT_EXPERTS; i++) sum += track->opinions[i];
-    return sum / MGPT_EXPERTS;
+    for (size_t i = 0; i < MGI_EXPERTS; i++) sum += track->opinions[i];
+    return sum / MGI_EXPERTS;
 }
 
 /* The long filter takes a normalised gradient step, large at first. `changes` are those that led to `target`. */
 static void teach_long_filter(mgpt_learner *self, const double *changes, double target) {
     const double rate = fmax(0.03, 100 / (100 + (double)self->rows)) / sqrt((double)self->channels);
-    const double error = target - mgpt_dot(self->long_weights, changes, MGPT_CHANNEL_LAGS - 1);
-    const double energy = mgpt_dot(changes, changes, MGPT_CHANNEL_LAGS - 1) + 30;
-    mgpt_add_scaled(self->long_weights, rate * error / energy, changes, MGPT_CHANNEL_LAGS - 1);
+    const double error = target - mgi_dot(self->long_weights, changes, MGI_CHANNEL_LAGS - 1);
+    const double energy = mgi_dot(changes, changes, MGI_CHANNEL_LAGS - 1) + 30;
+    mgi_add_scaled(self->long_weights, rate * error / energy, changes, MGI_CHANNEL_LAGS - 1);
 }
 
 /* Gives each channel its reading, and teaches all but the blocks. Returns the row's anomaly score. */
 static double take_row(mgpt_learner *self, const double *row) {
     double anomaly = 0;
     for (size_t c = 0; c < self->channels; c++) {
-        mgpt_track *track = &self->tracks[c];
-        anomaly = fmax(anomaly, mgpt_channel_score(&track->channel, row[c], self->next[c]));
-        const double target = mgpt_channel_take(&track->channel, row[c], self->next[c]);
+        mgi_track *track = &self->tracks[c];
+        anomaly = fmax(anomaly, mgi_channel_score(&track->channel, row[c], self->next[c]));
+        const double target = mgi_channel_take(&track->channel, row[c], self->next[c]);
         self->targets[c] = (float)target;
         if (self->rows % TIDY_EVERY == 0) {
-            mgpt_regression_tidy(short_regression(track));
-            mgpt_regression_tidy(mix_regression(track));
+            mgi_regression_tidy(short_regression(track));
+            mgi_regression_tidy(mix_regression(track));
         }
         if (isnan(target)) continue;
-        mgpt_regression_learn(short_regression(track), track->features, target);
-        mgpt_regression_learn(mix_regression(track), track->opinions, target - mean_opinion(track));
+        mgi_regression_learn(short_regression(track), track->features, target);
+        mgi_regression_learn(mix_regression(track), track->opinions, target - mean_opinion(track));
         teach_long_filter(self, track->channel.changes + 1, target);
     }
     self->rows++;
@@ -77,12 +77,12 @@ static mgpt_status teach_blocks(mgpt_learner *self) {
 
 static void gather_inputs(mgpt_learner *self) {
     for (size_t c = 0; c < self->channels; c++) {
-        mgpt_track *track = &self->tracks[c];
-        track->features[0] = mgpt_channel_height(&track->channel);
-        for (size_t i = 1; i <= MGPT_NEIGHBOURS && i < self->channels; i++) {
+        mgi_track *track = &self->tracks[c];
+        track->features[0] = mgi_channel_height(&track->channel);
+        for (size_t i = 1; i <= MGI_NEIGHBOURS && i < self->channels; i++) {
             track->features[i] = self->tracks[(c + i) % self->channels].channel.changes[0];
         }
-        memcpy(track->features + 1 + MGPT_NEIGHBOURS, track->channel.changes, MGPT_SHORT_LAGS * sizeof(double));
+        memcpy(track->features + 1 + MGI_NEIGHBOURS, track->channel.changes, MGI_SHORT_LAGS * sizeof(double));
         self->inputs[2 * c] = (float)track->features[0];
         self->inputs[2 * c + 1] = (float)track->channel.changes[0];
     }
@@ -90,16 +90,16 @@ static void gather_inputs(mgpt_learner *self) {
 
 static void mix_opinions(mgpt_learner *self) {
     for (size_t c = 0; c < self->channels; c++) {
-        mgpt_track *track = &self->tracks[c];
-        track->opinions[MGPT_EXPERT_SHORT] = mgpt_dot(track->short_weights, track->features, MGPT_FEATURES);
-        track->opinions[MGPT_EXPERT_LONG] = mgpt_dot(self->long_weights, track->channel.changes, MGPT_CHANNEL_LAGS);
-        track->opinions[MGPT_EXPERT_BLOCKS] = self->outputs[c];
-        const double change = mean_opinion(track) + mgpt_dot(track->mix_weights, track->opinions, MGPT_EXPERTS);
-        self->next[c] = mgpt_channel_forecast(&track->channel, change);
+        mgi_track *track = &self->tracks[c];
+        track->opinions[MGI_EXPERT_SHORT] = mgi_dot(track->short_weights, track->features, MGI_FEATURES);
+        track->opinions[MGI_EXPERT_LONG] = mgi_dot(self->long_weights, track->channel.changes, MGI_CHANNEL_LAGS);
+        track->opinions[MGI_EXPERT_BLOCKS] = self->outputs[c];
+        const double change = mean_opinion(track) + mgi_dot(track->mix_weights, track->opinions, MGI_EXPERTS);
+        self->next[c] = mgi_channel_forecast(&track->channel, change);
     }
 }
 
-mgpt_status mgpt_learner_look_forward(mgpt_learner *self) {
+mgpt_status mgi_learner_look_forward(mgpt_learner *self) {
     const mgpt_batch batch = one_row(self);
     gather_inputs(self);
     MGPT_TRY(mgpt_forward(self->run, &batch));
@@ -110,10 +110,10 @@ mgpt_status mgpt_learner_look_forward(mgpt_learner *self) {
 
 mgpt_status mgpt_learner_push(mgpt_learner *learner, const double *row, double *next, double *anomaly) {
     MGPT_REQUIRE(learner, "learner is NULL");
-    MGPT_TRY(mgpt_check_readings((mgpt_series){row, 1, learner->channels}, 0));
+    MGPT_TRY(mgi_check_readings((mgpt_series){row, 1, learner->channels}, 0));
     const double score = take_row(learner, row);
     if (learner->rows > 1) MGPT_TRY(teach_blocks(learner));
-    MGPT_TRY(mgpt_learner_look_forward(learner));
+    MGPT_TRY(mgi_learner_look_forward(learner));
     if (next) memcpy(next, learner->next, learner->channels * sizeof *next);
     if (anomaly) *anomaly = score;
     return MGPT_OK;
@@ -170,7 +170,7 @@ static mgpt_status train_on_sequences(mgpt_learner *self, const mgpt_learner_opt
 
 static mgpt_status learn_history(mgpt_learner *self, const mgpt_learner_options *options) {
     const mgpt_series history = {options->history, options->history_rows, self->channels};
-    MGPT_TRY(mgpt_check_readings(history, 0));
+    MGPT_TRY(mgi_check_readings(history, 0));
     if (history.rows > 1) {
         const size_t cells = history.rows * history.channels;
         float *inputs = mgpt_allocate(mgpt_model_get_info(self->model).context, cells, 3 * sizeof *inputs);
@@ -186,7 +186,7 @@ static mgpt_status learn_history(mgpt_learner *self, const mgpt_learner_options 
     return MGPT_OK;
 }
 
-mgpt_status mgpt_learner_equip(mgpt_learner *self, const mgpt_optimizer_options *optimizer, size_t capacity) {
+mgpt_status mgi_learner_equip(mgpt_learner *self, const mgpt_optimizer_options *optimizer, size_t capacity) {
     mgpt_context *context = mgpt_model_get_info(self->model).context;
     self->tracks = mgpt_allocate(context, self->channels, sizeof *self->tracks);
     self->next = mgpt_allocate(context, self->channels, sizeof *self->next);
@@ -203,25 +203,25 @@ mgpt_status mgpt_learner_equip(mgpt_learner *self, const mgpt_optimizer_options 
 
 static mgpt_status build(mgpt_context *context, mgpt_learner_options options, mgpt_learner *self) {
     if (!options.window) options.window = 60;
-    const mgpt_series_shape shape = {.inputs = 2 * options.channels,
-                                     .outputs = options.channels,
-                                     .width = options.width ? options.width : 32,
-                                     .heads = options.heads ? options.heads : 4,
-                                     .blocks = options.blocks ? options.blocks : 2,
-                                     .window = options.window};
+    const mgi_series_shape shape = {.inputs = 2 * options.channels,
+                                    .outputs = options.channels,
+                                    .width = options.width ? options.width : 32,
+                                    .heads = options.heads ? options.heads : 4,
+                                    .blocks = options.blocks ? options.blocks : 2,
+                                    .window = options.window};
     const mgpt_optimizer_options optimizer = {
         .learning_rate = options.learning_rate != 0 ? options.learning_rate : 0.0005, .weight_decay = 0.01};
     self->channels = options.channels;
-    self->note = mgpt_copy_note(context, options.note);
+    self->note = mgi_copy_note(context, options.note);
     if (!self->note) return MGPT_ERROR_MEMORY;
-    MGPT_TRY(mgpt_series_network(context, shape, options.seed, &self->model));
-    MGPT_TRY(mgpt_learner_equip(self, &optimizer, 0));
+    MGPT_TRY(mgi_series_network(context, shape, options.seed, &self->model));
+    MGPT_TRY(mgi_learner_equip(self, &optimizer, 0));
     return options.history_rows ? learn_history(self, &options) : MGPT_OK;
 }
 
 mgpt_status mgpt_learner_create(mgpt_context *context, const mgpt_learner_options *options, mgpt_learner **learner) {
     MGPT_REQUIRE(context && options && learner, "context, options and learner must not be NULL");
-    MGPT_TRY(mgpt_check_channels(options->channels));
+    MGPT_TRY(mgi_check_channels(options->channels));
     mgpt_learner *self = mgpt_allocate(context, 1, sizeof *self);
     if (!self) return MGPT_ERROR_MEMORY;
     const mgpt_status status = build(context, *options, self);

@@ -3,30 +3,30 @@
 #ifndef MINIGPT_SERIES_LEARNER_H
 #define MINIGPT_SERIES_LEARNER_H
 
-#include "channel.h"
+#include "series/channel.h"
 
 #include <minigpt/optimizer.h>
 #include <minigpt/stream.h>
 
 /* The short regression sees a channel's height, the last change of its neighbours in the row, and its own changes. */
-enum { MGPT_NEIGHBOURS = 7, MGPT_SHORT_LAGS = 32, MGPT_FEATURES = 1 + MGPT_NEIGHBOURS + MGPT_SHORT_LAGS };
+enum { MGI_NEIGHBOURS = 7, MGI_SHORT_LAGS = 32, MGI_FEATURES = 1 + MGI_NEIGHBOURS + MGI_SHORT_LAGS };
 
-enum { MGPT_EXPERT_SHORT, MGPT_EXPERT_LONG, MGPT_EXPERT_BLOCKS, MGPT_EXPERTS };
+enum { MGI_EXPERT_SHORT, MGI_EXPERT_LONG, MGI_EXPERT_BLOCKS, MGI_EXPERTS };
 
 /* Doubles only, so that it is saved as one array. */
-typedef struct mgpt_track {
-    mgpt_channel channel;
-    double features[MGPT_FEATURES], opinions[MGPT_EXPERTS]; /* About the next row. */
-    double short_weights[MGPT_FEATURES], short_residual[MGPT_FEATURES], short_gram[MGPT_FEATURES * MGPT_FEATURES];
-    double mix_weights[MGPT_EXPERTS], mix_residual[MGPT_EXPERTS], mix_gram[MGPT_EXPERTS * MGPT_EXPERTS];
-} mgpt_track;
+typedef struct mgi_track {
+    mgi_channel channel;
+    double features[MGI_FEATURES], opinions[MGI_EXPERTS]; /* About the next row. */
+    double short_weights[MGI_FEATURES], short_residual[MGI_FEATURES], short_gram[MGI_FEATURES * MGI_FEATURES];
+    double mix_weights[MGI_EXPERTS], mix_residual[MGI_EXPERTS], mix_gram[MGI_EXPERTS * MGI_EXPERTS];
+} mgi_track;
 
 struct mgpt_learner {
     size_t channels;
     uint64_t rows;
     char *note;
-    mgpt_track *tracks;
-    double long_weights[MGPT_CHANNEL_LAGS]; /* All channels share them. */
+    mgi_track *tracks;
+    double long_weights[MGI_CHANNEL_LAGS]; /* All channels share them. */
     double *next;
 
     mgpt_model *model;
@@ -38,9 +38,9 @@ struct mgpt_learner {
 };
 
 /* Makes the rest of a learner that has its channels, note and model. `capacity` is its stream's. */
-mgpt_status mgpt_learner_equip(mgpt_learner *self, const mgpt_optimizer_options *optimizer, size_t capacity);
+mgpt_status mgi_learner_equip(mgpt_learner *self, const mgpt_optimizer_options *optimizer, size_t capacity);
 
 /* Forecasts the row after the last one. It learns nothing, and so may be repeated. */
-mgpt_status mgpt_learner_look_forward(mgpt_learner *self);
+mgpt_status mgi_learner_look_forward(mgpt_learner *self);
 
 #endif

@@ -1,12 +1,12 @@
-#include "linear_path.h"
+#include "series/linear_path.h"
 
-#include "moments.h"
-#include "regression.h"
+#include "series/moments.h"
+#include "series/regression.h"
 
 #include <string.h>
 
 /* As shares of the mean square of a centred input. */
-static const double penalties[MGPT_PENALTIES] = {1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1};
+static const double penalties[MGI_PENALTIES] = {1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1};
 enum { ON_MEAN, ON_LAST, FILLING_PENALTY = 3, FILLING_ROUNDS = 6 };
 
 /* With this many independent validation windows, they alone judge the regressions. */
@@ -21,16 +21,16 @@ typedef struct solution {
 
 typedef struct workspace {
     mgpt_context *library;
-    const mgpt_scaled *series;
+    const mgi_scaled *series;
     size_t context, horizon;
-    mgpt_moments training, validation;
+    mgi_moments training, validation;
     double *scratch;            /* (horizon, context) */
     double *centre_products;    /* Σ c·x, then Σ c·y, for each window's centre c. */
     double centre_square;       /* Σ c² */
     size_t look_back, centring; /* Of the solutions. */
     const double *shares;       /* If not NULL, only the solutions with a share are wanted, and no errors. */
     double training_say;        /* The weight of the training rows in a solution's error. */
-    solution solutions[MGPT_PENALTIES];
+    solution solutions[MGI_PENALTIES];
 } workspace;
 
 static size_t centre_size(const workspace *work) { return work->centring == ON_MEAN ? work->look_back : 1; }
@@ -74,7 +74,7 @@ static double factorize(const workspace *work, double penalty, double *factor) {
         double *row = factor + i * size;
         for (size_t j = 0; j <= i; j++) {
             const double sum = work->training.xx[(skipped + i) * work->context + skipped + j];
-            const double rest = centred(work, sum, skipped + i, skipped + j) - mgpt_dot(row, factor + j * size, j);
+            const double rest = centred(work, sum, skipped + i, skipped + j) - mgi_dot(row, factor + j * size, j);
             row[j] = j < i ? rest / factor[j * size + j] : sqrt(fmax(rest, 0) + lambda);
         }
     }
@@ -91,12 +91,12 @@ static void solve(const workspace *work, size_t penalty, solution *result) {
         double *w = result->weights + h * size;
         for (size_t i = 0; i < size; i++) {
             const double sum = work->training.xy[h * work->context + skipped + i];
-            w[i] = centred(work, sum, skipped + i, work->context + h) - mgpt_dot(factor + i * size, w, i);
+            w[i] = centred(work, sum, skipped + i, work->context + h) - mgi_dot(factor + i * size, w, i);
             w[i] /= factor[i * size + i];
         }
         for (size_t i = size; i-- > 0;) {
             w[i] /= factor[i * size + i];
-            mgpt_add_scaled(w, -w[i], factor + i * size, i);
+            mgi_add_scaled(w, -w[i], factor + i * size, i);
         }
         const double to_centre = (1 - mean_of(w, size) * (double)size) / (double)centre_size(work);
         for (size_t i = size - centre_size(work); i < size; i++) w[i] += to_centre;
@@ -104,16 +104,16 @@ static void solve(const workspace *work, size_t penalty, solution *result) {
 }
 
 /* Σ (y − w·x)² = Σ y² − 2·w·Σ x·y + w·(Σ x·xᵀ)·w */
-static double squared_error(const workspace *work, const mgpt_moments *sums, const double *weights) {
+static double squared_error(const workspace *work, const mgi_moments *sums, const double *weights) {
     const size_t size = work->look_back;
     const size_t skipped = work->context - size;
     double error = sums->yy;
     for (size_t h = 0; h < work->horizon; h++) {
         const double *w = weights + h * size;
-        error -= 2 * mgpt_dot(w, sums->xy + h * work->context + skipped, size);
+        error -= 2 * mgi_dot(w, sums->xy + h * work->context + skipped, size);
         for (size_t i = 0; i < size; i++) {
             const double *row = sums->xx + (skipped + i) * work->context + skipped;
-            error += w[i] * (2 * mgpt_dot(row, w, i) + row[i] * w[i]);
+            error += w[i] * (2 * mgi_dot(row, w, i) + row[i] * w[i]);
         }
     }
     return fmax(error, 1e-13 * sums->yy + 1e-30);
@@ -126,9 +126,9 @@ static double free_weights(const solution *result, size_t size) {
     for (size_t j = 0; j < size; j++) {
         for (size_t i = j; i < size; i++) {
             const double *row = result->factor + i * size;
-            column[i] = ((i == j) - mgpt_dot(row + j, column + j, i - j)) / row[i];
+            column[i] = ((i == j) - mgi_dot(row + j, column + j, i - j)) / row[i];
         }
-        trace += mgpt_dot(column + j, column + j, size - j);
+        trace += mgi_dot(column + j, column + j, size - j);
     }
     return (double)size - result->lambda * trace;
 }
@@ -157,8 +157,8 @@ static mgpt_status sum_training(workspace *work, size_t rows) {
     const size_t bytes = work->horizon * work->context * sizeof(double);
     work->training.first = work->context;
     work->training.end = rows - work->horizon + 1;
-    const double missing = mgpt_limit_windows(&work->training);
-    MGPT_TRY(mgpt_sum_windows(work->library, &work->training));
+    const double missing = mgi_limit_windows(&work->training);
+    MGPT_TRY(mgi_sum_windows(work->library, &work->training));
     memcpy(work->scratch, work->training.xy, bytes);
     const double yy = work->training.yy;
     double pull = 1;
@@ -167,27 +167,26 @@ static mgpt_status sum_training(workspace *work, size_t rows) {
         solve(work, FILLING_PENALTY, &work->solutions[0]);
         memcpy(work->training.xy, work->scratch, bytes);
         work->training.yy = yy;
-        mgpt_fill_targets(&work->training, work->solutions[0].weights);
+        mgi_fill_targets(&work->training, work->solutions[0].weights);
         pull *= missing;
     }
     return MGPT_OK;
 }
 
 /* Returns the one allocation behind all of the workspace's arrays. */
-static double *prepare(mgpt_context *context, const mgpt_scaled *series, const mgpt_linear_recipe *recipe,
+static double *prepare(mgpt_context *context, const mgi_scaled *series, const mgi_linear_recipe *recipe,
                        workspace *work) {
     *work = (workspace){context, series, .context = recipe->context, .horizon = recipe->horizon};
     const size_t square = work->context * work->context;
     const size_t pair = square + work->context * work->horizon;
-    double *memory =
-        mgpt_allocate(context, (MGPT_PENALTIES + 3) * pair + work->context + work->horizon, sizeof *memory);
+    double *memory = mgpt_allocate(context, (MGI_PENALTIES + 3) * pair + work->context + work->horizon, sizeof *memory);
     if (!memory) return NULL;
     double *next = memory;
-    for (size_t i = 0; i < MGPT_PENALTIES; i++, next += pair)
+    for (size_t i = 0; i < MGI_PENALTIES; i++, next += pair)
         work->solutions[i] = (solution){.factor = next, .weights = next + square};
-    work->training = (mgpt_moments){series, work->context, work->horizon, .xx = next, .xy = next + square};
+    work->training = (mgi_moments){series, work->context, work->horizon, .xx = next, .xy = next + square};
     work->validation =
-        (mgpt_moments){series, work->context, work->horizon, .xx = next + pair, .xy = next + pair + square};
+        (mgi_moments){series, work->context, work->horizon, .xx = next + pair, .xy = next + pair + square};
     work->scratch = next + 2 * pair;
     work->centre_products = next + 3 * pair;
     return memory;
@@ -208,28 +207,28 @@ static void share_out(double *values, size_t count, double independent_windows) 
     for (size_t i = 0; i < count; i++) values[i] /= total;
 }
 
-static mgpt_status choose(workspace *work, mgpt_split split, mgpt_linear_recipe *recipe) {
-    const double judges = mgpt_independent_windows(split, work->series->channels, work->horizon);
+static mgpt_status choose(workspace *work, mgpt_split split, mgi_linear_recipe *recipe) {
+    const double judges = mgi_independent_windows(split, work->series->channels, work->horizon);
     work->training_say = fmax(1 - judges / enough_windows, 0) / 2;
     MGPT_TRY(sum_training(work, split.train));
     work->validation.first = split.train;
     work->validation.end = split.train + split.validation - work->horizon + 1;
-    mgpt_limit_windows(&work->validation);
-    MGPT_TRY(mgpt_sum_windows(work->library, &work->validation));
-    mgpt_fill_targets(&work->validation, work->solutions[0].weights);
-    for (size_t i = 0; i < MGPT_LOOK_BACKS && (i == 0 || work->context >> i >= 2); i++) {
-        for (size_t centring = 0; centring < MGPT_CENTRINGS; centring++) {
+    mgi_limit_windows(&work->validation);
+    MGPT_TRY(mgi_sum_windows(work->library, &work->validation));
+    mgi_fill_targets(&work->validation, work->solutions[0].weights);
+    for (size_t i = 0; i < MGI_LOOK_BACKS && (i == 0 || work->context >> i >= 2); i++) {
+        for (size_t centring = 0; centring < MGI_CENTRINGS; centring++) {
             set_centring(work, work->context >> i, centring);
-            MGPT_TRY(mgpt_parallel(work->library, MGPT_PENALTIES, solve_task, work));
-            for (size_t p = 0; p < MGPT_PENALTIES; p++) recipe->shares[i][centring][p] = work->solutions[p].error;
+            MGPT_TRY(mgpt_parallel(work->library, MGI_PENALTIES, solve_task, work));
+            for (size_t p = 0; p < MGI_PENALTIES; p++) recipe->shares[i][centring][p] = work->solutions[p].error;
         }
     }
     share_out((double *)recipe->shares, sizeof recipe->shares / sizeof(double), judges);
     return MGPT_OK;
 }
 
-mgpt_status mgpt_choose_linear_path(mgpt_context *context, const mgpt_scaled *series, mgpt_split split,
-                                    mgpt_linear_recipe *recipe) {
+mgpt_status mgi_choose_linear_path(mgpt_context *context, const mgi_scaled *series, mgpt_split split,
+                                   mgi_linear_recipe *recipe) {
     workspace work;
     double *memory = prepare(context, series, recipe, &work);
     const mgpt_status status = memory ? choose(&work, split, recipe) : MGPT_ERROR_MEMORY;
@@ -237,19 +236,19 @@ mgpt_status mgpt_choose_linear_path(mgpt_context *context, const mgpt_scaled *se
     return status;
 }
 
-static mgpt_status fit(workspace *work, size_t rows, const mgpt_linear_recipe *recipe, mgpt_tensor weights) {
+static mgpt_status fit(workspace *work, size_t rows, const mgi_linear_recipe *recipe, mgpt_tensor weights) {
     MGPT_TRY(sum_training(work, rows));
     double *average = memset(work->scratch, 0, work->horizon * work->context * sizeof *average);
-    for (size_t i = 0; i < MGPT_LOOK_BACKS && work->context >> i > 0; i++) {
+    for (size_t i = 0; i < MGI_LOOK_BACKS && work->context >> i > 0; i++) {
         const size_t size = work->context >> i;
-        for (size_t centring = 0; centring < MGPT_CENTRINGS; centring++) {
+        for (size_t centring = 0; centring < MGI_CENTRINGS; centring++) {
             set_centring(work, size, centring);
             work->shares = recipe->shares[i][centring];
-            MGPT_TRY(mgpt_parallel(work->library, MGPT_PENALTIES, solve_task, work));
-            for (size_t p = 0; p < MGPT_PENALTIES; p++) {
+            MGPT_TRY(mgpt_parallel(work->library, MGI_PENALTIES, solve_task, work));
+            for (size_t p = 0; p < MGI_PENALTIES; p++) {
                 for (size_t h = 0; h < work->horizon && work->shares[p] > 0; h++) {
-                    mgpt_add_scaled(average + (h + 1) * work->context - size, work->shares[p],
-                                    work->solutions[p].weights + h * size, size);
+                    mgi_add_scaled(average + (h + 1) * work->context - size, work->shares[p],
+                                   work->solutions[p].weights + h * size, size);
                 }
             }
         }
@@ -262,8 +261,8 @@ static mgpt_status fit(workspace *work, size_t rows, const mgpt_linear_recipe *r
     return mgpt_unmap(view);
 }
 
-mgpt_status mgpt_fit_linear_path(mgpt_context *context, const mgpt_scaled *series, size_t rows,
-                                 const mgpt_linear_recipe *recipe, mgpt_tensor weights) {
+mgpt_status mgi_fit_linear_path(mgpt_context *context, const mgi_scaled *series, size_t rows,
+                                const mgi_linear_recipe *recipe, mgpt_tensor weights) {
     workspace work;
     double *memory = prepare(context, series, recipe, &work);
     const mgpt_status status = memory ? fit(&work, rows, recipe, weights) : MGPT_ERROR_MEMORY;

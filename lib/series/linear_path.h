@@ -3,27 +3,27 @@
 #ifndef MINIGPT_SERIES_LINEAR_PATH_H
 #define MINIGPT_SERIES_LINEAR_PATH_H
 
-#include "scaling.h"
+#include "series/scaling.h"
 
 #include <minigpt/tensor.h>
 
-enum { MGPT_LOOK_BACKS = 11, MGPT_CENTRINGS = 2, MGPT_PENALTIES = 6 };
+enum { MGI_LOOK_BACKS = 11, MGI_CENTRINGS = 2, MGI_PENALTIES = 6 };
 
-typedef struct mgpt_linear_recipe {
+typedef struct mgi_linear_recipe {
     size_t context, horizon;
-    double shares[MGPT_LOOK_BACKS][MGPT_CENTRINGS][MGPT_PENALTIES]; /* Of each regression. They add up to 1. */
-} mgpt_linear_recipe;
+    double shares[MGI_LOOK_BACKS][MGI_CENTRINGS][MGI_PENALTIES]; /* Of each regression. They add up to 1. */
+} mgi_linear_recipe;
 
 /* Sets the shares by how the regressions of the training rows do on the validation rows. */
-mgpt_status mgpt_choose_linear_path(mgpt_context *context, const mgpt_scaled *series, mgpt_split split,
-                                    mgpt_linear_recipe *recipe);
+mgpt_status mgi_choose_linear_path(mgpt_context *context, const mgi_scaled *series, mgpt_split split,
+                                   mgi_linear_recipe *recipe);
 
 /* Fits the first `rows` rows. `weights` is (context, horizon), and each of its columns adds up to 1. */
-mgpt_status mgpt_fit_linear_path(mgpt_context *context, const mgpt_scaled *series, size_t rows,
-                                 const mgpt_linear_recipe *recipe, mgpt_tensor weights);
+mgpt_status mgi_fit_linear_path(mgpt_context *context, const mgi_scaled *series, size_t rows,
+                                const mgi_linear_recipe *recipe, mgpt_tensor weights);
 
 /* How many forecasts the validation rows could judge if none overlapped. */
-static inline double mgpt_independent_windows(mgpt_split split, size_t channels, size_t horizon) {
+static inline double mgi_independent_windows(mgpt_split split, size_t channels, size_t horizon) {
     return (double)split.validation * (double)channels / (double)horizon;
 }
 

@@ -1,7 +1,7 @@
-#include "moments.h"
+#include "series/moments.h"
 
 #include "core/sizes.h"
-#include "regression.h"
+#include "series/regression.h"
 
 /* In multiplications: the most that one round of filling in missing targets may cost. */
 static const double filling_budget = 2e9;
@@ -9,15 +9,15 @@ static const double filling_budget = 2e9;
 /* Moving both indices on by one swaps the first window for one past the last, so each diagonal of the sums takes one
  * pass over the rows and then a step for each entry. */
 static mgpt_status sum_diagonal(void *user, size_t lag) {
-    const mgpt_moments *sums = user;
+    const mgi_moments *sums = user;
     const size_t context = sums->context;
     const size_t count = sums->end - sums->first;
     const size_t entries = size_min(context, context + sums->horizon - lag);
-    const mgpt_scaled *series = sums->series;
+    const mgi_scaled *series = sums->series;
     double diagonal[MGPT_MAX_SERIES_CONTEXT] = {0};
     for (size_t c = 0; c < series->channels; c++) {
         const double *z = series->values + c * series->rows + sums->first - context;
-        double sum = mgpt_dot(z, z + lag, count);
+        double sum = mgi_dot(z, z + lag, count);
         for (size_t i = 0; i < entries; i++) {
             if (i > 0) sum += z[count + i - 1] * z[count + i - 1 + lag] - z[i - 1] * z[i - 1 + lag];
             diagonal[i] += sum;
@@ -34,12 +34,12 @@ static mgpt_status sum_diagonal(void *user, size_t lag) {
 }
 
 /* A value far into a gap is the target only of windows that lie wholly in it, and those teach nothing. */
-static bool needs_filling(const mgpt_moments *sums, size_t channel, size_t row, size_t *gap) {
+static bool needs_filling(const mgi_moments *sums, size_t channel, size_t row, size_t *gap) {
     *gap = sums->series->believed[channel * sums->series->rows + row] ? 0 : *gap + 1;
     return *gap > 0 && *gap < sums->context + sums->horizon;
 }
 
-double mgpt_limit_windows(mgpt_moments *sums) {
+double mgi_limit_windows(mgi_moments *sums) {
     const size_t channels = sums->series->channels;
     const size_t least = 4 * (sums->context + sums->horizon);
     for (;;) {
@@ -58,19 +58,19 @@ double mgpt_limit_windows(mgpt_moments *sums) {
     }
 }
 
-mgpt_status mgpt_sum_windows(mgpt_context *context, mgpt_moments *sums) {
-    const mgpt_scaled *series = sums->series;
+mgpt_status mgi_sum_windows(mgpt_context *context, mgi_moments *sums) {
+    const mgi_scaled *series = sums->series;
     sums->yy = 0;
     for (size_t c = 0; c < series->channels; c++) {
         for (size_t h = 0; h < sums->horizon; h++) {
             const double *y = series->values + c * series->rows + sums->first + h;
-            sums->yy += mgpt_dot(y, y, sums->end - sums->first);
+            sums->yy += mgi_dot(y, y, sums->end - sums->first);
         }
     }
     return mgpt_parallel(context, sums->context + sums->horizon, sum_diagonal, sums);
 }
 
-void mgpt_fill_targets(mgpt_moments *sums, const double *weights) {
+void mgi_fill_targets(mgi_moments *sums, const double *weights) {
     const size_t context = sums->context;
     for (size_t c = 0; c < sums->series->channels; c++) {
         const double *z = sums->series->values + c * sums->series->rows;
@@ -80,8 +80,8 @@ void mgpt_fill_targets(mgpt_moments *sums, const double *weights) {
             for (size_t h = row < sums->end ? 0 : row - sums->end + 1; h < sums->horizon && sums->first + h <= row;
                  h++) {
                 const double *x = z + row - h - context;
-                const double forecast = mgpt_dot(weights + h * context, x, context);
-                mgpt_add_scaled(sums->xy + h * context, forecast - z[row], x, context);
+                const double forecast = mgi_dot(weights + h * context, x, context);
+                mgi_add_scaled(sums->xy + h * context, forecast - z[row], x, context);
                 sums->yy += forecast * forecast - z[row] * z[row];
             }
         }

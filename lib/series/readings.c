@@ -1,4 +1,4 @@
-#include "readings.h"
+#include "series/readings.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,13 +6,13 @@
 /* A leap is a change of this many times the largest recent one. Few readings show little, so it starts higher. */
 static const double leap = 8, early_leap = 100, reach_decay = 0.999;
 
-mgpt_status mgpt_check_channels(size_t channels) {
+mgpt_status mgi_check_channels(size_t channels) {
     MGPT_REQUIRE(channels >= 1 && channels <= MGPT_MAX_CHANNELS, "channels is %zu; it must be from 1 to %d", channels,
                  MGPT_MAX_CHANNELS);
     return MGPT_OK;
 }
 
-mgpt_status mgpt_check_readings(mgpt_series series, size_t first_row) {
+mgpt_status mgi_check_readings(mgpt_series series, size_t first_row) {
     MGPT_REQUIRE(series.values, "the readings are NULL");
     MGPT_REQUIRE(series.rows <= SIZE_MAX / sizeof(double) / series.channels, "%zu rows cannot be in memory",
                  series.rows);
@@ -24,15 +24,15 @@ mgpt_status mgpt_check_readings(mgpt_series series, size_t first_row) {
     return MGPT_OK;
 }
 
-mgpt_verdict mgpt_gate_judge(mgpt_gate *gate, double reading) {
-    if (isnan(reading)) return MGPT_READING_UNUSED;
+mgi_verdict mgi_gate_judge(mgi_gate *gate, double reading) {
+    if (isnan(reading)) return MGI_READING_UNUSED;
     const double change = gate->count > 0 ? fabs(reading - gate->last) : 0;
     const bool leaps = gate->count > 2 && change > (leap + early_leap / gate->count) * gate->reach;
     if (leaps && gate->in_leap == 0) {
         gate->in_leap = 1;
-        return MGPT_READING_UNUSED;
+        return MGI_READING_UNUSED;
     }
-    const mgpt_verdict verdict = leaps || gate->count == 0 ? MGPT_READING_NEW_LEVEL : MGPT_READING_USUAL;
+    const mgi_verdict verdict = leaps || gate->count == 0 ? MGI_READING_NEW_LEVEL : MGI_READING_USUAL;
     /* One leap must not blind the gate, but leaps that keep coming become usual. */
     if (change > 0)
         gate->reach = leaps && gate->reach > 0 ? leap * gate->reach : fmax(reach_decay * gate->reach, change);
@@ -46,9 +46,9 @@ static int compare(const void *left, const void *right) {
     return (*(const double *)left > *(const double *)right) - (*(const double *)left < *(const double *)right);
 }
 
-void mgpt_sort_reals(double *values, size_t count) { qsort(values, count, sizeof *values, compare); }
+void mgi_sort_reals(double *values, size_t count) { qsort(values, count, sizeof *values, compare); }
 
-char *mgpt_copy_note(mgpt_context *context, const char *note) {
+char *mgi_copy_note(mgpt_context *context, const char *note) {
     const size_t size = note ? strlen(note) : 0;
     char *copy = mgpt_allocate(context, size + 1, 1);
     if (copy && note) memcpy(copy, note, size + 1);

@@ -6,38 +6,38 @@
 
 #include <math.h>
 
-mgpt_status mgpt_check_channels(size_t channels);
+mgpt_status mgi_check_channels(size_t channels);
 
 /* Checks the rows from `first_row` on. */
-mgpt_status mgpt_check_readings(mgpt_series series, size_t first_row);
+mgpt_status mgi_check_readings(mgpt_series series, size_t first_row);
 
-typedef enum mgpt_verdict {
-    MGPT_READING_USUAL,
-    MGPT_READING_UNUSED,   /* Missing, or a leap that no second reading has confirmed. */
-    MGPT_READING_NEW_LEVEL /* The first reading, or the one that confirms a leap. */
-} mgpt_verdict;
+typedef enum mgi_verdict {
+    MGI_READING_USUAL,
+    MGI_READING_UNUSED,   /* Missing, or a leap that no second reading has confirmed. */
+    MGI_READING_NEW_LEVEL /* The first reading, or the one that confirms a leap. */
+} mgi_verdict;
 
 /* Tells a faulty reading from a lasting change of level, without looking ahead. It starts as zeros. */
-typedef struct mgpt_gate {
+typedef struct mgi_gate {
     double last;    /* The last reading that was believed. */
     double reach;   /* The largest recent change. */
     double count;   /* Of believed readings. */
     double in_leap; /* 1 after a leap. A double, so that a learner's state is one array. */
-} mgpt_gate;
+} mgi_gate;
 
-mgpt_verdict mgpt_gate_judge(mgpt_gate *gate, double reading);
+mgi_verdict mgi_gate_judge(mgi_gate *gate, double reading);
 
-static inline double mgpt_reading_at(mgpt_series series, size_t row, size_t channel) {
+static inline double mgi_reading_at(mgpt_series series, size_t row, size_t channel) {
     return series.values[row * series.channels + channel];
 }
 
-static inline double mgpt_clamp(double value, double low, double high) {
+static inline double mgi_clamp(double value, double low, double high) {
     return value < low ? low : value > high ? high : value;
 }
 
-void mgpt_sort_reals(double *values, size_t count);
+void mgi_sort_reals(double *values, size_t count);
 
 /* A copy of `note`, or of "" for NULL; NULL if there is no memory. */
-char *mgpt_copy_note(mgpt_context *context, const char *note);
+char *mgi_copy_note(mgpt_context *context, const char *note);
 
 #endif

@@ -1,8 +1,8 @@
-#include "regression.h"
+#include "series/regression.h"
 
 #include <math.h>
 
-double mgpt_dot(const double *a, const double *b, size_t count) {
+double mgi_dot(const double *a, const double *b, size_t count) {
     /* Sums that do not wait for each other. */
     enum { LANES = 8 };
     double sums[LANES] = {0};
@@ -18,8 +18,8 @@ double mgpt_dot(const double *a, const double *b, size_t count) {
 
 /* One sweep of coordinate descent for each example. Unlike recursive least squares it inverts nothing, so inputs that
  * stay constant for long cannot blow it up. */
-void mgpt_regression_learn(mgpt_regression self, const double *x, double y) {
-    const double error = y - mgpt_dot(self.weights, x, self.size);
+void mgi_regression_learn(mgi_regression self, const double *x, double y) {
+    const double error = y - mgi_dot(self.weights, x, self.size);
     for (size_t i = 0; i < self.size; i++) self.residual[i] = self.keep * self.residual[i] + error * x[i];
     for (size_t i = 0; i < self.size; i++) {
         double *restrict row = self.gram + i * self.size;
@@ -27,7 +27,7 @@ void mgpt_regression_learn(mgpt_regression self, const double *x, double y) {
         const double penalty = self.penalty + (double)i * self.penalty_growth;
         const double step = (self.residual[i] - penalty * self.weights[i]) / (row[i] + penalty);
         self.weights[i] += step;
-        mgpt_add_scaled(self.residual, -step, row, self.size);
+        mgi_add_scaled(self.residual, -step, row, self.size);
     }
 }
 
@@ -37,7 +37,7 @@ static void tidy(double *values, size_t count) {
     }
 }
 
-void mgpt_regression_tidy(mgpt_regression self) {
+void mgi_regression_tidy(mgi_regression self) {
     tidy(self.weights, self.size);
     tidy(self.residual, self.size);
     tidy(self.gram, self.size * self.size);

@@ -5,24 +5,24 @@
 #include <stddef.h>
 
 /* A view of state that starts as zeros. */
-typedef struct mgpt_regression {
+typedef struct mgi_regression {
     size_t size;
     double *weights;
     double *gram;     /* (size, size): Σ keepᵃᵍᵉ·x·xᵀ */
     double *residual; /* Σ keepᵃᵍᵉ·x·(y − w·x), for the present w. */
     double keep;
     double penalty, penalty_growth; /* penaltyᵢ = penalty + i·penalty_growth */
-} mgpt_regression;
+} mgi_regression;
 
-void mgpt_regression_learn(mgpt_regression self, const double *x, double y);
+void mgi_regression_learn(mgi_regression self, const double *x, double y);
 
 /* Zeroes what has all but faded, before it becomes denormal and slow. */
-void mgpt_regression_tidy(mgpt_regression self);
+void mgi_regression_tidy(mgi_regression self);
 
-double mgpt_dot(const double *a, const double *b, size_t count);
+double mgi_dot(const double *a, const double *b, size_t count);
 
 /* y += scale·x */
-static inline void mgpt_add_scaled(double *restrict y, double scale, const double *restrict x, size_t count) {
+static inline void mgi_add_scaled(double *restrict y, double scale, const double *restrict x, size_t count) {
     for (size_t i = 0; i < count; i++) y[i] += scale * x[i];
 }
 

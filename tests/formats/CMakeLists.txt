@@ -18,3 +18,5 @@ if(LOCALEDEF AND EXISTS /usr/share/i18n/locales/de_DE AND NOT CMAKE_CROSSCOMPILI
   set_tests_properties(formats_decimal_comma PROPERTIES
     FIXTURES_REQUIRED comma_locale ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
 endif()
+
+add_subdirectory(exchange)

@@ -19,7 +19,7 @@ static size_t data_size(const char *header) {
     return largest;
 }
 
-static mgpt_status produce(const void *user, mgpt_sink sink) {
+static mgpt_status produce(const void *user, mgi_sink sink) {
     const mgpt_bytes *file = user;
     return sink.write(sink.user, file->data, file->size);
 }
@@ -33,7 +33,7 @@ static mgpt_bytes frame(const char *input, size_t size) {
     memcpy(bytes, &length, LENGTH_SIZE);
     memcpy(bytes + LENGTH_SIZE, input, length); /* NOLINT(bugprone-not-null-terminated-result): a header has none. */
     memcpy(bytes + LENGTH_SIZE + length, input + length + 1, given < wanted ? given : wanted);
-    if (mgpt_checksum_present(file)) mgpt_checksum_stamp(bytes, produce, &file);
+    if (mgi_checksum_present(file)) mgi_checksum_stamp(bytes, produce, &file);
     return file;
 }
 

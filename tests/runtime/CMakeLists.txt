@@ -1,4 +1,4 @@
-foreach(name models trainer streams threads hosts)
+foreach(name models streams threads hosts)
   minigpt_add_test(${name} ${name}.c)
 endforeach()
 target_link_libraries(test_hosts PRIVATE ${CMAKE_DL_LIBS})
@@ -9,7 +9,7 @@ target_link_libraries(test_unload PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(test_unload minigpt_shared)
 add_test(NAME unload COMMAND test_unload $<TARGET_FILE:minigpt_shared>)
 
-set_tests_properties(trainer threads PROPERTIES LABELS threads)
+set_tests_properties(threads PROPERTIES LABELS threads)
 # qemu-user cannot start threads in the child of a process that has some.
 set_tests_properties(hosts unload PROPERTIES LABELS "blas;native" TIMEOUT 600)
 

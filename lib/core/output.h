@@ -1,0 +1,29 @@
+/* What the library's own writers need beyond minigpt/io.h. */
+#ifndef MINIGPT_CORE_OUTPUT_H
+#define MINIGPT_CORE_OUTPUT_H
+
+#include <minigpt/io.h>
+#include <stdio.h>
+
+/* The half of a commit that a full disk can fail: for replacing several files, or none. */
+mgpt_status mgi_output_sync(mgpt_output *output);
+
+/* The first failure of an object whose later calls must all repeat it. */
+typedef struct mgi_failure {
+    mgpt_status status;
+    char message[MGPT_MESSAGE_SIZE];
+} mgi_failure;
+
+static inline mgpt_status mgi_failure_keep(mgi_failure *failure, mgpt_status status) {
+    if (status != MGPT_OK && failure->status == MGPT_OK) {
+        failure->status = status;
+        snprintf(failure->message, sizeof failure->message, "%s", mgpt_last_error());
+    }
+    return status;
+}
+
+static inline mgpt_status mgi_failure_repeat(const mgi_failure *failure) {
+    return failure->status == MGPT_OK ? MGPT_OK : MGPT_FAIL(failure->status, "%s", failure->message);
+}
+
+#endif

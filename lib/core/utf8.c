@@ -1,0 +1,49 @@
+#include "core/utf8.h"
+#include "core/sizes.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <utf8proc.h>
+
+size_t mgi_utf8_read(const char *text, size_t size, int32_t *code_point) {
+    const utf8proc_ssize_t read =
+        utf8proc_iterate((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)size_min(size, 4), code_point);
+    return read > 0 ? (size_t)read : 0;
+}
+
+size_t mgi_utf8_finished(const char *text, size_t size) {
+    for (size_t tail = 1; tail < 4 && tail <= size; tail++) {
+        if (mgi_utf8_continues(text[size - tail])) continue;
+        const unsigned char lead = (unsigned char)text[size - tail];
+        const size_t needed = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : lead >= 0xC0 ? 2 : 1;
+        return needed > tail ? size - tail : size;
+    }
+    return size;
+}
+
+/* How many bytes at the start are ASCII. */
+static size_t count_ascii(const char *text, size_t size) {
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, text + at, sizeof word);
+        if (word & 0x8080808080808080U) break;
+    }
+    while (at < size && (unsigned char)text[at] < 0x80) at++;
+    return at;
+}
+
+mgpt_status mgpt_utf8_check(const char *text, size_t size, uint64_t origin) {
+    MGPT_REQUIRE(text || size == 0, "the text is NULL");
+    for (size_t at = 0; at < size;) {
+        const unsigned char byte = (unsigned char)text[at];
+        int32_t code_point;
+        const size_t read =
+            byte < 0x80 ? count_ascii(text + at, size - at) : mgi_utf8_read(text + at, size - at, &code_point);
+        if (read == 0) {
+            return MGPT_FAIL(MGPT_ERROR_FORMAT, "the text is not UTF-8: byte 0x%02X at offset %" PRIu64, byte,
+                             origin + at);
+        }
+        at += read;
+    }
+    return MGPT_OK;
+}

@@ -1,0 +1,6 @@
+target_sources(minigpt_objects PRIVATE
+  batcher.c
+  corpus.c
+  packed.c
+  reader.c
+)

@@ -1,0 +1,195 @@
+#include "data/batcher.h"
+
+#include "core/sizes.h"
+
+#include <minigpt/random.h>
+#include <string.h>
+
+/* One more batch in a step costs about as much as this many rows of padding. */
+enum { ROWS_PER_BATCH = 48 };
+
+mgpt_status mgi_batcher_allocate(mgi_batcher *batcher) {
+    mgpt_context *context = batcher->corpus->context;
+    const size_t row_width = size_max(batcher->row_context, 1);
+    MGPT_REQUIRE((double)batcher->capacity * (double)batcher->length * (double)row_width <= MGPT_MAX_SIZE,
+                 "a step of %zu windows of %zu tokens is too large: it may have at most %d tokens", batcher->capacity,
+                 batcher->length * row_width, MGPT_MAX_SIZE);
+    const size_t rows = batcher->capacity * batcher->length;
+
+    batcher->windows = mgpt_allocate(context, batcher->capacity, 2 * sizeof *batcher->windows);
+    batcher->ranks = mgpt_allocate(context, batcher->length + 1, sizeof *batcher->ranks);
+    batcher->targets = mgpt_allocate(context, rows, (1 + row_width) * sizeof *batcher->targets);
+    batcher->batches = mgpt_allocate(context, size_min(batcher->capacity, batcher->length), sizeof(mgpt_batch));
+    if (!batcher->windows || !batcher->ranks || !batcher->targets || !batcher->batches) return MGPT_ERROR_MEMORY;
+    batcher->sorted = batcher->windows + batcher->capacity;
+    batcher->inputs = batcher->targets + rows;
+    return MGPT_OK;
+}
+
+void mgi_batcher_free(mgi_batcher *batcher) {
+    mgpt_free(batcher->batches);
+    mgpt_free(batcher->targets);
+    mgpt_free(batcher->ranks);
+    mgpt_free(batcher->windows);
+}
+
+/* ---- Windows ---- */
+
+/* Where a span's first window starts. A prompt that leaves too little room keeps only its end. */
+static size_t first_start(const mgi_batcher *batcher, mgi_span span) {
+    if (batcher->row_context) return span.scored - 1;
+    const size_t completion = span.last - span.scored + 1, half = (batcher->length + 1) / 2;
+    const size_t room = completion <= batcher->length ? batcher->length - completion + 1 : 0;
+    return span.scored - size_min(span.scored - span.first, size_max(room, half));
+}
+
+static size_t count_windows(const mgi_batcher *batcher, mgi_span span) {
+    return (span.last - first_start(batcher, span) + batcher->length - 1) / batcher->length;
+}
+
+static mgi_window window_at(const mgi_batcher *batcher, mgi_span span, size_t index) {
+    const size_t start = first_start(batcher, span) + index * batcher->length;
+    return (mgi_window){span, start, size_min(batcher->length, span.last - start)};
+}
+
+/* ---- From windows to batches ---- */
+
+static int32_t id_at(const mgi_batcher *batcher, size_t position) {
+    return (int32_t)mgi_packed_at(&batcher->corpus->ids, position);
+}
+
+/* One row for each prediction: the ids before it. */
+static void lay_out_rows(mgi_batcher *batcher) {
+    int32_t *input = batcher->inputs;
+    size_t rows = 0;
+    for (const mgi_window *window = batcher->windows; window < batcher->windows + batcher->window_count; window++) {
+        for (size_t target = window->start + 1; target <= window->start + window->length; target++) {
+            for (size_t back = batcher->row_context; back > 0; back--) {
+                *input++ = back <= target - window->span.first ? id_at(batcher, target - back) : batcher->start_token;
+            }
+            batcher->targets[rows++] = id_at(batcher, target);
+        }
+    }
+    batcher->batches[0] = (mgpt_batch){.inputs = batcher->inputs, .targets = batcher->targets, .sequences = rows};
+    batcher->batch_count = 1;
+}
+
+/* A counting sort, longest first. */
+static void sort_windows(mgi_batcher *batcher) {
+    size_t *ranks = batcher->ranks;
+    memset(ranks, 0, (batcher->length + 1) * sizeof *ranks);
+    for (size_t index = 0; index < batcher->window_count; index++) ranks[batcher->windows[index].length - 1]++;
+    for (size_t length = batcher->length; length-- > 0;) ranks[length] += ranks[length + 1];
+    /* ranks[length] now counts the windows that are longer than that. */
+    for (size_t index = 0; index < batcher->window_count; index++) {
+        batcher->sorted[ranks[batcher->windows[index].length]++] = batcher->windows[index];
+    }
+}
+
+/* The end of the batch that starts at `first`: it takes in shorter windows while their padding stays cheap. */
+static size_t end_of_batch(const mgi_batcher *batcher, size_t first) {
+    const mgi_window *sorted = batcher->sorted;
+    size_t end = first, padding = 0;
+    while (end < batcher->window_count) {
+        const size_t end_of_length = batcher->ranks[sorted[end].length];
+        padding += (end_of_length - end) * (sorted[first].length - sorted[end].length);
+        if (padding > ROWS_PER_BATCH) break;
+        end = end_of_length;
+    }
+    return end;
+}
+
+/* Windows of like length share a batch, so that little work goes on padding and no example sees another. */
+static void lay_out_sequences(mgi_batcher *batcher) {
+    sort_windows(batcher);
+    size_t row = 0;
+    batcher->batch_count = 0;
+    for (size_t first = 0, end = 0; first < batcher->window_count; first = end) {
+        end = end_of_batch(batcher, first);
+        const size_t length = batcher->sorted[first].length;
+        batcher->batches[batcher->batch_count++] = (mgpt_batch){.inputs = batcher->inputs + row,
+                                                                .targets = batcher->targets + row,
+                                                                .sequences = end - first,
+                                                                .length = length};
+        for (const mgi_window *window = batcher->sorted + first; window < batcher->sorted + end; window++) {
+            for (size_t at = window->start; at < window->start + length; at++, row++) {
+                const bool inside = at < window->start + window->length;
+                batcher->inputs[row] = inside ? id_at(batcher, at) : batcher->start_token;
+                batcher->targets[row] =
+                    inside && at + 1 >= window->span.scored ? id_at(batcher, at + 1) : MGPT_UNSCORED;
+            }
+        }
+    }
+}
+
+static void lay_out(mgi_batcher *batcher) {
+    if (batcher->row_context) {
+        lay_out_rows(batcher);
+    } else {
+        lay_out_sequences(batcher);
+    }
+    batcher->window_count = 0;
+}
+
+/* ---- Training ---- */
+
+/* Each pass cuts the text at a new offset; the count leaves a window's room for that. */
+static mgi_window draw_from_text(const mgi_batcher *batcher, uint64_t key, uint64_t draw) {
+    const mgi_span span = mgi_span_at(batcher->corpus, MGI_TRAINING_PART, 0);
+    const size_t count = size_max(span.last / batcher->length, 2) - 1;
+    const uint64_t pass_key = mgpt_random(key, draw / count);
+    const size_t offset = (size_t)mgpt_random_below(pass_key, UINT64_MAX, span.last - count * batcher->length + 1);
+    const size_t index = mgi_shuffled(pass_key, (size_t)(draw % count), count);
+    return (mgi_window){span, offset + index * batcher->length, batcher->length};
+}
+
+/* An example that is longer than a window gives one of its windows. */
+static mgi_window draw_example(const mgi_batcher *batcher, uint64_t key, uint64_t draw) {
+    const size_t count = mgi_span_count(batcher->corpus, MGI_TRAINING_PART);
+    const uint64_t pass_key = mgpt_random(key, draw / count);
+    const size_t index = mgi_shuffled(pass_key, (size_t)(draw % count), count);
+    const mgi_span span = mgi_span_at(batcher->corpus, MGI_TRAINING_PART, index);
+    return window_at(batcher, span, (size_t)mgpt_random_below(pass_key, ~draw, count_windows(batcher, span)));
+}
+
+void mgi_batcher_draw(mgi_batcher *batcher, uint64_t key, uint64_t step) {
+    const bool text = batcher->corpus->info.format == MGPT_CORPUS_TEXT;
+    for (size_t index = 0; index < batcher->capacity; index++) {
+        const uint64_t draw = step * batcher->capacity + index;
+        batcher->windows[index] = text ? draw_from_text(batcher, key, draw) : draw_example(batcher, key, draw);
+    }
+    batcher->window_count = batcher->capacity;
+    lay_out(batcher);
+}
+
+/* ---- Scoring ---- */
+
+static mgpt_status score_windows(mgi_batcher *batcher, mgpt_trainer *trainer, mgpt_loss_total *total) {
+    lay_out(batcher);
+    for (size_t index = 0; index < batcher->batch_count; index++) {
+        MGPT_TRY(mgpt_trainer_evaluate(trainer, &batcher->batches[index], total));
+    }
+    return MGPT_OK;
+}
+
+mgpt_status mgi_batcher_score(mgi_batcher *batcher, mgpt_trainer *trainer, mgi_part_of_corpus part, size_t stride,
+                              mgpt_loss_total *total) {
+    const size_t spans = mgi_span_count(batcher->corpus, part);
+    size_t next = 0;
+    batcher->stopped = false;
+    for (size_t index = 0; index < spans; index++) {
+        const mgi_span span = mgi_span_at(batcher->corpus, part, index);
+        const size_t count = count_windows(batcher, span);
+        for (; next < count; next += stride) {
+            if (batcher->window_count == batcher->capacity) {
+                MGPT_TRY(score_windows(batcher, trainer, total));
+                const double share = ((double)index + (double)next / (double)count) / (double)spans;
+                batcher->stopped = batcher->watch && !batcher->watch(batcher->user, share);
+                if (batcher->stopped) return MGPT_OK;
+            }
+            batcher->windows[batcher->window_count++] = window_at(batcher, span, next);
+        }
+        next -= count;
+    }
+    return batcher->window_count > 0 ? score_windows(batcher, trainer, total) : MGPT_OK;
+}

@@ -1,0 +1,4 @@
+add_subdirectory(cpu)
+if(MINIGPT_OPENCL)
+  add_subdirectory(opencl)
+endif()

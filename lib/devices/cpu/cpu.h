@@ -1,0 +1,22 @@
+/* What the CPU's kernels need of their device. */
+#ifndef MINIGPT_DEVICES_CPU_CPU_H
+#define MINIGPT_DEVICES_CPU_CPU_H
+
+#include <minigpt/device.h>
+
+/* The operations, compiled for one instruction set or for float64. The other members are empty. */
+extern const mgpt_device_type mgi_kernels_baseline, mgi_kernels_avx2, mgi_kernels_avx512, mgi_kernels_float64;
+
+/* Each thread's working memory. */
+enum { MGI_SCRATCH_BYTES = 1152 << 10 };
+
+/* Does items `first` to `end` − 1 of a job. */
+typedef void (*mgi_cpu_work)(const void *job, size_t first, size_t end, void *scratch);
+
+/* How many of the queue's threads are worth using on work that takes as long as adding `cost` elements. */
+size_t mgi_cpu_threads_for(const mgpt_queue *queue, size_t cost);
+
+/* Divides `count` items between threads, always in the same way, and waits. It cannot fail. */
+mgpt_status mgi_cpu_split(mgpt_queue *queue, size_t count, size_t item_cost, mgi_cpu_work work, const void *job);
+
+#endif

@@ -1,0 +1,224 @@
+/* Matrix products. BLAS does the arithmetic; this file decides in which pieces, and on which threads. */
+#ifndef MINIGPT_DEVICES_CPU_KERNELS_PRODUCT_H
+#define MINIGPT_DEVICES_CPU_KERNELS_PRODUCT_H
+
+#include "devices/cpu/kernels/narrow.h"
+
+enum {
+    PANEL = 64,        /* Columns of b and c in a tile: what the BLAS kernel holds in registers. */
+    PANEL_DEPTH = 128, /* Rows of b in a tile, so that they stay in the first-level cache. */
+    TILE_ROWS = 48,    /* A multiple of the kernel's 6 rows that keeps its part of a and c there too. */
+    BLOCK_ROWS = 600,  /* With BLOCK_DEPTH, the part of `a` that every panel meets while it is in cache. */
+    BLOCK_DEPTH = 768,
+    DOT_ROWS = 12,      /* Up to this many rows of a, transposing b costs more than it saves. */
+    WIDENED_SIZE = 256, /* The side of a square of narrow weights, converted for BLAS. */
+    TILE_SCRATCH = PANEL * (PANEL_DEPTH + BLOCK_ROWS)
+};
+
+/* c (m, n) = alpha·a (m, k)·b (k, n) + beta·c + bias */
+typedef struct dense {
+    size_t m, n, k;
+    real alpha, beta;
+    mgi_operand a, b;
+    real *c;
+    size_t c_stride;
+    const real *bias;
+} dense;
+
+/* The product's rows and columns from (row, col) on, and its terms from `term` on. Later terms add to earlier ones. */
+FORMULA dense dense_part(dense p, size_t row, size_t m, size_t col, size_t n, size_t term, size_t k) {
+    p.m = size_min(m, p.m - row), p.n = size_min(n, p.n - col), p.k = size_min(k, p.k - term);
+    p.a = operand_from(p.a, row, term);
+    p.b = operand_from(p.b, term, col);
+    p.c += row * p.c_stride + col;
+    p.bias = p.bias && term == 0 ? p.bias + col : NULL;
+    if (term > 0) p.beta = 1;
+    return p;
+}
+
+/* c = beta·c + bias, after which the product only has to add. */
+static void start_sums(dense *p) {
+    for (size_t r = 0; r < p->m && (p->bias || p->beta != 1); r++) {
+        real *c = p->c + r * p->c_stride;
+        if (p->beta == 0 && p->bias) scale_row(c, 1, p->bias, p->n);
+        if (p->beta == 0 && !p->bias) fill_row(c, 0, p->n);
+        if (p->beta != 0 && p->bias) combine_row(c, p->beta, c, 1, p->bias, p->n);
+        if (p->beta != 0 && !p->bias) scale_row(c, p->beta, c, p->n);
+    }
+    p->beta = 1;
+    p->bias = NULL;
+}
+
+FORMULA void multiply_whole(dense p) {
+    if (p.bias || p.m == 1) start_sums(&p);
+    gemm(p.m, p.n, p.k, p.alpha, p.a, p.b, p.beta, p.c, p.c_stride);
+}
+
+/* Copies b to rows that follow one another, padded with zeros to `width`. */
+static void pack_panel(real *panel, size_t width, mgi_operand b, size_t k, size_t n) {
+    for (size_t i = 0; i < k && n < width; i++) fill_row(panel + i * width + width - MGI_BLAS_LANES, 0, MGI_BLAS_LANES);
+    if (b.transposed) {
+        transpose(panel, width, b.data, b.stride, n, k);
+    } else {
+        for (size_t i = 0; i < k; i++) scale_row(panel + i * width, 1, (const real *)b.data + i * b.stride, n);
+    }
+}
+
+/* For at most BLOCK_ROWS rows and PANEL columns. A ragged panel is summed in padded rows of scratch. */
+static void multiply_panel(dense p, real *scratch) {
+    const size_t n = p.n, width = size_round_up(n, MGI_BLAS_LANES);
+    real *panel = scratch;
+    dense result = p;
+    if (n < width) {
+        p.c = scratch + PANEL * PANEL_DEPTH, p.c_stride = width;
+        p.beta = 0, p.bias = NULL;
+    }
+    const size_t depth = size_round_up(size_divide_up(p.k, size_divide_up(p.k, PANEL_DEPTH)), MGI_BLAS_LANES);
+    for (size_t term = 0; term < p.k; term += depth) {
+        dense slice = dense_part(p, 0, p.m, 0, n, term, depth);
+        if (p.b.transposed || n < width || (p.m > TILE_ROWS && p.b.stride > PANEL)) {
+            pack_panel(panel, width, slice.b, slice.k, n);
+            slice.b = plain(panel, width), slice.n = width;
+        }
+        for (size_t row = 0; row < p.m; row += TILE_ROWS) {
+            multiply_whole(dense_part(slice, row, TILE_ROWS, 0, width, 0, depth));
+        }
+    }
+    if (n == width) return;
+    start_sums(&result);
+    for (size_t r = 0; r < p.m; r++) {
+        real *c = result.c + r * result.c_stride;
+        combine_row(c, 1, c, 1, p.c + r * width, n);
+    }
+}
+
+static void multiply_in_tiles(dense p, real *scratch) {
+    const size_t rows = size_divide_up(p.m, size_divide_up(p.m, BLOCK_ROWS));
+    for (size_t term = 0; term < p.k; term += BLOCK_DEPTH) {
+        for (size_t row = 0; row < p.m; row += rows) {
+            for (size_t col = 0; col < p.n; col += PANEL) {
+                multiply_panel(dense_part(p, row, rows, col, PANEL, term, BLOCK_DEPTH), scratch);
+            }
+        }
+    }
+}
+
+/* Too few rows to pay for copying b: each row goes over a piece of it while that is in cache. */
+static void multiply_row_by_row(dense p) {
+    const size_t cols = p.b.transposed ? 16 : p.n, terms = p.b.transposed ? p.k : 16;
+    for (size_t col = 0; col < p.n; col += cols) {
+        for (size_t term = 0; term < p.k; term += terms) {
+            for (size_t row = 0; row < p.m; row++) multiply_whole(dense_part(p, row, 1, col, cols, term, terms));
+        }
+    }
+}
+
+/* For a few rows and a transposed b, each of whose rows is read once and in order. */
+static void multiply_in_dots(dense p) {
+    const size_t cols = size_min(MGI_BLAS_DOTS / p.m, MGI_BLAS_TILE / (p.m * p.k)) / 4 * 4;
+    for (size_t col = 0; col < p.n; col += cols) multiply_whole(dense_part(p, 0, p.m, col, cols, 0, p.k));
+}
+
+static void multiply_dense(dense p, real *scratch) {
+    const bool suits_dots =
+        p.m <= DOT_ROWS && p.b.transposed && p.k >= MGI_BLAS_DOT_DEPTH && p.k <= MGI_BLAS_TILE / (4 * DOT_ROWS);
+    const bool has_vector = p.m == 1 || p.k == 1;
+    if (suits_dots && blas_likes_tiles()) {
+        multiply_in_dots(p);
+    } else if (!has_vector && p.m <= FEW_ROWS) {
+        multiply_row_by_row(p);
+    } else if (!has_vector && blas_likes_tiles()) {
+        multiply_in_tiles(p, scratch);
+    } else {
+        multiply_whole(p);
+    }
+}
+
+static void multiply_narrow(const mgpt_product *product, dense p, real *scratch) {
+    const mgpt_tensor *b = &product->b;
+    if (suits_narrow_dots(product)) {
+        start_sums(&p);
+        add_narrow_dots(product, (int16_t *)scratch);
+        return;
+    }
+    real *widened = scratch + TILE_SCRATCH;
+    p.b = (mgi_operand){widened, 0, false}; /* A stand-in until each square is ready. */
+    for (size_t col = 0; col < p.n; col += WIDENED_SIZE) {
+        for (size_t term = 0; term < p.k; term += WIDENED_SIZE) {
+            dense part = dense_part(p, 0, p.m, col, WIDENED_SIZE, term, WIDENED_SIZE);
+            const size_t lines = b->transposed ? part.n : part.k, length = b->transposed ? part.k : part.n;
+            for (size_t i = 0; i < lines; i++) {
+                widen_row(widened + i * length, b, (b->transposed ? col : term) + i, b->transposed ? term : col,
+                          length);
+            }
+            part.b = (mgi_operand){widened, length, b->transposed};
+            multiply_dense(part, scratch);
+        }
+    }
+}
+
+/* Threads share the cells of a grid over c. Columns are cut between Q8_0 blocks. */
+typedef struct product_job {
+    const mgpt_product *product;
+    size_t grid_rows, grid_cols;
+} product_job;
+
+static void multiply_cell(const mgpt_product *product, real *scratch) {
+    dense p = {.m = product->c.rows,
+               .n = product->c.cols,
+               .k = product->a.cols,
+               .alpha = (real)product->alpha,
+               .beta = (real)product->beta,
+               .a = operand_of(&product->a),
+               .c = row_of(&product->c, 0),
+               .c_stride = product->c.stride,
+               .bias = product->bias.buffer ? row_of(&product->bias, 0) : NULL};
+    if (product->b.dtype == REAL_DTYPE) {
+        p.b = operand_of(&product->b);
+        multiply_dense(p, scratch);
+    } else {
+        multiply_narrow(product, p, scratch);
+    }
+}
+
+static void multiply_cells(const void *shared, size_t first, size_t end, void *scratch) {
+    const product_job *job = shared;
+    for (size_t cell = first; cell < end; cell++) {
+        mgpt_product part = *job->product;
+        const size_t i = cell / job->grid_cols, j = cell % job->grid_cols;
+        const size_t blocks = size_divide_up(part.c.cols, MGPT_Q8_BLOCK);
+        const size_t row = size_share(part.c.rows, job->grid_rows, i);
+        const size_t rows = size_share(part.c.rows, job->grid_rows, i + 1) - row;
+        const size_t col = size_share(blocks, job->grid_cols, j) * MGPT_Q8_BLOCK;
+        const size_t stop = size_min(size_share(blocks, job->grid_cols, j + 1) * MGPT_Q8_BLOCK, part.c.cols);
+        if (rows == 0 || stop <= col) continue;
+        part.a = mgpt_rows(part.a, row, rows);
+        part.b = mgpt_cols(part.b, col, stop - col);
+        part.c = mgpt_cols(mgpt_rows(part.c, row, rows), col, stop - col);
+        part.bias = mgpt_cols(part.bias, col, stop - col);
+        multiply_cell(&part, scratch);
+    }
+}
+
+static mgpt_status multiply(mgpt_queue *queue, const mgpt_product *product) {
+    const size_t m = product->c.rows, n = product->c.cols, k = product->a.cols;
+    const size_t cost = size_multiply(m * n, k) / 16 + (n * k + m * n) / 2, threads = mgi_cpu_threads_for(queue, cost);
+    if (threads == 1) {
+        multiply_cell(product, queue->handle);
+        return MGPT_OK;
+    }
+    /* The squarest cells read the least of a and b. */
+    product_job job = {product, 1, threads};
+    for (size_t rows = 2; rows <= size_min(threads, m); rows++) {
+        const size_t cols = threads / rows;
+        if (rows * cols == threads && m / rows + n / cols <= m / job.grid_rows + n / job.grid_cols) {
+            job = (product_job){product, rows, cols};
+        }
+    }
+    /* Where it costs no more copying, narrower cells let a thread that is ahead take over from one that is behind. */
+    if (m <= FEW_ROWS || blas_likes_tiles()) job.grid_cols *= size_max(size_min(n / job.grid_cols / (2 * PANEL), 6), 1);
+    const size_t cells = job.grid_rows * job.grid_cols;
+    return mgi_cpu_split(queue, cells, size_divide_up(cost, cells), multiply_cells, &job);
+}
+
+#endif

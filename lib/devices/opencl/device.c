@@ -1,0 +1,68 @@
+/* The OpenCL device: opens it, and fills the table. */
+#include "devices/opencl/operations.h"
+
+static mgpt_status start(opencl_device *self, size_t index) {
+    cl_device_id id = NULL;
+    MGPT_TRY(mgi_cl_find(index, &id));
+    MGPT_TRY(mgi_cl_get_program(id, &self->program));
+    cl_int code = CL_SUCCESS;
+    self->commands = clCreateCommandQueue(self->program->context, id, 0, &code);
+    return mgi_cl_check(code, "make a command queue");
+}
+
+static mgpt_status open_device(mgpt_context *context, const mgpt_context_options *options, void **device) {
+    opencl_device *self = mgpt_allocate(context, 1, sizeof *self);
+    if (!self) return MGPT_ERROR_MEMORY;
+    mgi_cl_enter(self);
+    const mgpt_status status = start(self, options->device_index);
+    mgi_cl_leave(self);
+    if (status == MGPT_OK) *device = self;
+    if (status != MGPT_OK) mgpt_free(self);
+    return status;
+}
+
+static void close_device(void *device) {
+    opencl_device *self = device;
+    clFinish(self->commands);
+    clReleaseCommandQueue(self->commands);
+    mgpt_free(self);
+}
+
+static const char *describe(const void *device) { return ((const opencl_device *)device)->program->description; }
+
+const mgpt_device_type *mgpt_opencl_device(void) {
+    static const mgpt_device_type type = {
+        .size = sizeof type,
+        .name = "opencl",
+        .open = open_device,
+        .close = close_device,
+        .describe = describe,
+        .enter = mgi_cl_enter,
+        .leave = mgi_cl_leave,
+        .create_buffer = mgi_cl_create_buffer,
+        .destroy_buffer = mgi_cl_destroy_buffer,
+        .map = mgi_cl_map,
+        .unmap = mgi_cl_unmap,
+        .create_queue = mgi_cl_create_queue,
+        .destroy_queue = mgi_cl_destroy_queue,
+        .multiply = mgi_cl_multiply,
+        .combine = mgi_cl_combine,
+        .clear = mgi_cl_clear,
+        .add_row_sums = mgi_cl_add_row_sums,
+        .collect = mgi_cl_collect,
+        .activate = mgi_cl_activate,
+        .activate_gradient = mgi_cl_activate_gradient,
+        .drop = mgi_cl_drop,
+        .normalize = mgi_cl_normalize,
+        .normalize_gradient = mgi_cl_normalize_gradient,
+        .add_gain_gradient = mgi_cl_add_gain_gradient,
+        .rotate = mgi_cl_rotate,
+        .attend = mgi_cl_attend,
+        .attend_gradient = mgi_cl_attend_gradient,
+        .gather = mgi_cl_gather,
+        .scatter_add = mgi_cl_scatter_add,
+        .score = mgi_cl_score,
+        .apply_adam = mgi_cl_apply_adam,
+    };
+    return &type;
+}

@@ -1,0 +1,48 @@
+/* Rotary positions. Few GPUs are quick at doubles, so the host works out the angles, once, in fixed point. */
+#include "devices/opencl/operations.h"
+
+#include <math.h>
+#include <minigpt/stream.h>
+
+static mgpt_status add_table(mgpt_queue *queue, const mgpt_rotation *rotation) {
+    const size_t half = rotation->head_size / 2;
+    uint64_t turns[MGPT_MAX_HEAD_SIZE / 2];
+    for (size_t i = 0; i < half; i++) {
+        const double circles = pow(rotation->base, -(double)i / (double)half) / 6.283185307179586;
+        turns[i] = (uint64_t)ldexp(circles - floor(circles), 64);
+    }
+    opencl_queue *self = queue->handle;
+    turn_table *table = mgpt_allocate(queue->context, 1, sizeof *table);
+    if (!table) return MGPT_ERROR_MEMORY;
+    *table = (turn_table){self->turn_tables, rotation->base, rotation->head_size, {.bytes = half * sizeof *turns}};
+    const mgpt_status status = mgi_cl_create_buffer(queue->device, &table->buffer, turns);
+    if (status == MGPT_OK) self->turn_tables = table;
+    if (status != MGPT_OK) mgpt_free(table);
+    return status;
+}
+
+static const turn_table *find_table(const mgpt_queue *queue, const mgpt_rotation *rotation) {
+    const turn_table *table = ((const opencl_queue *)queue->handle)->turn_tables;
+    while (table && (table->base != rotation->base || table->head_size != rotation->head_size)) table = table->next;
+    return table;
+}
+
+/* The sequences of x all start at `position`. */
+static mgpt_status rotate_from(mgpt_queue *queue, const mgpt_rotation *rotation, uint64_t position, mgpt_tensor x,
+                               mgpt_tensor y) {
+    return mgi_cl_run_elements(queue, "rotate_pairs", y.rows, y.cols / 2,
+                               ARGUMENTS(pointer(&find_table(queue, rotation)->buffer), u32(rotation->head_size / 2),
+                                         u64(position), u32(rotation->sequences.length),
+                                         f32(rotation->backwards ? -1 : 1), matrix(x), matrix(y)));
+}
+
+mgpt_status mgi_cl_rotate(mgpt_queue *queue, const mgpt_rotation *rotation, mgpt_tensor x, mgpt_tensor y) {
+    if (!find_table(queue, rotation)) MGPT_TRY(add_table(queue, rotation));
+    const mgpt_sequences sequences = rotation->sequences;
+    if (!sequences.streams) return rotate_from(queue, rotation, 0, x, y);
+    for (size_t i = 0, row = 0; i < sequences.count; i++, row += sequences.length) {
+        MGPT_TRY(rotate_from(queue, rotation, mgpt_stream_position(sequences.streams[i]),
+                             mgpt_rows(x, row, sequences.length), mgpt_rows(y, row, sequences.length)));
+    }
+    return MGPT_OK;
+}

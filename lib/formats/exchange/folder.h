@@ -1,0 +1,39 @@
+/* The files of a Hugging Face folder. */
+#ifndef MINIGPT_FORMATS_EXCHANGE_FOLDER_H
+#define MINIGPT_FORMATS_EXCHANGE_FOLDER_H
+
+#include "core/os.h"
+#include "formats/safetensors.h"
+
+enum { MGI_MAX_SHARDS = 256 };
+
+typedef struct mgi_path {
+    char text[MGI_OS_PATH_SIZE + 1]; /* One that is cut short is still too long for the system, which says so. */
+} mgi_path;
+
+mgi_path mgi_join_path(const char *folder, const char *name);
+
+/* Opens one of the folder's JSON files. `text` leaves out the byte-order mark that some editors add. */
+mgpt_status mgi_folder_read(mgpt_context *context, const char *folder, const char *name, mgpt_input **input,
+                            mgpt_bytes *text);
+mgpt_status mgi_folder_parse(mgpt_context *context, const char *folder, const char *name, json_t **object);
+
+typedef struct mgi_shard {
+    mgpt_input *input;
+    mgi_safetensors contents;
+} mgi_shard;
+
+/* The weights: model.safetensors, or the files that model.safetensors.index.json names. */
+typedef struct mgi_shards {
+    size_t count;
+    mgi_shard files[MGI_MAX_SHARDS];
+} mgi_shards;
+
+mgpt_status mgi_shards_open(mgpt_context *context, const char *folder, mgi_shards **shards);
+void mgi_shards_destroy(mgi_shards *shards);
+
+/* NULL if no shard has it. */
+const mgi_stored_tensor *mgi_shards_find(const mgi_shards *shards, const char *name);
+void mgi_shards_evict(const mgi_shards *shards, mgpt_bytes part);
+
+#endif

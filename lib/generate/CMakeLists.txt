@@ -1,0 +1,6 @@
+target_sources(minigpt_objects PRIVATE
+  generate.c
+  predictor.c
+  sampler.c
+  transcript.c
+)

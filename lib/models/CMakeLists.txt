@@ -1,0 +1,9 @@
+target_sources(minigpt_objects PRIVATE
+  bigram.c
+  fields.c
+  gpt.c
+  language_model.c
+  lora.c
+  mlp.c
+  network.c
+)

@@ -1,0 +1,37 @@
+#ifndef MINIGPT_MODELS_LANGUAGE_MODEL_H
+#define MINIGPT_MODELS_LANGUAGE_MODEL_H
+
+#include "data/batcher.h"
+
+#include <minigpt/language_model.h>
+
+struct mgpt_language_model {
+    mgpt_description description;
+    mgpt_model *network;
+    mgpt_tokenizer *tokenizer;
+    int32_t start_token;
+    uint64_t steps;
+    double val_loss;
+};
+
+/* Saves the model with `attach`'s additions, if it is not NULL. `best` is as in mgpt_file_writer_create. */
+typedef mgpt_status (*mgi_attach)(mgpt_file_writer *writer, const void *user);
+mgpt_status mgi_language_model_write(const mgpt_language_model *model, const mgpt_snapshot *best, mgi_attach attach,
+                                     const void *user, const char *path, const mgpt_save_options *options);
+
+/* The same network with another description's dropout and adapters. It borrows the model's weights, with their own
+ * adapters merged in, so it lasts only until mgi_language_model_adopt or while the model does. */
+mgpt_status mgi_language_model_rebuild(const mgpt_language_model *model, const mgpt_description *description,
+                                       uint64_t seed, mgpt_model **network);
+
+/* Puts a rebuilt network in the old one's place. */
+mgpt_status mgi_language_model_adopt(mgpt_language_model *model, const mgpt_description *description,
+                                     mgpt_model *network);
+
+/* Sets up, but does not allocate, a batcher that lays a corpus out as the model takes it. `window` is a GPT's. */
+mgi_batcher mgi_scoring_batcher(const mgpt_language_model *model, const mgpt_corpus *corpus, size_t window);
+
+/* Counts the pairs of the training part. */
+mgpt_status mgi_bigram_create(const mgpt_corpus *corpus, mgpt_model **network);
+
+#endif

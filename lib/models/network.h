@@ -1,0 +1,37 @@
+/* What the builders of the bigram, the MLP and the GPT share. */
+#ifndef MINIGPT_MODELS_NETWORK_H
+#define MINIGPT_MODELS_NETWORK_H
+
+#include <minigpt/language_model.h>
+
+static inline void mgi_default_size(size_t *option, size_t value) {
+    if (*option == 0) *option = value;
+}
+
+static inline void mgi_default_real(double *option, double value) {
+    if (*option == 0) *option = value;
+}
+
+/* Requires a size from 1 to MGPT_MAX_SIZE. */
+mgpt_status mgi_check_network_size(const char *name, size_t size);
+
+/* Requires a probability, and turns MGPT_ZERO into 0. */
+mgpt_status mgi_check_dropout(double *dropout);
+
+typedef mgpt_status (*mgi_add_layers)(mgpt_layer *sequence, const void *options);
+
+/* Makes a model of the layers that `add` appends. `model_options` may be NULL. */
+mgpt_status mgi_build_network(mgpt_context *context, mgi_add_layers add, const void *options, mgpt_shape input,
+                              const mgpt_model_options *model_options, mgpt_model **model);
+
+/* Fills in the defaults of the description's kind, and clears the options of the others. */
+mgpt_status mgi_description_fill_defaults(mgpt_description *description);
+
+/* Makes the GPT or the MLP that is described. */
+mgpt_status mgi_network_create(mgpt_context *context, const mgpt_description *description,
+                               const mgpt_model_options *model_options, mgpt_model **network);
+
+/* Tokens that a prediction can depend on. */
+size_t mgi_description_context(const mgpt_description *description);
+
+#endif

@@ -1,0 +1,14 @@
+target_sources(minigpt_objects PRIVATE
+  checkpoint.c
+  evaluate.c
+  job.c
+  recipe.c
+  replicas.c
+  trainer.c
+  training.c
+  workload.c
+)
+
+if(MINIGPT_MPI)
+  add_subdirectory(mpi)
+endif()

@@ -1,0 +1,91 @@
+/* A checkpoint is a language model's file, with the best weights, and the job's own state attached. */
+#include "formats/model_file.h"
+#include "models/fields.h"
+#include "models/network.h"
+#include "train/job.h"
+
+#include <inttypes.h>
+
+static const char job_prefix[] = "training.", settings_prefix[] = "training.settings.";
+static const char model_prefix[] = "training.settings.model.", owner[] = "the run to resume";
+
+static const mgi_field state_fields[] = {
+    MGI_FIELD(mgi_job_state, data, UINT64, NULL),
+    MGI_FIELD(mgi_job_state, reviewed, UINT64, NULL),
+    MGI_FIELD(mgi_job_state, best_step, UINT64, NULL),
+    MGI_FIELD(mgi_job_state, threads, SIZE, NULL),
+    MGI_FIELD(mgi_job_state, check_stride, SIZE, NULL),
+    MGI_FIELD(mgi_job_state, train_loss, REAL, NULL),
+    MGI_FIELD(mgi_job_state, val_loss, REAL, NULL),
+    MGI_FIELD(mgi_job_state, best_loss, REAL, NULL),
+    {0},
+};
+
+static mgpt_status attach_job(mgpt_file_writer *writer, const void *user) {
+    const mgpt_training *job = user;
+    MGPT_TRY(mgi_put_fields(writer, job_prefix, state_fields, &job->state));
+    MGPT_TRY(mgi_put_fields(writer, settings_prefix, mgi_training_fields, &job->plan.settings));
+    MGPT_TRY(mgi_put_fields(writer, model_prefix, mgi_description_fields, &job->plan.settings.model));
+    return mgpt_file_put_training(writer, mgpt_trainer_optimizer(job->trainer));
+}
+
+mgpt_status mgi_checkpoint_save(const mgpt_training *job) {
+    if (!job->output || (job->options.team && job->options.team->rank != 0)) return MGPT_OK;
+    const bool best_is_earlier = job->state.best_step > 0 && job->state.best_step < job->step;
+    const mgi_attach attach = job->model->description.kind == MGPT_BIGRAM ? NULL : attach_job;
+    return mgi_language_model_write(job->model, best_is_earlier ? job->best : NULL, attach, job, job->output, NULL);
+}
+
+/* What the job relies on, in a file that something else may have written. */
+static mgpt_status check_stored(const mgpt_training *job) {
+    const mgpt_training_settings *settings = &job->plan.settings;
+    const mgpt_description *model = &job->model->description;
+    mgpt_description planned = settings->model;
+    MGPT_TRY(mgi_description_fill_defaults(&planned));
+    MGPT_REQUIRE(planned.kind == model->kind && planned.gpt.context <= model->gpt.context,
+                 "its settings are for another model");
+    MGPT_REQUIRE(settings->batch && settings->accumulate && settings->eval_every && settings->steps,
+                 "its settings are not complete");
+    MGPT_REQUIRE(job->state.check_stride >= 1 && job->state.check_stride <= MGPT_MAX_SIZE &&
+                     job->state.reviewed <= job->step && job->step - job->state.reviewed <= 1 &&
+                     job->state.best_step <= job->step && job->step <= settings->steps,
+                 "its counts of steps do not agree");
+    return MGPT_OK;
+}
+
+static mgpt_status apply_options(mgpt_training *job) {
+    mgpt_training_settings given = job->options.settings, *stored = &job->plan.settings;
+    if (stored->format == MGPT_CORPUS_PAIRS) given.model.lines = false;
+    if (given.eval_every) stored->eval_every = given.eval_every;
+    if (given.steps) {
+        MGPT_REQUIRE(given.steps == stored->steps || given.steps > job->state.reviewed,
+                     "steps is %" PRIu64 ", but %s has already taken %" PRIu64 "; give more", given.steps, owner,
+                     job->state.reviewed);
+        if (stored->optimizer.schedule.steps == stored->steps) stored->optimizer.schedule.steps = given.steps;
+        stored->steps = given.steps;
+    }
+    MGPT_REQUIRE(!given.optimizer.type || given.optimizer.type == stored->optimizer.type,
+                 "the optimizer is %s, but %s has %s; leave it unset", given.optimizer.type->name, owner,
+                 stored->optimizer.type->name);
+    MGPT_TRY(mgi_match_descriptions(given.model, &stored->model, owner));
+    MGPT_TRY(mgi_match_fields(mgi_optimizer_fields, &given.optimizer, &stored->optimizer, owner));
+    return mgi_match_fields(mgi_training_fields, &given, stored, owner);
+}
+
+mgpt_status mgi_checkpoint_load(mgpt_training *job, const mgpt_file *file) {
+    MGPT_REQUIRE(mgpt_file_get_info(file).has_training && mgpt_file_has(file, "training.settings.steps"),
+                 "%s holds no run to resume; fine-tune from it instead", job->output);
+    mgpt_training_settings *settings = &job->plan.settings;
+    *settings = (mgpt_training_settings){.optimizer.type = job->options.settings.optimizer.type};
+    MGPT_TRY(mgpt_file_get_optimizer_options(file, &settings->optimizer));
+    MGPT_TRY(mgi_get_fields(file, job_prefix, state_fields, &job->state));
+    MGPT_TRY(mgi_get_fields(file, settings_prefix, mgi_training_fields, settings));
+    MGPT_TRY(mgi_get_fields(file, model_prefix, mgi_description_fields, &settings->model));
+    MGPT_TRY(mgpt_file_get_integer(file, MGI_STEPS_NAME, &job->step));
+    MGPT_TRY(mgpt_language_model_load_file(file, &job->own_model));
+    job->model = job->own_model;
+    if (check_stored(job) != MGPT_OK) {
+        return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s cannot be resumed: %s", job->output, mgpt_last_error());
+    }
+    return apply_options(job);
+}

@@ -1,0 +1,1 @@
+minigpt_add_test(data_corpus corpus.c)

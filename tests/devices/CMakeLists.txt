@@ -1,0 +1,5 @@
+add_subdirectory(ops)
+add_subdirectory(cpu)
+if(TARGET minigpt-opencl_objects)
+  add_subdirectory(opencl)
+endif()
