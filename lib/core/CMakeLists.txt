@@ -1,5 +1,6 @@
 target_sources(minigpt_objects PRIVATE
   array.c
+  checks.c
   context.c
   dtype.c
   input.c
