@@ -31,7 +31,8 @@ typedef enum mgpt_setting_kind {
     MGPT_SETTING_REAL,   /**< double, finite */
     MGPT_SETTING_FLAG,   /**< bool */
     MGPT_SETTING_CHOICE, /**< an enum; `choices` names its values from 1, and ends with NULL */
-    MGPT_SETTING_NAME    /**< char[MGPT_NAME_SIZE] */
+    MGPT_SETTING_NAME,   /**< char[MGPT_NAME_SIZE] */
+    MGPT_SETTING_COUNT   /**< uint64_t; in a layer, at most INT64_MAX */
 } mgpt_setting_kind;
 
 /** One member of a layer's settings, so that a model file can store it and rebuild the layer. */

@@ -4,9 +4,11 @@ target_sources(minigpt_objects PRIVATE
   checksum.c
   file_reader.c
   file_save.c
+  file_struct.c
   file_training.c
   file_writer.c
   gguf.c
+  language_model_file.c
   safetensors.c
 )
 minigpt_use_package(libxxhash)

@@ -1,38 +1,28 @@
 #include "formats/architecture.h"
 
 #include "core/json.h"
+#include "runtime/schema.h"
+
+#include <inttypes.h>
 #include <math.h>
 #include <minigpt/layers.h>
 #include <string.h>
 
 /* ---- Printing ---- */
 
-static mgpt_status print_choice(const mgpt_setting *setting, int choice, json_t *settings) {
-    for (int i = 0; setting->choices[i]; i++)
-        if (choice == i + 1) return mgi_json_set_text(settings, setting->name, setting->choices[i]);
-    return MGPT_FAIL(MGPT_ERROR_ARGUMENT, "the setting %s is %d, which is none of its choices", setting->name, choice);
+static uint64_t limit_of(const mgpt_setting *setting) {
+    return setting->kind == MGPT_SETTING_SIZE ? MGPT_MAX_SIZE : INT64_MAX;
 }
 
-/* Zeros are left out, so a file that does not use a newer setting still loads in an older library. */
-static mgpt_status print_setting(const mgpt_setting *setting, const void *member, json_t *settings) {
+static mgpt_status print_setting(void *settings, const mgpt_setting *setting, mgi_value value) {
     const char *name = setting->name;
-    switch (setting->kind) {
-    case MGPT_SETTING_SIZE: {
-        const size_t size = *(const size_t *)member;
-        MGPT_REQUIRE(size <= MGPT_MAX_SIZE, "the setting %s is %zu; the limit is %d", name, size, MGPT_MAX_SIZE);
-        return size ? mgi_json_set(settings, name, json_integer((json_int_t)size)) : MGPT_OK;
-    }
-    case MGPT_SETTING_REAL: {
-        const double real = *(const double *)member;
-        MGPT_REQUIRE(isfinite(real), "the setting %s is not finite", name);
-        return real != 0 ? mgi_json_set(settings, name, json_real(real)) : MGPT_OK;
-    }
-    case MGPT_SETTING_FLAG: return *(const bool *)member ? mgi_json_set(settings, name, json_true()) : MGPT_OK;
-    case MGPT_SETTING_CHOICE:
-        return *(const int *)member ? print_choice(setting, *(const int *)member, settings) : MGPT_OK;
-    case MGPT_SETTING_NAME: return *(const char *)member ? mgi_json_set_text(settings, name, member) : MGPT_OK;
-    }
-    return MGPT_FAIL(MGPT_ERROR_ARGUMENT, "the setting %s is of no known kind", name);
+    MGPT_REQUIRE(isfinite(value.real), "the setting %s is not finite", name);
+    MGPT_REQUIRE(value.whole <= limit_of(setting), "the setting %s is %" PRIu64 "; the limit is %" PRIu64, name,
+                 value.whole, limit_of(setting));
+    if (value.text) return mgi_json_set_text(settings, name, value.text);
+    if (setting->kind == MGPT_SETTING_REAL) return mgi_json_set(settings, name, json_real(value.real));
+    if (setting->kind == MGPT_SETTING_FLAG) return mgi_json_set(settings, name, json_true());
+    return mgi_json_set(settings, name, json_integer((json_int_t)value.whole));
 }
 
 /* Only the parts that were added from outside: `declare` makes the others again. */
@@ -45,9 +35,8 @@ static mgpt_status print_parts(const mgpt_layer *layer, json_t *parts) {
                      info.type->name);
         json_t *entry = json_pack("{ss ss s{} s[]}", "type", info.type->name, "name", info.name, "settings", "parts");
         MGPT_TRY(mgi_json_append(parts, entry));
-        const char *data = mgpt_layer_data(part);
-        for (const mgpt_setting *setting = info.type->settings; setting && setting->name; setting++)
-            MGPT_TRY(print_setting(setting, data + setting->offset, json_object_get(entry, "settings")));
+        MGPT_TRY(mgi_schema_save(info.type->settings, mgpt_layer_data(part), print_setting,
+                                 json_object_get(entry, "settings")));
         MGPT_TRY(print_parts(part, json_object_get(entry, "parts")));
     }
     return MGPT_OK;
@@ -83,55 +72,43 @@ static mgpt_status malformed(const char *what) {
     return MGPT_FAIL(MGPT_ERROR_FORMAT, "its architecture has a missing or malformed %s", what);
 }
 
-static mgpt_status unknown(const char *what, const char *name, const char *owner) {
-    return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED,
-                     "the %s \"%.100s\" of %s is unknown here; the file may come from a newer version", what, name,
-                     owner);
-}
-
-static mgpt_status parse_choice(const mgpt_setting *setting, const char *text, int *choice) {
-    for (int i = 0; setting->choices[i]; i++) {
-        if (strcmp(text, setting->choices[i]) != 0) continue;
-        *choice = i + 1;
-        return MGPT_OK;
-    }
-    return unknown("choice", text, setting->name);
-}
-
-static mgpt_status parse_setting(const mgpt_setting *setting, const json_t *value, void *member) {
-    const char *text = json_string_value(value);
+static mgpt_status parse_setting(const void *settings, const mgpt_setting *setting, mgi_value *value) {
+    const json_t *stored = json_object_get(settings, setting->name);
+    if (!stored) return MGPT_OK;
     bool valid = false;
     switch (setting->kind) {
-    case MGPT_SETTING_SIZE: valid = mgi_json_get_size(value, MGPT_MAX_SIZE, member); break;
+    case MGPT_SETTING_SIZE:
+    case MGPT_SETTING_COUNT:
+        value->whole = (uint64_t)json_integer_value(stored);
+        valid = json_is_integer(stored) && value->whole <= limit_of(setting);
+        break;
     case MGPT_SETTING_REAL:
-        valid = json_is_number(value);
-        *(double *)member = json_number_value(value);
+        value->real = json_number_value(stored);
+        valid = json_is_number(stored);
         break;
     case MGPT_SETTING_FLAG:
-        valid = json_is_boolean(value);
-        *(bool *)member = json_is_true(value);
+        value->whole = json_is_true(stored);
+        valid = json_is_boolean(stored);
         break;
     case MGPT_SETTING_CHOICE:
-        if (text) return parse_choice(setting, text, member);
-        break;
     case MGPT_SETTING_NAME:
-        valid = text && strlen(text) < MGPT_NAME_SIZE;
-        if (valid) memcpy(member, text, strlen(text) + 1);
+        value->text = json_string_value(stored);
+        valid = value->text && strlen(value->text) < MGPT_NAME_SIZE;
         break;
     }
     return valid ? MGPT_OK : malformed(setting->name);
 }
 
-static mgpt_status parse_settings(const mgpt_layer_type *type, json_t *values, char *settings) {
+static mgpt_status parse_settings(const mgpt_layer_type *type, json_t *values, void *settings) {
     const char *name;
     json_t *value;
     json_object_foreach(values, name, value) {
-        const mgpt_setting *setting = type->settings;
-        while (setting && setting->name && strcmp(setting->name, name) != 0) setting++;
-        if (!setting || !setting->name) return unknown("setting", name, type->name);
-        MGPT_TRY(parse_setting(setting, value, settings + setting->offset));
+        if (mgi_schema_find(type->settings, name)) continue;
+        return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED,
+                         "the setting \"%.100s\" of %s is unknown here; the file may come from a newer version", name,
+                         type->name);
     }
-    return MGPT_OK;
+    return mgi_schema_load(type->settings, settings, parse_setting, values);
 }
 
 static mgpt_status add_layer(mgpt_layer *parent, const char *type_name, const char *name, json_t *values) {

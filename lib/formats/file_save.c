@@ -26,12 +26,13 @@ static mgi_stored_tensor as_saved(const mgi_stored_tensor *tensor, bool quantize
 
 /* The format allows no padding. Putting the roundest sizes first aligns every tensor as well as its size allows. */
 static void arrange(const mgpt_file_writer *writer, bool quantize, layout *file) {
+    const mgi_file_entry *entries = writer->entries.items;
     for (size_t alignment = MGI_FILE_ALIGNMENT; alignment > 0; alignment /= 2) {
-        for (size_t i = 0; i < writer->count; i++) {
-            const mgi_stored_tensor tensor = as_saved(&writer->entries[i].stored, quantize);
+        for (size_t i = 0; i < writer->entries.count; i++) {
+            const mgi_stored_tensor tensor = as_saved(&entries[i].stored, quantize);
             const size_t capped = tensor.bytes.size | MGI_FILE_ALIGNMENT;
             if (capped % (2 * alignment) != alignment) continue;
-            file->entries[file->count] = &writer->entries[i];
+            file->entries[file->count] = &entries[i];
             file->tensors[file->count++] = tensor;
             file->file_size += tensor.bytes.size;
         }
@@ -84,8 +85,8 @@ static mgpt_status lay_out(const mgpt_file_writer *writer, const mgpt_save_optio
     MGPT_REQUIRE(!quantize || !mgi_has_value(writer->metadata, MGI_STEPS_NAME),
                  "a file with training state cannot be quantized; save it as it is, and then export it");
     mgpt_context *context = writer->context;
-    file->tensors = mgpt_allocate(context, writer->count + 1, sizeof *file->tensors);
-    file->entries = mgpt_allocate(context, writer->count + 1, sizeof *file->entries);
+    file->tensors = mgpt_allocate(context, writer->entries.count + 1, sizeof *file->tensors);
+    file->entries = mgpt_allocate(context, writer->entries.count + 1, sizeof *file->entries);
     file->fetched = mgpt_allocate(context, PIECE, sizeof(double));
     file->converted = mgpt_allocate(context, mgpt_dtype_bytes(MGPT_Q8_0, PIECE), 1);
     if (!file->tensors || !file->entries || !file->fetched || !file->converted) return MGPT_ERROR_MEMORY;

@@ -1,33 +1,29 @@
 /* The training state in a model file: an optimizer's options, steps and moments, and the last weights. */
+#include "formats/file_struct.h"
 #include "formats/model_file.h"
 
 #define OPTIMIZER MGI_TRAINING_PREFIX "optimizer."
 
-typedef struct member {
-    const char *name;
-    size_t offset;
-} member;
+static const char *const decay_names[] = {"cosine", "linear", NULL};
 
-#define MEMBER(path)                                                                                                   \
-    { OPTIMIZER #path, offsetof(mgpt_optimizer_options, path) }
-
-static const member REALS[] = {MEMBER(learning_rate),
-                               MEMBER(embedding_rate),
-                               MEMBER(head_rate),
-                               MEMBER(vector_rate),
-                               MEMBER(weight_decay),
-                               MEMBER(beta1),
-                               MEMBER(beta2),
-                               MEMBER(epsilon),
-                               MEMBER(momentum),
-                               MEMBER(clip_norm),
-                               MEMBER(schedule.decay_share),
-                               MEMBER(schedule.final_scale),
-                               {0}};
-static const member INTEGERS[] = {MEMBER(schedule.warmup_steps), MEMBER(schedule.steps), {0}};
-
-static const char *const DECAYS[] = {
-    [MGPT_DECAY_NONE] = "none", [MGPT_DECAY_COSINE] = "cosine", [MGPT_DECAY_LINEAR] = "linear"};
+const mgpt_setting mgi_optimizer_schema[] = {
+    MGI_MEMBER(mgpt_optimizer_options, learning_rate, REAL),
+    MGI_MEMBER(mgpt_optimizer_options, embedding_rate, REAL),
+    MGI_MEMBER(mgpt_optimizer_options, head_rate, REAL),
+    MGI_MEMBER(mgpt_optimizer_options, vector_rate, REAL),
+    MGI_MEMBER(mgpt_optimizer_options, weight_decay, REAL),
+    MGI_MEMBER(mgpt_optimizer_options, beta1, REAL),
+    MGI_MEMBER(mgpt_optimizer_options, beta2, REAL),
+    MGI_MEMBER(mgpt_optimizer_options, epsilon, REAL),
+    MGI_MEMBER(mgpt_optimizer_options, momentum, REAL),
+    MGI_MEMBER(mgpt_optimizer_options, clip_norm, REAL),
+    MGI_MEMBER(mgpt_optimizer_options, schedule.warmup_steps, COUNT),
+    MGI_MEMBER(mgpt_optimizer_options, schedule.steps, COUNT),
+    MGI_CHOICE(mgpt_optimizer_options, schedule.decay, decay_names),
+    MGI_MEMBER(mgpt_optimizer_options, schedule.decay_share, REAL),
+    MGI_MEMBER(mgpt_optimizer_options, schedule.final_scale, REAL),
+    {0},
+};
 
 typedef struct state_name {
     char text[2 * MGPT_NAME_SIZE];
@@ -50,14 +46,9 @@ mgpt_status mgpt_file_put_training(mgpt_file_writer *writer, const mgpt_optimize
     MGPT_REQUIRE(writer, "the file writer is NULL");
     if (!optimizer) return mgi_failure_keep(&writer->failure, MGPT_FAIL(MGPT_ERROR_ARGUMENT, "the optimizer is NULL"));
     const mgpt_optimizer_options *options = mgpt_optimizer_get_options(optimizer);
-    const char *base = (const char *)options;
     mgpt_file_put_integer(writer, MGI_STEPS_NAME, mgpt_optimizer_steps(optimizer));
     mgpt_file_put_text(writer, OPTIMIZER "type", options->type->name);
-    mgpt_file_put_text(writer, OPTIMIZER "schedule.decay", DECAYS[options->schedule.decay]);
-    for (const member *real = REALS; real->name; real++)
-        mgpt_file_put_real(writer, real->name, *(const double *)(base + real->offset));
-    for (const member *integer = INTEGERS; integer->name; integer++)
-        mgpt_file_put_integer(writer, integer->name, *(const uint64_t *)(base + integer->offset));
+    mgi_failure_keep(&writer->failure, mgi_file_put_struct(writer, OPTIMIZER, mgi_optimizer_schema, options));
 
     for (mgpt_parameter i = 1; i <= mgpt_model_get_info(writer->model).parameter_count; i++) {
         const mgpt_parameter_info parameter = mgpt_model_parameter(writer->model, i);
@@ -90,24 +81,11 @@ static mgpt_status get_type(const mgpt_file *file, const mgpt_optimizer_type *ow
                      file->name, name);
 }
 
-static mgpt_status get_decay(const mgpt_file *file, mgpt_decay *decay) {
-    const char *name = NULL;
-    MGPT_TRY(mgpt_file_get_text(file, OPTIMIZER "schedule.decay", &name));
-    for (*decay = MGPT_DECAY_NONE; *decay < sizeof DECAYS / sizeof *DECAYS; ++*decay)
-        if (strcmp(DECAYS[*decay], name) == 0) return MGPT_OK;
-    return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "%s has the decay \"%.100s\", which is unknown here", file->name, name);
-}
-
 mgpt_status mgpt_file_get_optimizer_options(const mgpt_file *file, mgpt_optimizer_options *options) {
     MGPT_REQUIRE(file && options, "reading an optimizer's options needs a file and a place for them");
     mgpt_optimizer_options saved = {0};
-    char *base = (char *)&saved;
     MGPT_TRY(get_type(file, options->type, &saved.type));
-    MGPT_TRY(get_decay(file, &saved.schedule.decay));
-    for (const member *real = REALS; real->name; real++)
-        MGPT_TRY(mgpt_file_get_real(file, real->name, (double *)(base + real->offset)));
-    for (const member *integer = INTEGERS; integer->name; integer++)
-        MGPT_TRY(mgpt_file_get_integer(file, integer->name, (uint64_t *)(base + integer->offset)));
+    MGPT_TRY(mgi_file_get_struct(file, OPTIMIZER, mgi_optimizer_schema, &saved));
     *options = saved;
     return MGPT_OK;
 }

@@ -7,17 +7,9 @@
 
 static mgpt_status add_entry(mgpt_file_writer *writer, mgi_file_entry entry) {
     MGPT_REQUIRE(!json_object_get(writer->names, entry.stored.name), "\"%s\" is put twice", entry.stored.name);
-    if (writer->count == writer->capacity) {
-        const size_t capacity = 2 * writer->capacity + 16;
-        mgi_file_entry *entries = mgpt_reallocate(writer->context, writer->entries, capacity, sizeof *entries);
-        if (!entries) return MGPT_ERROR_MEMORY;
-        writer->entries = entries;
-        writer->capacity = capacity;
-    }
     MGPT_TRY(mgi_json_set_text(writer->names, entry.stored.name, ""));
     entry.stored.name = json_object_iter_key(json_object_iter_at(writer->names, entry.stored.name));
-    writer->entries[writer->count++] = entry;
-    return MGPT_OK;
+    return mgi_array_append(writer->context, &writer->entries, &entry, 1, sizeof entry);
 }
 
 static mgpt_status add_tensor(mgpt_file_writer *writer, const char *key, mgpt_tensor tensor) {
@@ -74,7 +66,7 @@ void mgpt_file_writer_destroy(mgpt_file_writer *writer) {
     if (!writer) return;
     json_decref(writer->metadata);
     json_decref(writer->names);
-    mgpt_free(writer->entries);
+    mgpt_free(writer->entries.items);
     mgpt_free(writer);
 }
 

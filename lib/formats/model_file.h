@@ -2,6 +2,7 @@
 #ifndef MINIGPT_FORMATS_MODEL_FILE_H
 #define MINIGPT_FORMATS_MODEL_FILE_H
 
+#include "core/array.h"
 #include "core/output.h"
 #include "formats/safetensors.h"
 #include <minigpt/file.h>
@@ -49,9 +50,8 @@ struct mgpt_file_writer {
     const mgpt_model *model;
     const mgpt_snapshot *best;
     json_t *metadata;
-    json_t *names; /* Its keys are the entries' names, which point into it. */
-    mgi_file_entry *entries;
-    size_t count, capacity;
+    json_t *names;     /* Its keys are the entries' names, which point into it. */
+    mgi_array entries; /* Of mgi_file_entry. */
     mgi_failure failure;
 };
 

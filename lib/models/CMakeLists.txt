@@ -1,6 +1,6 @@
 target_sources(minigpt_objects PRIVATE
   bigram.c
-  fields.c
+  description.c
   gpt.c
   language_model.c
   lora.c

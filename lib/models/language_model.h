@@ -14,11 +14,6 @@ struct mgpt_language_model {
     double val_loss;
 };
 
-/* Saves the model with `attach`'s additions, if it is not NULL. `best` is as in mgpt_file_writer_create. */
-typedef mgpt_status (*mgi_attach)(mgpt_file_writer *writer, const void *user);
-mgpt_status mgi_language_model_write(const mgpt_language_model *model, const mgpt_snapshot *best, mgi_attach attach,
-                                     const void *user, const char *path, const mgpt_save_options *options);
-
 /* The same network with another description's dropout and adapters. It borrows the model's weights, with their own
  * adapters merged in, so it lasts only until mgi_language_model_adopt or while the model does. */
 mgpt_status mgi_language_model_rebuild(const mgpt_language_model *model, const mgpt_description *description,

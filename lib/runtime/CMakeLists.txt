@@ -9,6 +9,7 @@ target_sources(minigpt_objects PRIVATE
   model.c
   plan.c
   run.c
+  schema.c
   slab.c
   snapshot.c
   stream.c

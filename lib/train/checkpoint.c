@@ -1,6 +1,8 @@
 /* A checkpoint is a language model's file, with the best weights, and the job's own state attached. */
+#include "formats/file_struct.h"
+#include "formats/language_model_file.h"
 #include "formats/model_file.h"
-#include "models/fields.h"
+#include "models/description.h"
 #include "models/network.h"
 #include "train/job.h"
 
@@ -9,23 +11,42 @@
 static const char job_prefix[] = "training.", settings_prefix[] = "training.settings.";
 static const char model_prefix[] = "training.settings.model.", owner[] = "the run to resume";
 
-static const mgi_field state_fields[] = {
-    MGI_FIELD(mgi_job_state, data, UINT64, NULL),
-    MGI_FIELD(mgi_job_state, reviewed, UINT64, NULL),
-    MGI_FIELD(mgi_job_state, best_step, UINT64, NULL),
-    MGI_FIELD(mgi_job_state, threads, SIZE, NULL),
-    MGI_FIELD(mgi_job_state, check_stride, SIZE, NULL),
-    MGI_FIELD(mgi_job_state, train_loss, REAL, NULL),
-    MGI_FIELD(mgi_job_state, val_loss, REAL, NULL),
-    MGI_FIELD(mgi_job_state, best_loss, REAL, NULL),
+static const char *const format_names[] = {"text", "lines", "pairs", NULL};
+static const char *const tokenizer_names[] = {"byte", "bpe", NULL};
+
+/* The model and the optimizer have schemas of their own. */
+static const mgpt_setting settings_schema[] = {
+    MGI_CHOICE(mgpt_training_settings, preset, mgpt_preset_names),
+    MGI_CHOICE(mgpt_training_settings, format, format_names),
+    MGI_CHOICE(mgpt_training_settings, tokenizer.kind, tokenizer_names),
+    MGI_MEMBER(mgpt_training_settings, tokenizer.vocabulary, SIZE),
+    MGI_MEMBER(mgpt_training_settings, tokenizer.end_of_text, FLAG),
+    MGI_MEMBER(mgpt_training_settings, validation_share, REAL),
+    MGI_MEMBER(mgpt_training_settings, seed, COUNT),
+    MGI_MEMBER(mgpt_training_settings, steps, COUNT),
+    MGI_MEMBER(mgpt_training_settings, batch, SIZE),
+    MGI_MEMBER(mgpt_training_settings, accumulate, SIZE),
+    MGI_MEMBER(mgpt_training_settings, eval_every, COUNT),
+    {0},
+};
+
+static const mgpt_setting state_schema[] = {
+    MGI_MEMBER(mgi_job_state, data, COUNT),
+    MGI_MEMBER(mgi_job_state, reviewed, COUNT),
+    MGI_MEMBER(mgi_job_state, best_step, COUNT),
+    MGI_MEMBER(mgi_job_state, threads, SIZE),
+    MGI_MEMBER(mgi_job_state, check_stride, SIZE),
+    MGI_MEMBER(mgi_job_state, train_loss, REAL),
+    MGI_MEMBER(mgi_job_state, val_loss, REAL),
+    MGI_MEMBER(mgi_job_state, best_loss, REAL),
     {0},
 };
 
 static mgpt_status attach_job(mgpt_file_writer *writer, const void *user) {
     const mgpt_training *job = user;
-    MGPT_TRY(mgi_put_fields(writer, job_prefix, state_fields, &job->state));
-    MGPT_TRY(mgi_put_fields(writer, settings_prefix, mgi_training_fields, &job->plan.settings));
-    MGPT_TRY(mgi_put_fields(writer, model_prefix, mgi_description_fields, &job->plan.settings.model));
+    MGPT_TRY(mgi_file_put_struct(writer, job_prefix, state_schema, &job->state));
+    MGPT_TRY(mgi_file_put_struct(writer, settings_prefix, settings_schema, &job->plan.settings));
+    MGPT_TRY(mgi_file_put_struct(writer, model_prefix, mgi_description_schema, &job->plan.settings.model));
     return mgpt_file_put_training(writer, mgpt_trainer_optimizer(job->trainer));
 }
 
@@ -68,8 +89,8 @@ static mgpt_status apply_options(mgpt_training *job) {
                  "the optimizer is %s, but %s has %s; leave it unset", given.optimizer.type->name, owner,
                  stored->optimizer.type->name);
     MGPT_TRY(mgi_match_descriptions(given.model, &stored->model, owner));
-    MGPT_TRY(mgi_match_fields(mgi_optimizer_fields, &given.optimizer, &stored->optimizer, owner));
-    return mgi_match_fields(mgi_training_fields, &given, stored, owner);
+    MGPT_TRY(mgi_schema_match(mgi_optimizer_schema, &given.optimizer, &stored->optimizer, owner));
+    return mgi_schema_match(settings_schema, &given, stored, owner);
 }
 
 mgpt_status mgi_checkpoint_load(mgpt_training *job, const mgpt_file *file) {
@@ -78,9 +99,9 @@ mgpt_status mgi_checkpoint_load(mgpt_training *job, const mgpt_file *file) {
     mgpt_training_settings *settings = &job->plan.settings;
     *settings = (mgpt_training_settings){.optimizer.type = job->options.settings.optimizer.type};
     MGPT_TRY(mgpt_file_get_optimizer_options(file, &settings->optimizer));
-    MGPT_TRY(mgi_get_fields(file, job_prefix, state_fields, &job->state));
-    MGPT_TRY(mgi_get_fields(file, settings_prefix, mgi_training_fields, settings));
-    MGPT_TRY(mgi_get_fields(file, model_prefix, mgi_description_fields, &settings->model));
+    MGPT_TRY(mgi_file_get_struct(file, job_prefix, state_schema, &job->state));
+    MGPT_TRY(mgi_file_get_struct(file, settings_prefix, settings_schema, settings));
+    MGPT_TRY(mgi_file_get_struct(file, model_prefix, mgi_description_schema, &settings->model));
     MGPT_TRY(mgpt_file_get_integer(file, MGI_STEPS_NAME, &job->step));
     MGPT_TRY(mgpt_language_model_load_file(file, &job->own_model));
     job->model = job->own_model;

@@ -2,7 +2,7 @@
 #include "train/recipe.h"
 
 #include "core/sizes.h"
-#include "models/fields.h"
+#include "models/description.h"
 #include "models/network.h"
 
 #include <inttypes.h>

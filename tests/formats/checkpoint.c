@@ -113,10 +113,11 @@ static void a_refused_restore_changes_nothing(void **state) {
     const char *const edits[][3] = {{"moment1.head.bias", "moment9.head.bias", "moment1.head.bias"},
                                     {"optimizer.steps\":\"4", "optimizer.steps\":\"-4", "optimizer.steps"},
                                     {"beta1\":\"0.", "beta1\":\"0,", "beta1"},
-                                    {"\"none\"", "\"sudden\"", "decay \"sudden\""}};
+                                    {"\"cosine\"", "\"sudden\"", "\"sudden\" of schedule.decay"}};
     for (size_t i = 0; i < COUNT_OF(edits); i++) {
         session first = {0}, second = {0};
-        assert_ok(start(*state, &(mgpt_optimizer_options){0}, true, &first));
+        assert_ok(start(*state, &(mgpt_optimizer_options){.schedule = {.steps = 9, .decay = MGPT_DECAY_COSINE}}, true,
+                        &first));
         assert_ok(mgpt_snapshot_restore(first.best));
         replace_in("run.safetensors", edits[i][0], edits[i][1]);
         assert_fails(resume(*state, NULL, &second), i < 3 ? MGPT_ERROR_FORMAT : MGPT_ERROR_UNSUPPORTED, edits[i][2]);
