@@ -2,6 +2,7 @@
 #ifndef MINIGPT_MINIGPT_H
 #define MINIGPT_MINIGPT_H
 
+#include <minigpt/chat.h>
 #include <minigpt/context.h>
 #include <minigpt/corpus.h>
 #include <minigpt/exchange.h>

@@ -47,3 +47,7 @@ mgpt_status mgpt_utf8_check(const char *text, size_t size, uint64_t origin) {
     }
     return MGPT_OK;
 }
+
+size_t mgpt_utf8_bom_size(const char *text, size_t size) {
+    return size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+}

@@ -31,7 +31,7 @@ mgpt_status mgpt_tokenizer_from_json(mgpt_context *context, const char *json, si
                                      mgpt_tokenizer **tokenizer) {
     MGPT_REQUIRE(context && json && tokenizer, "reading a tokenizer needs a context, JSON and a place for the result");
     json_t *root;
-    const size_t mark = size >= 3 && memcmp(json, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0; /* Some editors add one. */
+    const size_t mark = mgpt_utf8_bom_size(json, size);
     MGPT_TRY(mgi_json_parse(context, (mgpt_bytes){json + mark, size - mark}, "the tokenizer", &root));
     mgpt_tokenizer *made = NULL;
     const mgpt_status status = read_tree(context, root, end_of_text, &made);

@@ -8,6 +8,7 @@ mgpt_status mgi_find_tokenizer_type(mgpt_tokenizer_kind kind, const mgi_tokenize
     switch (kind) {
     case MGPT_TOKENIZER_CHAR: *type = &mgi_char_tokenizer; return MGPT_OK;
     case MGPT_TOKENIZER_BYTE: *type = &mgi_byte_tokenizer; return MGPT_OK;
+    case MGPT_TOKENIZER_WORDPIECE: break;
     case MGPT_TOKENIZER_BPE:
 #ifdef MINIGPT_BPE
         *type = &mgi_bpe_tokenizer;
