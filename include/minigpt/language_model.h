@@ -25,6 +25,7 @@ typedef struct mgpt_description {
     bool lines;             /**< It learned from lines: every text starts and ends with the end-of-text token. */
     mgpt_gpt_options gpt;   /**< Only the options of `kind` count. */
     mgpt_mlp_options mlp;
+    bool pairs; /**< It was tuned on prompts with completions, so a prompt is taken exactly as it is given. */
     MGPT_RESERVED;
 } mgpt_description;
 

@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <minigpt/io.h>
 
-enum { MGI_MAX_JSON = 32 << 20 };
+enum { MGI_MAX_JSON = 64 << 20 };
 
 /* Parses an object, in which no key may be repeated. `what` starts the messages. */
 mgpt_status mgi_json_parse(const mgpt_context *context, mgpt_bytes text, const char *what, json_t **object);

@@ -3,7 +3,7 @@ target_sources(minigpt_objects PRIVATE
   description.c
   gpt.c
   language_model.c
-  lora.c
   mlp.c
   network.c
+  rebuild.c
 )

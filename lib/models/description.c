@@ -5,6 +5,7 @@ static const char *const head_names[] = {"tied", "own", NULL};
 const mgpt_setting mgi_description_schema[] = {
     MGI_CHOICE(mgpt_description, kind, mgpt_network_kind_names),
     MGI_MEMBER(mgpt_description, lines, FLAG),
+    MGI_MEMBER(mgpt_description, pairs, FLAG),
     MGI_CHOICE(mgpt_description, gpt.architecture, mgpt_architecture_names),
     MGI_MEMBER(mgpt_description, gpt.vocabulary, SIZE),
     MGI_MEMBER(mgpt_description, gpt.context, SIZE),
@@ -32,6 +33,7 @@ const mgpt_setting mgi_description_schema[] = {
 };
 
 mgpt_status mgi_match_descriptions(mgpt_description given, const mgpt_description *fixed, const char *owner) {
+    given.pairs = false; /* The data decide it. */
     if (fixed->kind != MGPT_GPT) given.gpt = (mgpt_gpt_options){0};
     if (fixed->kind != MGPT_MLP) given.mlp = (mgpt_mlp_options){0};
     return mgi_schema_match(mgi_description_schema, &given, fixed, owner);

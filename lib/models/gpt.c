@@ -145,7 +145,7 @@ static mgpt_status add_gpt(mgpt_layer *layers, const void *options) {
 static mgpt_status freeze_all_but_adapters(mgpt_model *model) {
     for (mgpt_parameter parameter = 1; parameter <= mgpt_model_get_info(model).parameter_count; parameter++) {
         const char *name = mgpt_model_parameter(model, parameter).name;
-        if (!strstr(name, ".lora_")) MGPT_TRY(mgpt_model_freeze(model, name, true));
+        if (!mgi_is_adapter(name)) MGPT_TRY(mgpt_model_freeze(model, name, true));
     }
     return MGPT_OK;
 }

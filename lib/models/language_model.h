@@ -14,14 +14,14 @@ struct mgpt_language_model {
     double val_loss;
 };
 
-/* The same network with another description's dropout and adapters. It borrows the model's weights, with their own
- * adapters merged in, so it lasts only until mgi_language_model_adopt or while the model does. */
+/* The same network with another description's dropout and adapters, or with a larger vocabulary. The model's own
+ * adapters are merged into it. It shares the weights that stay the same and never changes them, so it lasts only while
+ * the model does, unless the model adopts it. */
 mgpt_status mgi_language_model_rebuild(const mgpt_language_model *model, const mgpt_description *description,
                                        uint64_t seed, mgpt_model **network);
 
-/* Puts a rebuilt network in the old one's place. */
-mgpt_status mgi_language_model_adopt(mgpt_language_model *model, const mgpt_description *description,
-                                     mgpt_model *network);
+/* Puts a rebuilt network in the old one's place, and frees all of the old one that the new one does not share. */
+void mgi_language_model_adopt(mgpt_language_model *model, const mgpt_description *description, mgpt_model *network);
 
 /* Sets up, but does not allocate, a batcher that lays a corpus out as the model takes it. `window` is a GPT's. */
 mgi_batcher mgi_scoring_batcher(const mgpt_language_model *model, const mgpt_corpus *corpus, size_t window);

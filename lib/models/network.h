@@ -4,6 +4,8 @@
 
 #include <minigpt/language_model.h>
 
+#include <string.h>
+
 static inline void mgi_default_size(size_t *option, size_t value) {
     if (*option == 0) *option = value;
 }
@@ -11,6 +13,9 @@ static inline void mgi_default_size(size_t *option, size_t value) {
 static inline void mgi_default_real(double *option, double value) {
     if (*option == 0) *option = value;
 }
+
+/* Whether the parameter with this full name is one of the two matrices of a LoRA adapter. */
+static inline bool mgi_is_adapter(const char *name) { return strstr(name, ".lora_") != NULL; }
 
 /* Requires a size from 1 to MGPT_MAX_SIZE. */
 mgpt_status mgi_check_network_size(const char *name, size_t size);

@@ -140,7 +140,7 @@ static mgpt_status check_runs(const mgpt_optimizer *self, mgpt_run *const *runs,
     }
     for (size_t i = 0; i < self->update_count; i++) {
         const model_parameter *parameter = &self->model->parameters[self->updates[i].parameter];
-        MGPT_REQUIRE(parameter->weight.dtype == self->model->dtype && !parameter->weight.buffer->borrowed,
+        MGPT_REQUIRE(parameter->weight.dtype == self->model->dtype && parameter_is_writable(parameter),
                      "%s was borrowed or narrowed after the optimizer was made; make a new one", parameter->name);
     }
     return MGPT_OK;

@@ -38,7 +38,7 @@ mgpt_status mgpt_model_create(const mgpt_layer *layers, const mgpt_model_options
 void mgpt_model_destroy(mgpt_model *model) {
     if (!model) return;
     for (mgpt_parameter p = 1; p <= model->parameter_count; p++)
-        mgpt_buffer_destroy(model->parameters[p].weight.buffer);
+        if (!model->parameters[p].shared) mgpt_buffer_destroy(model->parameters[p].weight.buffer);
     mgi_layer_destroy(model->root);
     mgpt_free(model->parameters);
     mgpt_free(model->by_name);

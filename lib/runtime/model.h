@@ -30,6 +30,7 @@ typedef struct model_parameter {
     mgpt_tensor weight;
     mgpt_role role;
     bool frozen, may_be_narrow;
+    bool shared; /* Its buffer belongs to another model, so it is neither written nor freed through this one. */
     double mean, deviation;
     char name[MGPT_NAME_SIZE];
 } model_parameter;
@@ -67,6 +68,18 @@ uint64_t mgi_hash_name(const char *name);
 
 /* Fails unless every parameter has values. */
 mgpt_status mgi_model_check_weights(const mgpt_model *model);
+
+/* Whether the parameter has values that its model may change in place. */
+static inline bool parameter_is_writable(const model_parameter *parameter) {
+    return parameter->weight.buffer && !parameter->weight.buffer->borrowed && !parameter->shared;
+}
+
+/* Has a parameter use `weight`, which another model on the same context holds, with no copy. That model must outlive
+ * this one, or be given to mgi_model_inherit. Training works on a copy. */
+void mgi_model_share(mgpt_model *model, mgpt_parameter parameter, mgpt_tensor weight);
+
+/* Destroys `donor`, after `heir` has taken over the weights that it shares with it, and the memory behind them. */
+void mgi_model_inherit(mgpt_model *heir, mgpt_model *donor);
 
 /* Gives each trainable weight a buffer of its own, in the model's type. The second gives the bytes that takes. */
 mgpt_status mgi_model_own_weights(mgpt_model *model);

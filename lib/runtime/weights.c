@@ -48,8 +48,9 @@ static mgpt_dtype stored_type(const mgpt_model *model, const model_parameter *pa
 }
 
 static void replace_weight(model_parameter *parameter, mgpt_tensor weight) {
-    mgpt_buffer_destroy(parameter->weight.buffer);
+    if (!parameter->shared) mgpt_buffer_destroy(parameter->weight.buffer);
     parameter->weight = weight;
+    parameter->shared = false;
 }
 
 typedef mgpt_status (*filler)(const void *source, mgpt_view target);
@@ -58,7 +59,7 @@ typedef mgpt_status (*filler)(const void *source, mgpt_view target);
 static mgpt_status refill(mgpt_model *model, model_parameter *parameter, mgpt_dtype dtype, filler fill,
                           const void *source) {
     mgpt_tensor weight = parameter->weight;
-    const bool is_new = !weight.buffer || weight.buffer->borrowed || weight.dtype != dtype;
+    const bool is_new = !parameter_is_writable(parameter) || weight.dtype != dtype;
     if (is_new) MGPT_TRY(mgpt_tensor_create(model->context, dtype, weight.rows, weight.cols, &weight));
     mgpt_view view;
     mgpt_status status = mgpt_map(weight, MGPT_WRITE, &view);
@@ -98,6 +99,24 @@ mgpt_status mgpt_model_borrow(mgpt_model *model, mgpt_parameter parameter, mgpt_
     return MGPT_OK;
 }
 
+void mgi_model_share(mgpt_model *model, mgpt_parameter parameter, mgpt_tensor weight) {
+    replace_weight(&model->parameters[parameter], weight);
+    model->parameters[parameter].shared = true;
+}
+
+void mgi_model_inherit(mgpt_model *heir, mgpt_model *donor) {
+    for (mgpt_parameter p = 1; p <= heir->parameter_count; p++) {
+        model_parameter *taker = &heir->parameters[p], *giver = &donor->parameters[mgpt_model_find(donor, taker->name)];
+        if (!taker->shared || taker->weight.buffer != giver->weight.buffer) continue;
+        taker->shared = giver->shared;
+        giver->shared = true;
+    }
+    heir->release = donor->release;
+    heir->owner = donor->owner;
+    donor->release = NULL;
+    mgpt_model_destroy(donor);
+}
+
 typedef struct drawing {
     const model_parameter *parameter;
     uint64_t key;
@@ -133,7 +152,7 @@ mgpt_status mgpt_model_initialize(mgpt_model *model, mgpt_parameter parameter, u
 
 static bool must_be_copied(const mgpt_model *model, const model_parameter *parameter) {
     const mgpt_tensor weight = parameter->weight;
-    return !parameter->frozen && weight.buffer && (weight.buffer->borrowed || weight.dtype != model->dtype);
+    return !parameter->frozen && weight.buffer && (!parameter_is_writable(parameter) || weight.dtype != model->dtype);
 }
 
 size_t mgi_model_unowned_bytes(const mgpt_model *model) {

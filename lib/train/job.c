@@ -177,7 +177,7 @@ static mgpt_status prepare_tuning(mgpt_training *job) {
     MGPT_TRY(allocate_training(job, network));
 
     /* Last, so that a failure leaves the model as it was. */
-    if (job->new_network) MGPT_TRY(mgi_language_model_adopt(model, &tuned, job->new_network));
+    if (job->new_network) mgi_language_model_adopt(model, &tuned, job->new_network);
     job->new_network = NULL;
     model->description = tuned;
     return MGPT_OK;

@@ -115,11 +115,11 @@ static void broken_containers_are_refused(void **state) {
 }
 
 static void a_header_past_the_limit_is_not_parsed(void **state) {
-    enum { SIZE = (32 << 20) + 1 };
+    enum { SIZE = (64 << 20) + 1 };
     char *header = checked_calloc(SIZE + 1, 1);
     write_safetensors(PATH, memset(header, '{', SIZE), NULL, 0);
     free(header);
-    assert_fails(try_loading(*state, NULL), MGPT_ERROR_FORMAT, "the limit is 33554432");
+    assert_fails(try_loading(*state, NULL), MGPT_ERROR_FORMAT, "the limit is 67108864");
 }
 
 /* A string of the architecture, which is JSON inside a JSON string. */
