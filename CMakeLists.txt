@@ -16,6 +16,7 @@ set(MINIGPT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize: address,und
 set(MINIGPT_BLAS openblas CACHE STRING "The CBLAS: its pkg-config name, or the path of its library")
 set(MINIGPT_PYTHON "$ENV{HOME}/.cache/minigpt/peers/bin/python" CACHE FILEPATH "The Python that has the peers")
 set(MINIGPT_MODELS_DIR "$ENV{HOME}/.cache/minigpt/models" CACHE PATH "Hugging Face folders for the peer tests")
+set(MINIGPT_PACKAGES_DIR "$ENV{HOME}/.cache/minigpt/packages" CACHE PATH "Vocabularies and chat templates for the peer tests")
 
 include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)

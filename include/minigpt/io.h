@@ -1,4 +1,5 @@
-/* Whole files: reading one, and replacing one so that a failure or a crash leaves the old one intact. */
+/* Whole files: reading one, replacing one so that a failure or a crash leaves the old one intact, and making sure
+ * before a long job that its output can be written and destroys nothing. */
 #ifndef MINIGPT_IO_H
 #define MINIGPT_IO_H
 
@@ -8,8 +9,8 @@ MGPT_BEGIN_DECLS
 
 /** Bytes that something else owns. No terminator follows them. */
 typedef struct mgpt_bytes {
-    const void *data;
-    size_t size;
+    const void *data; /**< The first byte. */
+    size_t size;      /**< The number of bytes. */
 } mgpt_bytes;
 
 typedef struct mgpt_input mgpt_input;
@@ -48,10 +49,49 @@ MGPT_API mgpt_status mgpt_write_c_array(mgpt_context *context, const char *path,
 
 typedef enum mgpt_path_kind { MGPT_PATH_MISSING, MGPT_PATH_FILE, MGPT_PATH_FOLDER, MGPT_PATH_OTHER } mgpt_path_kind;
 
+/** Says what `path` leads to, through any links. MGPT_PATH_OTHER is a pipe, a socket or a device. */
 MGPT_API mgpt_path_kind mgpt_path_get_kind(const char *path);
+
+/** Whether two paths lead to one file or folder, or would lead to one file once it is written. */
+MGPT_API bool mgpt_path_is_same(const char *path, const char *other);
+
+/** Lists a folder, hidden entries included and subfolders not entered. Each path is `folder`, a slash and a name; they
+ *  are sorted by their bytes, and NULL follows the last. One mgpt_free of `*paths` frees them all. */
+MGPT_API mgpt_status mgpt_folder_list(mgpt_context *context, const char *folder, char ***paths, size_t *count);
 
 /** Fails with MGPT_ERROR_IO, as a later write would, unless a file can be put at `path`. It changes nothing. */
 MGPT_API mgpt_status mgpt_check_writable(mgpt_context *context, const char *path);
+
+/** What a job may do to the path of its output. By default it may only create a new file. */
+typedef struct mgpt_output_rules {
+    bool overwrite; /**< Allows it to replace a file that is not an input. */
+    /** The job continues from the file: it reads it first, and fails unless the file is one of its own. */
+    bool resume;
+    /** Allows a pipe or a name such as /dev/stdout. That suits only a quick job that writes once. */
+    bool allow_stream;
+    /** A file that starts with this text is the job's own earlier output, and is replaced without `overwrite`. */
+    const char *signature;
+    /** The files and folders that the job reads; "-" is standard input. None of these files is ever replaced, and nor
+     *  is any file within these folders that is not the job's own. NULL entries are skipped. */
+    const char *const *inputs;
+    size_t input_count; /**< The number of entries in `inputs`. */
+    const char *remedy; /**< Ends the message that a file exists, such as "--force replaces it". */
+    MGPT_RESERVED;
+} mgpt_output_rules;
+
+/** Fails unless a job may write `path` under `rules`, and can. It changes nothing.
+ *  @return MGPT_ERROR_ARGUMENT if the path is empty, an input, or a stream that is not allowed; MGPT_ERROR_IO if a file
+ *  is in the way or none can be written. */
+MGPT_API mgpt_status mgpt_check_output(mgpt_context *context, const char *path, const mgpt_output_rules *rules);
+
+typedef struct mgpt_claim mgpt_claim;
+
+/** Does mgpt_check_output, and reserves `path` for this job. Until the claim is destroyed or the process ends, another
+ *  claim on the path fails with MGPT_ERROR_IO, in this process or any other. Writing is not hindered. The lock is held
+ *  on a hidden file beside the path; one that a crash leaves behind does no harm. */
+MGPT_API mgpt_status mgpt_claim_create(mgpt_context *context, const char *path, const mgpt_output_rules *rules,
+                                       mgpt_claim **claim);
+MGPT_API void mgpt_claim_destroy(mgpt_claim *claim);
 
 MGPT_END_DECLS
 

@@ -1,19 +1,21 @@
 target_sources(minigpt_objects PRIVATE
   array.c
   checks.c
+  claim.c
   context.c
   dtype.c
   input.c
   json.c
   memory.c
   ops.c
-  os.c
   output.c
+  path.c
   pool.c
   random.c
   status.c
   tensor.c
   utf8.c
 )
+add_subdirectory(posix)
 minigpt_use_package(jansson)
 minigpt_use_package(libutf8proc)

@@ -2,11 +2,9 @@
  * what the others have not begun: nobody waits for a thread that is asleep, or whose core is busy. */
 #include "core/pool.h"
 
+#include "core/os.h"
 #include "core/sizes.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 
@@ -19,14 +17,14 @@ typedef struct member {
     mgi_pool_task task;
     void *user;
     mgi_pool *pool;
-    pthread_t thread;
+    mgi_thread thread;
 } member;
 
 struct mgi_pool {
     size_t size, started;
     unsigned forks;
-    pthread_mutex_t lock;
-    pthread_cond_t wake;
+    mgi_mutex lock;
+    mgi_condition wake;
     atomic_flag busy;
     alignas(CACHE_LINE) atomic_size_t sleepers;
     atomic_bool stopping;
@@ -37,19 +35,19 @@ struct mgi_pool {
 static atomic_uint forks;
 
 static void count_fork(void) { forks++; }
-static void watch_forks(void) { pthread_atfork(NULL, NULL, count_fork); }
+static void watch_forks(void) { mgi_on_fork(NULL, NULL, count_fork); }
 
 static void reset(mgi_pool *pool) {
     pool->forks = forks;
     pool->started = 1;
     pool->sleepers = 0;
-    pthread_mutex_init(&pool->lock, NULL);
-    pthread_cond_init(&pool->wake, NULL);
+    mgi_mutex_init(&pool->lock);
+    mgi_condition_init(&pool->wake);
 }
 
 static void wait_a_little(size_t attempt) {
     if (attempt >= SPINS) {
-        sched_yield();
+        mgi_yield();
         return;
     }
 #if defined(__x86_64__)
@@ -74,7 +72,7 @@ static void work(mgi_pool *pool, size_t self) {
     }
 }
 
-static void *serve(void *argument) {
+static void serve(void *argument) {
     member *self = argument;
     mgi_pool *pool = self->pool;
     for (size_t attempt = 0; !pool->stopping; attempt++) {
@@ -84,34 +82,29 @@ static void *serve(void *argument) {
         } else if (attempt < SPINS + YIELDS) {
             wait_a_little(attempt);
         } else {
-            pthread_mutex_lock(&pool->lock);
+            mgi_mutex_lock(&pool->lock);
             pool->sleepers++;
-            if (self->left == 0 && !pool->stopping) pthread_cond_wait(&pool->wake, &pool->lock);
+            if (self->left == 0 && !pool->stopping) mgi_condition_wait(&pool->wake, &pool->lock);
             pool->sleepers--;
-            pthread_mutex_unlock(&pool->lock);
+            mgi_mutex_unlock(&pool->lock);
             attempt = 0;
         }
     }
-    return NULL;
 }
 
 static void wake_all(mgi_pool *pool) {
-    pthread_mutex_lock(&pool->lock);
-    pthread_cond_broadcast(&pool->wake);
-    pthread_mutex_unlock(&pool->lock);
+    mgi_mutex_lock(&pool->lock);
+    mgi_condition_wake_all(&pool->wake);
+    mgi_mutex_unlock(&pool->lock);
 }
 
-/* The host's signals stay with the host's threads. If a thread cannot start, the others do its share. */
+/* If a thread cannot start, the others do its share. */
 static void start_threads(mgi_pool *pool, size_t wanted) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     for (; pool->started < wanted; pool->started++) {
         member *next = &pool->members[pool->started];
         next->pool = pool;
-        if (pthread_create(&next->thread, NULL, serve, next) != 0) break;
+        if (!mgi_thread_start(&next->thread, serve, next)) break;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void mgi_pool_run(mgi_pool *pool, size_t count, mgi_pool_task task, void *user) {
@@ -139,8 +132,8 @@ void mgi_pool_run(mgi_pool *pool, size_t count, mgi_pool_task task, void *user) 
 }
 
 mgpt_status mgi_pool_create(mgpt_context *context, size_t threads, mgi_pool **pool) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
+    static mgi_once once = MGI_ONCE_INIT;
+    mgi_call_once(&once, watch_forks);
     mgi_pool *self = mgpt_allocate(context, 1, sizeof *self + threads * sizeof(member));
     if (!self) return MGPT_ERROR_MEMORY;
     self->size = threads;
@@ -155,8 +148,8 @@ void mgi_pool_destroy(mgi_pool *pool) {
     if (pool->forks != forks) reset(pool);
     pool->stopping = true;
     wake_all(pool);
-    for (size_t index = 1; index < pool->started; index++) pthread_join(pool->members[index].thread, NULL);
-    pthread_cond_destroy(&pool->wake);
-    pthread_mutex_destroy(&pool->lock);
+    for (size_t index = 1; index < pool->started; index++) mgi_thread_join(&pool->members[index].thread);
+    mgi_condition_destroy(&pool->wake);
+    mgi_mutex_destroy(&pool->lock);
     mgpt_free(pool);
 }

@@ -1,0 +1,9 @@
+target_sources(minigpt_objects PRIVATE
+  control_groups.c
+  locks.c
+  machine.c
+  mounts.c
+  paths.c
+  reading.c
+  writing.c
+)

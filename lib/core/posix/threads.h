@@ -1,0 +1,67 @@
+/* The threads of core/os.h, on POSIX threads. Include that header and not this one. */
+#ifndef MINIGPT_CORE_POSIX_THREADS_H
+#define MINIGPT_CORE_POSIX_THREADS_H
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <time.h>
+
+typedef struct mgi_thread {
+    pthread_t handle;
+    void (*run)(void *user);
+    void *user;
+} mgi_thread;
+
+typedef pthread_mutex_t mgi_mutex;
+typedef pthread_cond_t mgi_condition;
+typedef pthread_once_t mgi_once;
+
+#define MGI_MUTEX_INIT PTHREAD_MUTEX_INITIALIZER
+#define MGI_ONCE_INIT PTHREAD_ONCE_INIT
+
+static inline void *mgi_thread_main(void *argument) {
+    const mgi_thread *thread = argument;
+    thread->run(thread->user);
+    return NULL;
+}
+
+/* A thread inherits its creator's signal mask, so blocking all for a moment leaves the host's signals to the host. */
+static inline bool mgi_thread_start(mgi_thread *thread, void (*run)(void *user), void *user) {
+    thread->run = run;
+    thread->user = user;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const bool started = pthread_create(&thread->handle, NULL, mgi_thread_main, thread) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+static inline void mgi_thread_join(mgi_thread *thread) { pthread_join(thread->handle, NULL); }
+static inline void mgi_yield(void) { sched_yield(); }
+
+static inline void mgi_sleep(double seconds) {
+    const time_t whole = (time_t)seconds;
+    nanosleep(&(struct timespec){.tv_sec = whole, .tv_nsec = (long)(1e9 * (seconds - (double)whole))}, NULL);
+}
+
+static inline void mgi_mutex_init(mgi_mutex *mutex) { pthread_mutex_init(mutex, NULL); }
+static inline void mgi_mutex_destroy(mgi_mutex *mutex) { pthread_mutex_destroy(mutex); }
+static inline void mgi_mutex_lock(mgi_mutex *mutex) { pthread_mutex_lock(mutex); }
+static inline void mgi_mutex_unlock(mgi_mutex *mutex) { pthread_mutex_unlock(mutex); }
+
+static inline void mgi_condition_init(mgi_condition *condition) { pthread_cond_init(condition, NULL); }
+static inline void mgi_condition_destroy(mgi_condition *condition) { pthread_cond_destroy(condition); }
+static inline void mgi_condition_wait(mgi_condition *condition, mgi_mutex *mutex) { pthread_cond_wait(condition, mutex); }
+static inline void mgi_condition_wake_one(mgi_condition *condition) { pthread_cond_signal(condition); }
+static inline void mgi_condition_wake_all(mgi_condition *condition) { pthread_cond_broadcast(condition); }
+
+static inline void mgi_call_once(mgi_once *flag, void (*run)(void)) { pthread_once(flag, run); }
+
+static inline void mgi_on_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void)) {
+    pthread_atfork(before, in_parent, in_child);
+}
+
+#endif
