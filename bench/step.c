@@ -1,5 +1,5 @@
 /* Times one training step through the trainer: forward, backward and AdamW, with clipping for the GPTs. */
-#include "device.h"
+#include "device_flag.h"
 #include "timing.h"
 #include "workload.h"
 

@@ -1,6 +1,6 @@
 /* Times one learning step of the streaming blocks: stream [--threads N] [--seconds S]. With --rows N it instead runs
  * the on-line learner for that long, and prints the time, memory and error of its rows as it goes. */
-#include "device.h"
+#include "device_flag.h"
 #include "timing.h"
 
 #include <minigpt/minigpt.h>

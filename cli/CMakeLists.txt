@@ -3,7 +3,7 @@ find_package(Iconv REQUIRED)
 find_library(MINIGPT_CSV_LIBRARY csv REQUIRED)
 
 # The meaning of --device, which the benchmarks share.
-add_library(minigpt_device_flag STATIC device.c)
+add_library(minigpt_device_flag STATIC device_flag.c)
 target_include_directories(minigpt_device_flag PUBLIC .)
 target_link_libraries(minigpt_device_flag PUBLIC minigpt::minigpt)
 if(TARGET minigpt::minigpt-opencl)
@@ -19,20 +19,22 @@ add_library(minigpt_commands STATIC
   embeddings.c
   eval.c
   export.c
+  files.c
   flags.c
   generate.c
   info.c
   input.c
-  interrupt.c
   job.c
   manual.c
   model.c
   output.c
+  phrases.c
   plot.c
   profile.c
   progress.c
   projection.c
   sources.c
+  system_posix.c
   tokenize.c
   train.c
   train_flags.c

@@ -1,8 +1,8 @@
 #include "command.h"
 
-#include "device.h"
-#include "interrupt.h"
+#include "device_flag.h"
 #include "output.h"
+#include "system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,6 +58,9 @@ static mgpt_status check_and_run(const cli_command *command, cli_call *call, cli
                  command->name, command->usage);
     MGPT_TRY(cli_check_required_flags(&call->flags));
     call->operand = wanted ? operands.items[0] : NULL;
+    MGPT_TRY(cli_append_text(&call->inputs, "-"));
+    MGPT_TRY(cli_append_text(&call->inputs, call->operand));
+    MGPT_TRY(cli_gather_input_flags(&call->flags, &call->inputs));
     MGPT_TRY(cli_create_context(call->device, call->threads ? call->threads : call->program->threads, &call->context));
     return command->run(call, options);
 }
@@ -65,10 +68,11 @@ static mgpt_status check_and_run(const cli_command *command, cli_call *call, cli
 static mgpt_status run_command(const cli_program *program, const cli_command *command, int argc, char **argv) {
     void *options = calloc(1, command->options_size + 1);
     if (!options) return MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory");
-    cli_call call = {.program = program, .team = program->team};
+    cli_claims claims = {0};
+    cli_call call = {.program = program, .team = program->team, .claims = &claims};
     cli_texts operands = {0};
     gather_flags(command, &call, options);
-    mgpt_status status = cli_parse_flags(&call.flags, argc, argv, &operands);
+    mgpt_status status = cli_parse_flags(&call.flags, argc, argv, command->operand != NULL, &operands);
     if (status == MGPT_OK && call.help) {
         print_help(program, command, &call.flags);
     } else if (status == MGPT_OK && call.version) {
@@ -76,8 +80,10 @@ static mgpt_status run_command(const cli_program *program, const cli_command *co
     } else if (status == MGPT_OK) {
         status = check_and_run(command, &call, operands, options);
     }
+    for (size_t i = 0; i < claims.count; i++) mgpt_claim_destroy(claims.held[i]);
     mgpt_context_destroy(call.context);
     cli_release_flags(&call.flags);
+    free(call.inputs.items);
     free(operands.items);
     free(options);
     return status;
@@ -118,7 +124,8 @@ int cli_main(const cli_program *program, int argc, char **argv) {
         return EXIT_WRONG_CALL;
     }
     mgpt_status status = dispatch(program, argc, argv);
-    if (status == MGPT_OK) status = cli_flush_results();
+    /* After a request to stop, the terminal or the pipe that took the results may well be gone. */
+    if (status == MGPT_OK && !cli_interrupted()) status = cli_flush_results();
     if (status == MGPT_OK) return cli_interrupted() ? EXIT_SIGNALLED + cli_interrupted() : EXIT_SUCCESS;
     fflush(stdout);
     if (!program->is_told_elsewhere || !program->is_told_elsewhere(mgpt_last_error()))

@@ -1,6 +1,6 @@
 /* minigpt devices: what --device can name. */
 #include "commands.h"
-#include "device.h"
+#include "device_flag.h"
 #include "output.h"
 
 #include <minigpt/opencl.h>

@@ -117,7 +117,7 @@ static mgpt_status store_choice(const cli_flag *flag, const char *text, int *tar
     return MGPT_FAIL(MGPT_ERROR_ARGUMENT, "--%s takes %s, not '%s'", flag->name, list, text);
 }
 
-static mgpt_status append_text(cli_texts *texts, const char *text) {
+mgpt_status cli_append_text(cli_texts *texts, const char *text) {
     const char **items = realloc(texts->items, (texts->count + 1) * sizeof *items);
     if (!items) return MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory");
     items[texts->count++] = text;
@@ -131,7 +131,7 @@ static mgpt_status store(const cli_flag *flag, const char *text, void *target) {
     case CLI_SEED: return store_whole(flag, text, target);
     case CLI_REAL: return store_real(flag, text, target);
     case CLI_CHOICE: return store_choice(flag, text, target);
-    case CLI_TEXTS: return append_text(target, text);
+    case CLI_TEXTS: return cli_append_text(target, text);
     case CLI_TEXT: *(const char **)target = text; break;
     case CLI_SWITCH: *(bool *)target = true; break;
     }
@@ -170,18 +170,51 @@ static mgpt_status take_flag(cli_flag_set *set, int code, const char *argument) 
     return store(flag, optarg, set->entries[index].target);
 }
 
-mgpt_status cli_parse_flags(cli_flag_set *set, int argc, char **argv, cli_texts *operands) {
+/* The place of a word in a flag's list. */
+typedef struct list_place {
+    cli_texts *list;
+    size_t index;
+} list_place;
+
+static mgpt_status move_to_operands(list_place word, cli_texts *operands) {
+    const char **items = word.list->items;
+    MGPT_TRY(cli_append_text(operands, items[word.index]));
+    memmove(&items[word.index], &items[word.index + 1], (--word.list->count - word.index) * sizeof *items);
+    return MGPT_OK;
+}
+
+mgpt_status cli_parse_flags(cli_flag_set *set, int argc, char **argv, bool needs_operand, cli_texts *operands) {
     struct option table[CLI_MAX_FLAGS + 1] = {{0}};
     for (size_t i = 0; i < set->count; i++) {
         const cli_flag *flag = set->entries[i].flag;
         const int takes = flag->kind == CLI_SWITCH ? no_argument : required_argument;
         table[i] = (struct option){flag->name, takes, NULL, FIRST_CODE + (int)i};
     }
-    /* The leading '-' keeps the arguments in order, and gives each operand the code 1. */
+    cli_texts *takes_words = operands;
+    list_place last_extra = {0};
+    /* The leading '-' keeps the arguments in order, and gives each word that is no flag the code 1. */
     for (int at = optind, code; (code = getopt_long(argc, argv, "-:h", table, NULL)) != -1; at = optind) {
-        MGPT_TRY(code == 1 ? append_text(operands, optarg) : take_flag(set, code, argv[at]));
+        if (code == 1) {
+            if (takes_words != operands) last_extra = (list_place){takes_words, takes_words->count};
+            MGPT_TRY(cli_append_text(takes_words, optarg));
+        } else {
+            MGPT_TRY(take_flag(set, code, argv[at]));
+            const bool several = code >= FIRST_CODE && set->entries[code - FIRST_CODE].flag->takes_several;
+            takes_words = several ? set->entries[code - FIRST_CODE].target : operands;
+        }
     }
-    while (optind < argc) MGPT_TRY(append_text(operands, argv[optind++]));
+    while (optind < argc) MGPT_TRY(cli_append_text(operands, argv[optind++]));
+    return needs_operand && operands->count == 0 && last_extra.list ? move_to_operands(last_extra, operands) : MGPT_OK;
+}
+
+mgpt_status cli_gather_input_flags(const cli_flag_set *set, cli_texts *inputs) {
+    for (size_t i = 0; i < set->count; i++) {
+        const cli_flag *flag = set->entries[i].flag;
+        if (!flag->is_input) continue;
+        void *target = set->entries[i].target;
+        const cli_texts values = flag->kind == CLI_TEXTS ? *(cli_texts *)target : (cli_texts){target, 1};
+        for (size_t j = 0; j < values.count; j++) MGPT_TRY(cli_append_text(inputs, values.items[j]));
+    }
     return MGPT_OK;
 }
 

@@ -8,9 +8,11 @@ enum { CLI_MAX_FLAGS = 64, CLI_DESCRIPTION_SIZE = 1024 };
 
 /** The values of a flag that may be repeated. */
 typedef struct cli_texts {
-    const char **items;
-    size_t count;
+    const char **items; /**< The values in the order given. The array is freed with free. */
+    size_t count;       /**< The number of values. */
 } cli_texts;
+
+mgpt_status cli_append_text(cli_texts *texts, const char *text);
 
 typedef enum cli_flag_kind { CLI_SWITCH, CLI_COUNT, CLI_SEED, CLI_REAL, CLI_CHOICE, CLI_TEXT, CLI_TEXTS } cli_flag_kind;
 
@@ -24,15 +26,17 @@ typedef enum cli_flag_kind { CLI_SWITCH, CLI_COUNT, CLI_SEED, CLI_REAL, CLI_CHOI
 
 /** A row of a table: `{"steps", "N", "how many updates", CLI_FIELD(options, steps)}`. A row with no name ends it. */
 typedef struct cli_flag {
-    const char *name;
-    const char *value; /**< What --help calls the value; NULL for a switch. */
-    const char *help;
-    size_t offset;
-    cli_flag_kind kind;
-    bool required;
-    bool may_be_zero;           /**< Otherwise a count or a real must be above 0, so that 0 means "not given". */
-    double maximum;             /**< Of a count or a real. Default: none. */
-    const char *const *choices; /**< Ends with NULL. The member gets the index of the choice. */
+    const char *name;   /**< The flag without its two dashes. */
+    const char *value;  /**< What --help calls the value; NULL for a switch. */
+    const char *help;   /**< What --help says about the flag. */
+    size_t offset;      /**< Where in the options the value goes; CLI_FIELD sets it. */
+    cli_flag_kind kind; /**< How the value is parsed; CLI_FIELD sets it. */
+    bool required;      /**< A call without this flag is refused. */
+    bool is_input;      /**< The value names a file or a folder that is read, which no output may replace. */
+    bool takes_several; /**< A cli_texts also takes the words after its value, as a shell's wildcard gives them. */
+    bool may_be_zero;   /**< Otherwise a count or a real must be above 0, so that 0 means "not given". */
+    double maximum;     /**< The largest count or real that is accepted; 0 means no limit. */
+    const char *const *choices; /**< The words that are accepted, ended by NULL. The member gets the word's index. */
     const char *heading;        /**< Starts a section of --help. */
 } cli_flag;
 
@@ -48,8 +52,13 @@ typedef struct cli_flag_set {
 
 void cli_add_flag(cli_flag_set *set, const cli_flag *flag, void *options);
 
-/** Stores the values in `argv` from index 1. Other arguments go to `operands`, whose items the caller frees. */
-mgpt_status cli_parse_flags(cli_flag_set *set, int argc, char **argv, cli_texts *operands);
+/** Stores the values in `argv` from index 1. Other arguments go to `operands`, whose items the caller frees. If there
+ *  is none but the command `needs_operand`, it is the last extra word of a flag that takes several. */
+mgpt_status cli_parse_flags(cli_flag_set *set, int argc, char **argv, bool needs_operand, cli_texts *operands);
+
+/** Appends the values of the flags that are marked `is_input`. */
+mgpt_status cli_gather_input_flags(const cli_flag_set *set, cli_texts *inputs);
+
 mgpt_status cli_check_required_flags(const cli_flag_set *set);
 bool cli_flag_given(const cli_flag_set *set, const char *name);
 void cli_print_flags(const cli_flag_set *set);

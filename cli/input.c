@@ -1,13 +1,10 @@
 #include "input.h"
 
-#include "interrupt.h"
+#include "system.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <iconv.h>
-#include <poll.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { CHUNK_BYTES = 1 << 16 };
 
@@ -26,7 +23,7 @@ const char *cli_input_name(const char *path) { return is_standard_input(path) ? 
 
 static mgpt_status open_parts(cli_reader *reader, const char *path, const char *encoding) {
     reader->name = cli_input_name(path);
-    reader->descriptor = is_standard_input(path) ? dup(STDIN_FILENO) : open(path, O_RDONLY);
+    reader->descriptor = cli_handle_open(is_standard_input(path) ? NULL : path);
     if (reader->descriptor < 0) return MGPT_FAIL(MGPT_ERROR_IO, "cannot open %s: %s", reader->name, strerror(errno));
     if (!encoding) return MGPT_OK;
     reader->converter = iconv_open("UTF-8", encoding);
@@ -47,22 +44,20 @@ mgpt_status cli_reader_open(mgpt_context *context, const char *path, const char 
 
 void cli_reader_close(cli_reader *reader) {
     if (!reader) return;
-    if (reader->descriptor >= 0) close(reader->descriptor);
+    if (reader->descriptor >= 0) cli_handle_close(reader->descriptor);
     if (reader->encoding) iconv_close(reader->converter);
     mgpt_free(reader);
 }
 
-bool cli_has_input(const cli_reader *reader, double seconds) {
-    struct pollfd input = {.fd = reader->descriptor, .events = POLLIN};
-    return poll(&input, 1, (int)(1000 * seconds)) > 0;
-}
+bool cli_has_input(const cli_reader *reader, double seconds) { return cli_handle_wait(reader->descriptor, seconds); }
 
 /* Adds to the raw bytes. It waits in short spells, since Ctrl-C may be delivered to another thread. */
 static mgpt_status read_raw(cli_reader *reader, size_t *count) {
     *count = 0;
     while (!cli_interrupted()) {
         if (!cli_has_input(reader, 0.1)) continue;
-        const ssize_t got = read(reader->descriptor, reader->raw + reader->raw_size, CHUNK_BYTES - reader->raw_size);
+        const ptrdiff_t got =
+            cli_handle_read(reader->descriptor, reader->raw + reader->raw_size, CHUNK_BYTES - reader->raw_size);
         if (got < 0) return MGPT_FAIL(MGPT_ERROR_IO, "cannot read %s: %s", reader->name, strerror(errno));
         *count = (size_t)got;
         break;

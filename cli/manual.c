@@ -15,7 +15,7 @@ static const char ending[] =
     ".TP\n0\nSuccess.\n"
     ".TP\n1\nA failure, such as a file that cannot be read.\n"
     ".TP\n2\nA wrong call, such as an unknown flag or sizes that cannot work.\n"
-    ".TP\n130, 143\nStopped by Ctrl\\-C or by SIGTERM, after the state was saved.\n"
+    ".TP\n129, 130, 143\nStopped by a closed terminal, Ctrl\\-C or SIGTERM, after the state was saved.\n"
     ".SH ENVIRONMENT\n"
     ".TP\n.B MINIGPT_ISA\nForces an instruction set: baseline, avx2 or avx512.\n"
     ".TP\n.B OPENBLAS_CORETYPE\nForces a kernel of OpenBLAS, for a CPU that it does not recognise.\n"

@@ -1,35 +1,23 @@
 /* minigpt-mpi: the train command, on every process that mpirun starts. */
-#define _GNU_SOURCE
 #include "commands.h"
+#include "system.h"
 
 #include <minigpt/mpi.h>
 #include <minigpt/random.h>
 
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum { MAX_CORES = 1024, EXIT_SIGNALLED = 128, PATIENCE_MILLISECONDS = 2000 };
 
 static bool all_failed_alike;
-
-/* Where the system cannot say, every process on a host counts as free to use every core. */
-static void find_allowed_cores(int allowed[MAX_CORES]) {
-    for (int core = 0; core < MAX_CORES; core++) allowed[core] = 1;
-#ifdef CPU_ISSET
-    cpu_set_t set;
-    if (sched_getaffinity(0, sizeof set, &set) != 0) return;
-    for (int core = 0; core < MAX_CORES; core++) allowed[core] = CPU_ISSET(core, &set) != 0;
-#endif
-}
 
 /* mpirun may have bound this process to a core, to a socket or to nothing. It divides whichever cores it may use with
  * the other ranks that may use them too. */
 static size_t share_of_cores(const mgpt_context *context) {
     int allowed[MAX_CORES], users[MAX_CORES], most_users = 1;
     MPI_Comm host = MPI_COMM_NULL;
-    find_allowed_cores(allowed);
+    cli_find_allowed_cores(allowed, MAX_CORES);
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
     MPI_Allreduce(allowed, users, MAX_CORES, MPI_INT, MPI_SUM, host);
     MPI_Comm_free(&host);
@@ -52,7 +40,7 @@ static bool is_told_by_the_first_rank(const char *message) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Iallreduce(MPI_IN_PLACE, hashes, 2, MPI_UINT64_T, MPI_MAX, MPI_COMM_WORLD, &request);
     for (int waited = 0; !done && waited < PATIENCE_MILLISECONDS; waited++) {
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        cli_sleep(0.001);
         MPI_Test(&request, &done, MPI_STATUS_IGNORE);
     }
     all_failed_alike = done && hashes[0] == ~hashes[1];
@@ -63,14 +51,14 @@ int main(int argc, char **argv) {
     static const cli_command *const commands[] = {&cli_train, NULL};
     int threading = 0, status = EXIT_FAILURE;
     /* Open MPI would sum along a tree, whose root sends the gradients log2(ranks) times. This way it is under twice. */
-    setenv("OMPI_MCA_coll_libnbc_iallreduce_algorithm", "rabenseifner", 0);
+    cli_set_default_variable("OMPI_MCA_coll_libnbc_iallreduce_algorithm", "rabenseifner");
     MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &threading);
     mgpt_context *context = NULL;
     mgpt_team *team = NULL;
     if (mgpt_context_create(NULL, &context) != MGPT_OK ||
         mgpt_mpi_team_create(context, MPI_COMM_WORLD, &team) != MGPT_OK) {
         fprintf(stderr, "minigpt-mpi: %s\n", mgpt_last_error());
-    } else if (team->rank == 0 || freopen("/dev/null", "w", stdout)) { /* So that --help shows once. */
+    } else if (team->rank == 0 || cli_discard_standard_output()) { /* So that --help shows once. */
         const cli_program program = {"minigpt-mpi", commands, team, share_of_cores(context), is_told_by_the_first_rank};
         status = cli_main(&program, argc, argv);
     }

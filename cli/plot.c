@@ -229,7 +229,8 @@ static void draw_picture(FILE *file, const void *user) {
     double height = 0;
     for (size_t i = 0; i < whole->count; i++) height += height_of(&whole->panels[i]);
     fprintf(file,
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%.0f\" viewBox=\"0 0 %d %.0f\" "
+            CLI_PICTURE_SIGNATURE
+            "xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%.0f\" viewBox=\"0 0 %d %.0f\" "
             "font-family=\"sans-serif\" font-size=\"12\" fill=\"#222\" stroke-linecap=\"round\" "
             "stroke-linejoin=\"round\">\n<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
             WIDTH, height, WIDTH, height);

@@ -1,13 +1,14 @@
 #include "progress.h"
 
-#include "output.h"
+#include "phrases.h"
+#include "system.h"
+
+#include <minigpt/context.h>
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 enum { LINE_SIZE = 256, USUAL_COLUMNS = 80, NARROWEST_BAR = 5, WIDEST_BAR = 30 };
 
@@ -15,15 +16,13 @@ static const double seconds_between_bars = 0.1;
 static const double seconds_between_lines = 10;
 
 cli_progress cli_progress_begin(const char *label, uint64_t first_step, uint64_t steps) {
-    const char *kind = getenv("TERM");
-    const bool terminal = isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
     const double now = mgpt_seconds();
-    return (cli_progress){label, first_step, steps, terminal, false, now, now};
+    return (cli_progress){label, first_step, steps, cli_is_terminal(stderr), false, now, now};
 }
 
 static int terminal_columns(void) {
-    struct winsize size = {0};
-    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : USUAL_COLUMNS;
+    const int columns = cli_terminal_columns(stderr);
+    return columns ? columns : USUAL_COLUMNS;
 }
 
 static int digits_of(uint64_t count) { return snprintf(NULL, 0, "%" PRIu64, count); }

@@ -1,6 +1,6 @@
 /* minigpt train: carries out a run, and reports it. */
 #include "commands.h"
-#include "device.h"
+#include "device_flag.h"
 #include "interrupt.h"
 #include "job.h"
 #include "model.h"

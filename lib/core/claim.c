@@ -1,4 +1,5 @@
 /* The one rule for the path of a job's output, and the lock that keeps a second job off it. */
+#include "core/checks.h"
 #include "core/os.h"
 
 #include <string.h>
@@ -36,12 +37,15 @@ static mgpt_status check_input(mgpt_context *context, const char *path, mgi_os_e
                                const char *input) {
     const bool is_standard = strcmp(input, "-") == 0;
     const mgi_os_entry entry = is_standard ? mgi_os_examine_standard_input() : mgi_os_examine(input);
-    MGPT_REQUIRE(!mgi_os_is_same_entry(entry, file), "%.200s is read as %s%.200s, and an input is never replaced; give the output another name",
-                 path, is_standard ? "" : "the input ", is_standard ? "standard input" : input);
+    MGPT_REQUIRE(!mgi_os_is_same_entry(entry, file),
+                 "%.200s is read as %s%.200s, and an input is never replaced; give the output another name", path,
+                 is_standard ? "" : "the input ", is_standard ? "standard input" : input);
     if (entry.kind != MGPT_PATH_FOLDER || is_standard || is_own) return MGPT_OK;
     bool found = false;
     MGPT_TRY(search_folder(context, input, &(ancestor){entry, NULL}, file, &found));
-    MGPT_REQUIRE(!found, "%.200s is in the input folder %.200s, and an input is never replaced; give the output another name", path, input);
+    MGPT_REQUIRE(!found,
+                 "%.200s is in the input folder %.200s, and an input is never replaced; give the output another name",
+                 path, input);
     return MGPT_OK;
 }
 
@@ -70,6 +74,7 @@ static mgpt_status check_existing_file(mgpt_context *context, const char *path, 
 mgpt_status mgpt_check_output(mgpt_context *context, const char *path, const mgpt_output_rules *rules) {
     const mgpt_output_rules chosen = rules ? *rules : (mgpt_output_rules){0};
     MGPT_REQUIRE(context && path, "checking an output needs a context and a path");
+    MGPT_TRY(MGI_CHECK_RESERVED(rules));
     MGPT_REQUIRE(chosen.inputs || !chosen.input_count, "inputs is NULL, but input_count is %zu", chosen.input_count);
     MGPT_REQUIRE(path[0], "the name of a file to write is empty");
     const mgi_os_entry entry = mgi_os_examine(path);

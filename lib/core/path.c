@@ -49,7 +49,8 @@ static mgpt_status pack(const listing *self, char ***paths, size_t *count) {
 }
 
 mgpt_status mgpt_folder_list(mgpt_context *context, const char *folder, char ***paths, size_t *count) {
-    MGPT_REQUIRE(context && folder && paths && count, "listing a folder needs a context, a path and places for the results");
+    MGPT_REQUIRE(context && folder && paths && count,
+                 "listing a folder needs a context, a path and places for the results");
     listing self = {.context = context, .folder = folder};
     mgpt_status status = mgi_os_visit_folder(folder, add_path, &self);
     if (status == MGPT_OK) status = pack(&self, paths, count);

@@ -69,7 +69,8 @@ static const char *below_mount(const mgi_mount *mount, const char *group) {
 static void read_group_and_parents(reader *self, const mgi_mount *mount, const char *group) {
     char folder[MGI_OS_PATH_SIZE];
     const size_t top = strlen(self->root) + strlen(mount->point);
-    if (snprintf(folder, sizeof folder, "%s%s%s", self->root, mount->point, below_mount(mount, group)) >= MGI_OS_PATH_SIZE)
+    if (snprintf(folder, sizeof folder, "%s%s%s", self->root, mount->point, below_mount(mount, group)) >=
+        MGI_OS_PATH_SIZE)
         return;
     for (char *end = folder + strlen(folder); end; end = strrchr(folder + top, '/')) {
         *end = '\0';

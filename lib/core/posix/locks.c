@@ -28,7 +28,8 @@ mgpt_status mgi_os_lock_path(const char *path, mgi_os_lock *lock) {
     int error = mgi_follow_links(path, target);
     if (error) return mgi_file_error("write", path, error);
     const int folder = mgi_folder_length(target);
-    if (snprintf(lock->path, sizeof lock->path, "%.*s.%.230s.minigpt-lock", folder, target, target + folder) >= MGI_OS_PATH_SIZE)
+    if (snprintf(lock->path, sizeof lock->path, "%.*s.%.230s.minigpt-lock", folder, target, target + folder) >=
+        MGI_OS_PATH_SIZE)
         return mgi_file_error("write", path, ENAMETOOLONG);
 
     /* A holder removes the file as it lets go. Whoever had opened that file by then must start again. */
@@ -44,7 +45,8 @@ mgpt_status mgi_os_lock_path(const char *path, mgi_os_lock *lock) {
         close(descriptor);
     }
     if (error == EWOULDBLOCK) {
-        return MGPT_FAIL(MGPT_ERROR_IO, "%.300s is in use by another run; wait for that to end, or give another path", path);
+        return MGPT_FAIL(MGPT_ERROR_IO, "%.300s is in use by another run; wait for that to end, or give another path",
+                         path);
     }
     /* Some network file systems have no locks, which is no reason to refuse the work. */
     unlink(lock->path);

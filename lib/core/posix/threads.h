@@ -54,7 +54,9 @@ static inline void mgi_mutex_unlock(mgi_mutex *mutex) { pthread_mutex_unlock(mut
 
 static inline void mgi_condition_init(mgi_condition *condition) { pthread_cond_init(condition, NULL); }
 static inline void mgi_condition_destroy(mgi_condition *condition) { pthread_cond_destroy(condition); }
-static inline void mgi_condition_wait(mgi_condition *condition, mgi_mutex *mutex) { pthread_cond_wait(condition, mutex); }
+static inline void mgi_condition_wait(mgi_condition *condition, mgi_mutex *mutex) {
+    pthread_cond_wait(condition, mutex);
+}
 static inline void mgi_condition_wake_one(mgi_condition *condition) { pthread_cond_signal(condition); }
 static inline void mgi_condition_wake_all(mgi_condition *condition) { pthread_cond_broadcast(condition); }
 

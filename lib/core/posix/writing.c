@@ -30,8 +30,8 @@ static bool name_temporary(mgi_os_writer *writer) {
     snprintf(opened, sizeof opened, "%s%d", DESCRIPTORS, writer->descriptor);
     bool named;
     do {
-        snprintf(writer->temporary, sizeof writer->temporary, "%.*s.minigpt-%ld-%u.tmp", mgi_folder_length(writer->target),
-                 writer->target, (long)getpid(), serial++);
+        snprintf(writer->temporary, sizeof writer->temporary, "%.*s.minigpt-%ld-%u.tmp",
+                 mgi_folder_length(writer->target), writer->target, (long)getpid(), serial++);
         if (writer->descriptor >= 0) {
             named = linkat(AT_FDCWD, opened, AT_FDCWD, writer->temporary, AT_SYMLINK_FOLLOW) == 0;
         } else {
@@ -58,7 +58,8 @@ static bool open_replacement(mgi_os_writer *writer, const struct stat *old) {
 static mgpt_status check_replaceable(const mgi_os_writer *writer, const struct stat *old) {
     char path[MGI_OS_PATH_SIZE];
     if (realpath(writer->target, path) && mgi_is_mount_point(path)) {
-        return MGPT_FAIL(MGPT_ERROR_IO, "cannot replace %.300s: the file is mounted by itself; mount its folder instead",
+        return MGPT_FAIL(MGPT_ERROR_IO,
+                         "cannot replace %.300s: the file is mounted by itself; mount its folder instead",
                          writer->path);
     }
     struct stat folder;
@@ -86,7 +87,8 @@ mgpt_status mgi_os_create(const char *path, bool trial, mgi_os_writer *writer) {
     /* What is behind a descriptor is open elsewhere, so it must not be replaced even if it is a file. */
     writer->direct = exists && (!S_ISREG(old.st_mode) || mgi_names_descriptor(writer->target));
     if (exists && !writer->direct) MGPT_TRY(check_replaceable(writer, &old));
-    if (!writer->direct) return open_replacement(writer, exists ? &old : NULL) ? MGPT_OK : mgi_file_error("write", path, errno);
+    if (!writer->direct)
+        return open_replacement(writer, exists ? &old : NULL) ? MGPT_OK : mgi_file_error("write", path, errno);
     if (trial) return MGPT_OK;
     writer->descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     return writer->descriptor >= 0 ? MGPT_OK : mgi_file_error("write", path, errno);

@@ -1,6 +1,6 @@
 /* The context that --device and --threads ask for. */
-#ifndef CLI_DEVICE_H
-#define CLI_DEVICE_H
+#ifndef CLI_DEVICE_FLAG_H
+#define CLI_DEVICE_FLAG_H
 
 #include <minigpt/context.h>
 

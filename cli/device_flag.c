@@ -1,4 +1,4 @@
-#include "device.h"
+#include "device_flag.h"
 
 #include <minigpt/opencl.h>
 
