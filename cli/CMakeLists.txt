@@ -1,6 +1,5 @@
 pkg_check_modules(cli_packages REQUIRED IMPORTED_TARGET jansson libutf8proc)
 find_package(Iconv REQUIRED)
-find_library(MINIGPT_CSV_LIBRARY csv REQUIRED)
 
 # The meaning of --device, which the benchmarks share.
 add_library(minigpt_device_flag STATIC device_flag.c)

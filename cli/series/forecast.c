@@ -1,8 +1,8 @@
 /* minigpt forecast */
 #include "../commands.h"
-#include "../interrupt.h"
 #include "../output.h"
 #include "../plot.h"
+#include "../system.h"
 #include "report.h"
 #include "table_file.h"
 
@@ -20,14 +20,15 @@ typedef struct forecast_options {
 #define FIELD(member) CLI_FIELD(forecast_options, member)
 
 static const cli_flag flags[] = {
-    {"data", "TABLE", "a table with a row for each time; - is standard input", FIELD(data), .required = true},
+    {"data", "TABLE", "a table with a row for each time; - is standard input", FIELD(data), .required = true,
+     .is_input = true},
     {"horizon", "N", "rows to forecast; with --from, up to the model's", FIELD(horizon), .maximum = MGPT_MAX_HORIZON},
     CLI_TABLE_FLAGS(forecast_options),
     {"band", NULL, "add NAME_low and NAME_high, the bounds of an 80% band", FIELD(band)},
     {"plot", "FILE.svg", "draw the history, the forecast and the band", FIELD(plot)},
-    {"from", "MODEL", "use a saved forecaster, and train nothing", FIELD(from)},
+    {"from", "MODEL", "use a saved forecaster, and train nothing", FIELD(from), .is_input = true},
     {"out", "MODEL", "save the forecaster", FIELD(out), .heading = "Training"},
-    {"force", NULL, "replace --out if it exists", FIELD(force)},
+    {"force", NULL, "replace --out or --plot if it exists", FIELD(force)},
     {"context", "N", "the most rows to look back on (default: up to 768)", FIELD(context),
      .maximum = MGPT_MAX_SERIES_CONTEXT},
     {"split", "TRAIN,VAL,TEST", "counts of rows, from the oldest (default: 70%, 10% and 20%)", FIELD(split)},
@@ -42,7 +43,8 @@ typedef struct forecast_job {
     const forecast_options *options;
     mgpt_split split;
     cli_table_file file;
-    cli_history history;
+    mgpt_time_grid *grid;
+    mgpt_time_grid_info history;
     mgpt_forecaster *forecaster;
     cli_outlook outlook;
 } forecast_job;
@@ -72,11 +74,24 @@ static mgpt_status check_call(forecast_job *self) {
                      *flag);
     }
     if (options->split) MGPT_TRY(parse_split(options->split, &self->split));
-    if (options->plot) MGPT_TRY(cli_check_plot_path(self->call->context, options->plot));
-    if (!options->out) return MGPT_OK;
-    MGPT_REQUIRE(!cli_same_file(options->data, options->out), "--out %s is the table; give the model another name",
-                 options->out);
-    return cli_check_output(self->call->context, options->out, options->force, "--force replaces it");
+    if (options->plot) MGPT_TRY(cli_claim_picture(self->call, options->plot));
+    return options->out ? cli_claim_output(self->call, options->out, NULL) : MGPT_OK;
+}
+
+static void describe_grid(const mgpt_time_grid_info *grid) {
+    const struct {
+        size_t count;
+        const char *text;
+    } counts[] = {{grid->missing_cells, "missing cells"},
+                  {grid->absent_rows, "absent rows, taken as missing"},
+                  {grid->repeated_rows, "repeated rows, counted once"},
+                  {grid->closed_rows, "rows outside the usual opening times, left out"},
+                  {grid->blank_rows, "last rows with blanks, where the forecast starts"}};
+    if (grid->was_sorted) fputs("the rows are sorted, oldest first\n", stderr);
+    if (grid->is_irregular) fputs("the steps between rows are uneven; the rows are taken as evenly spaced\n", stderr);
+    for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
+        if (counts[i].count) fprintf(stderr, "%s: %s\n", counts[i].text, cli_grouped(counts[i].count).text);
+    }
 }
 
 static mgpt_status read_table(forecast_job *self) {
@@ -91,16 +106,10 @@ static mgpt_status read_table(forecast_job *self) {
         saved.channels = info.channels;
     }
     MGPT_TRY(cli_table_file_open(self->call, options->data, &options->table, false, saved, &self->file));
-    MGPT_TRY(cli_read_history(self->call->context, &self->file.table, &self->history));
-
-    const cli_table *table = &self->file.table;
-    cli_describe_table(table, stderr);
-    if (self->history.was_reversed) fputs("the newest row comes first, so the rows are read in reverse\n", stderr);
-    if (table->missing_cells) fprintf(stderr, "missing cells: %s\n", cli_grouped(table->missing_cells).text);
-    if (self->history.spacing.uneven) {
-        fprintf(stderr, "uneven steps between rows: %s; the rows are taken as evenly spaced\n",
-                cli_grouped(self->history.spacing.uneven).text);
-    }
+    MGPT_TRY(mgpt_time_grid_read(self->file.table, &self->grid));
+    self->history = mgpt_time_grid_get_info(self->grid);
+    cli_describe_table(&self->file.info, self->history.columns, self->history.series->channels);
+    describe_grid(&self->history);
     return MGPT_OK;
 }
 
@@ -110,14 +119,12 @@ static bool show_progress(void *user, size_t step, size_t steps, double validati
     return !cli_interrupted();
 }
 
-static mgpt_series series_of(const cli_history *history) {
-    return (mgpt_series){history->values, history->rows, history->channels};
-}
-
 static mgpt_status fit(forecast_job *self) {
     const forecast_options *options = self->options;
-    char *note = NULL;
-    MGPT_TRY(cli_write_note(&self->file.table, &note));
+    json_t *names = cli_table_note(&self->file.info, self->history.columns, self->history.series->channels);
+    char *note = json_dumps(names, JSON_COMPACT);
+    json_decref(names);
+    if (!note) return MGPT_FAIL(MGPT_ERROR_MEMORY, "no memory for the names of the columns");
     const mgpt_forecaster_options fitting = {.horizon = options->horizon,
                                              .context = options->context,
                                              .split = self->split,
@@ -128,11 +135,11 @@ static mgpt_status fit(forecast_job *self) {
                                              .progress = show_progress};
     if (options->out) cli_catch_interrupts();
     const mgpt_status status =
-        mgpt_forecaster_fit(self->call->context, series_of(&self->history), &fitting, &self->forecaster);
+        mgpt_forecaster_fit(self->call->context, *self->history.series, &fitting, &self->forecaster);
     free(note);
     /* The flags have been checked, so what is wrong is the length of the table. */
     if (status == MGPT_ERROR_ARGUMENT)
-        return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s: %s", self->file.table.name, mgpt_last_error());
+        return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s: %s", self->file.info.name, mgpt_last_error());
     MGPT_TRY(status);
     return options->out ? mgpt_forecaster_save(self->forecaster, options->out) : MGPT_OK;
 }
@@ -141,19 +148,19 @@ static mgpt_status look_ahead(forecast_job *self) {
     cli_outlook *outlook = &self->outlook;
     const mgpt_forecaster_info info = mgpt_forecaster_get_info(self->forecaster);
     const size_t cells = info.horizon * info.channels;
-    *outlook = (cli_outlook){&self->file.table, &self->history, info,
+    *outlook = (cli_outlook){&self->file.info, self->history, info,
                              .rows = self->options->horizon ? self->options->horizon : info.horizon};
     outlook->forecast = mgpt_allocate(self->call->context, cells, 3 * sizeof *outlook->forecast);
     outlook->labels = mgpt_allocate(self->call->context, outlook->rows, sizeof *outlook->labels);
     if (!outlook->forecast || !outlook->labels) return MGPT_ERROR_MEMORY;
     outlook->low = outlook->forecast + cells;
     outlook->high = outlook->low + cells;
-    for (size_t row = 0; row < outlook->rows; row++) cli_next_label(&self->history, outlook->labels[row]);
-    if (self->history.rows < info.context) {
+    MGPT_TRY(mgpt_time_grid_label(self->grid, 0, self->history.series->rows, outlook->rows, outlook->labels));
+    if (self->history.series->rows < info.context) {
         fprintf(stderr, "the table has %zu rows, but the model looks back on %zu: expect larger errors than these\n",
-                self->history.rows, info.context);
+                self->history.series->rows, info.context);
     }
-    return mgpt_forecaster_predict(self->forecaster, series_of(&self->history), outlook->forecast, outlook->low,
+    return mgpt_forecaster_predict(self->forecaster, *self->history.series, outlook->forecast, outlook->low,
                                    outlook->high);
 }
 
@@ -177,7 +184,7 @@ static mgpt_status run(const cli_call *call, const void *options) {
     mgpt_free(self.outlook.labels);
     mgpt_free(self.outlook.forecast);
     mgpt_forecaster_destroy(self.forecaster);
-    cli_release_history(&self.history);
+    mgpt_time_grid_destroy(self.grid);
     cli_table_file_close(&self.file);
     return status;
 }

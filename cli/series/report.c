@@ -2,7 +2,7 @@
 
 #include "../output.h"
 #include "../plot.h"
-#include "cells.h"
+#include "csv_cells.h"
 #include "table_file.h"
 
 #include <math.h>
@@ -30,14 +30,14 @@ void cli_print_outlook(const cli_outlook *outlook, bool with_band) {
     const double *const parts[] = {outlook->forecast, outlook->low, outlook->high};
     const size_t width = with_band ? 3 : 1;
     const size_t channels = outlook->model.channels;
-    cli_print_cell(outlook->history->label_kind == CLI_NO_LABEL ? "row" : outlook->table->layout.label_name, "");
+    cli_print_cell(outlook->grid.has_times ? outlook->table->label_name : "row", "");
     for (size_t i = 0; i < channels * width; i++) {
         putchar(',');
-        cli_print_cell(cli_channel_name(outlook->table, i / width), suffixes[i % width]);
+        cli_print_cell(outlook->table->columns[outlook->grid.columns[i / width]].name, suffixes[i % width]);
     }
     putchar('\n');
     for (size_t row = 0; row < outlook->rows; row++) {
-        cli_print_cell(outlook->labels[row], "");
+        cli_print_cell(outlook->labels[row].text, "");
         for (size_t i = 0; i < channels * width; i++) {
             const size_t at = row * channels + i / width;
             putchar(',');
@@ -60,10 +60,11 @@ static json_t *json_rows(const cli_outlook *outlook, const double *values) {
 mgpt_status cli_print_outlook_json(const cli_outlook *outlook) {
     const mgpt_forecaster_info *model = &outlook->model;
     json_t *labels = json_array();
-    for (size_t row = 0; row < outlook->rows; row++) json_array_append_new(labels, json_string(outlook->labels[row]));
+    for (size_t row = 0; row < outlook->rows; row++)
+        json_array_append_new(labels, json_string(outlook->labels[row].text));
     // clang-format off
     return cli_print_json(json_pack("{so so so so so so so so so sI s[III]}",
-        "columns", cli_channel_names(outlook->table),
+        "columns", cli_channel_names(outlook->table, outlook->grid.columns, model->channels),
         "labels", labels,
         "forecast", json_rows(outlook, outlook->forecast),
         "low", json_rows(outlook, outlook->low),
@@ -79,7 +80,7 @@ mgpt_status cli_print_outlook_json(const cli_outlook *outlook) {
 
 /* Fills one channel's curves from four arrays of `past` + rows points. The forecast starts from the last reading. */
 static void trace(const cli_outlook *outlook, size_t channel, size_t past, double *memory, cli_curve curves[3]) {
-    const cli_history *history = outlook->history;
+    const mgpt_series *history = outlook->grid.series;
     const size_t count = past + outlook->rows;
     double *x = memory;
     double *y = x + count;
@@ -105,17 +106,18 @@ static void trace(const cli_outlook *outlook, size_t channel, size_t past, doubl
 mgpt_status cli_plot_outlook(mgpt_context *context, const cli_outlook *outlook, const char *path) {
     const size_t count = outlook->model.channels < MAX_PANELS ? outlook->model.channels : MAX_PANELS;
     const size_t past =
-        (size_t)fmin(fmax(HORIZONS_SHOWN * (double)outlook->rows, MIN_ROWS_SHOWN), (double)outlook->history->rows);
+        (size_t)fmin(fmax(HORIZONS_SHOWN * (double)outlook->rows, MIN_ROWS_SHOWN), (double)outlook->grid.series->rows);
     const size_t points = 4 * (past + outlook->rows);
     double *memory = mgpt_allocate(context, count * points, sizeof *memory);
     if (!memory) return MGPT_ERROR_MEMORY;
-    char axis[2 * CLI_DATE_SIZE];
-    snprintf(axis, sizeof axis, "rows ahead (1 is %s)", outlook->labels[0]);
+    char axis[2 * sizeof(mgpt_label)];
+    snprintf(axis, sizeof axis, "rows ahead (1 is %s)", outlook->labels[0].text);
     cli_curve curves[MAX_PANELS][3];
     cli_panel panels[MAX_PANELS];
     for (size_t c = 0; c < count; c++) {
         trace(outlook, c, past, memory + c * points, curves[c]);
-        panels[c] = (cli_panel){cli_channel_name(outlook->table, c), axis, NULL, curves[c], 3, count > 1 ? 280 : 0};
+        panels[c] = (cli_panel){
+            outlook->table->columns[outlook->grid.columns[c]].name, axis, NULL, curves[c], 3, count > 1 ? 280 : 0};
     }
     if (count < outlook->model.channels) fprintf(stderr, "the plot shows the first %zu columns\n", count);
     const mgpt_status status = cli_write_plot(context, path, panels, count);

@@ -2,15 +2,15 @@
 #ifndef CLI_SERIES_REPORT_H
 #define CLI_SERIES_REPORT_H
 
-#include "history.h"
+#include <minigpt/time_grid.h>
 
 typedef struct cli_outlook {
-    const cli_table *table;
-    const cli_history *history;
+    const mgpt_table_info *table;
+    mgpt_time_grid_info grid;
     mgpt_forecaster_info model;
     size_t rows;
     double *forecast, *low, *high; /**< (rows, channels) */
-    char (*labels)[CLI_DATE_SIZE];
+    mgpt_label *labels;
 } cli_outlook;
 
 void cli_print_errors(const cli_outlook *outlook);

@@ -4,12 +4,13 @@
 
 #include "../command.h"
 #include "../input.h"
-#include "table.h"
+
+#include <minigpt/table.h>
 
 #include <jansson.h>
 
 typedef struct cli_table_flags {
-    const char *columns;
+    const char *columns, *by;
     int decimal, dates;
 } cli_table_flags;
 
@@ -28,7 +29,8 @@ extern const char *const cli_dates_names[];
 // clang-format on
 
 typedef struct cli_table_file {
-    cli_table table;
+    mgpt_table *table;
+    mgpt_table_info info; /**< As it was when the table was opened. */
     cli_reader *reader;
     json_t *names; /**< Owns the names that the table's options point to. */
     const char **name_list;
@@ -46,10 +48,14 @@ mgpt_status cli_table_file_open(const cli_call *call, const char *path, const cl
                                 cli_saved_model saved, cli_table_file *file);
 void cli_table_file_close(cli_table_file *file);
 
-/** The names of the channels, as a new array. */
-json_t *cli_channel_names(const cli_table *table);
+/** Says on standard error which columns are used, and which columns and lines are not. `used` are the indices of the
+ *  channels' columns, here and below. */
+void cli_describe_table(const mgpt_table_info *table, const size_t *used, size_t count);
 
-/** The note that lets a saved model find its columns again. Free it with free. */
-mgpt_status cli_write_note(const cli_table *table, char **note);
+/** The names of the channels, as a new array. */
+json_t *cli_channel_names(const mgpt_table_info *table, const size_t *used, size_t count);
+
+/** The note that lets a saved model find its columns again, as a new object. */
+json_t *cli_table_note(const mgpt_table_info *table, const size_t *used, size_t count);
 
 #endif

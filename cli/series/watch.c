@@ -1,8 +1,8 @@
 /* minigpt watch */
 #include "../commands.h"
-#include "../interrupt.h"
 #include "../output.h"
-#include "cells.h"
+#include "../system.h"
+#include "csv_cells.h"
 #include "table_file.h"
 
 #include <minigpt/io.h>
@@ -10,7 +10,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,7 +35,9 @@ typedef struct watcher {
 
 static mgpt_status open_all(const cli_call *call, const watch_options *options, watcher *self) {
     cli_saved_model saved = {.path = self->state};
-    if (self->state) MGPT_TRY(cli_check_output(call->context, self->state, true, ""));
+    mgpt_output_rules rules = cli_output_rules(call);
+    rules.resume = true;
+    if (self->state) MGPT_TRY(cli_claim_output(call, self->state, &rules));
     if (self->state && mgpt_path_get_kind(self->state) != MGPT_PATH_MISSING) {
         MGPT_TRY(mgpt_learner_load(call->context, self->state, &self->learner));
         const mgpt_learner_info info = mgpt_learner_get_info(self->learner);
@@ -45,31 +46,30 @@ static mgpt_status open_all(const cli_call *call, const watch_options *options, 
         fprintf(stderr, "continuing %s, after %s rows\n", self->state, cli_grouped(info.rows).text);
     }
     MGPT_TRY(cli_table_file_open(call, "-", &options->table, true, saved, &self->file));
-    cli_describe_table(&self->file.table, stderr);
-    const cli_layout *layout = &self->file.table.layout;
-    for (size_t i = 0; i < saved.channels; i++) {
-        layout->columns[layout->channels[i]].is_unproven = isnan(mgpt_learner_get_info(self->learner).next[i]);
-    }
+    const mgpt_table_info *table = &self->file.info;
+    cli_describe_table(table, table->channels, table->channel_count);
     if (self->learner) return MGPT_OK;
 
-    char *note = NULL;
-    MGPT_TRY(cli_write_note(&self->file.table, &note));
-    const mgpt_learner_options learner = {.channels = layout->channel_count, .note = note};
+    json_t *names = cli_table_note(table, table->channels, table->channel_count);
+    char *note = json_dumps(names, JSON_COMPACT);
+    json_decref(names);
+    if (!note) return MGPT_FAIL(MGPT_ERROR_MEMORY, "no memory for the names of the columns");
+    const mgpt_learner_options learner = {.channels = table->channel_count, .note = note};
     const mgpt_status status = mgpt_learner_create(call->context, &learner, &self->learner);
     free(note);
     return status;
 }
 
-static void print_header(const cli_table *table) {
-    cli_print_cell(table->layout.label_name, "");
-    for (size_t i = 0; i < 2 * table->layout.channel_count; i++) {
+static void print_header(const mgpt_table_info *table) {
+    cli_print_cell(table->label_name, "");
+    for (size_t i = 0; i < 2 * table->channel_count; i++) {
         putchar(',');
-        cli_print_cell(cli_channel_name(table, i / 2), i % 2 ? "_next" : "_predicted");
+        cli_print_cell(table->columns[table->channels[i / 2]].name, i % 2 ? "_next" : "_predicted");
     }
     puts(",anomaly");
 }
 
-static mgpt_status answer(watcher *self, cli_row row) {
+static mgpt_status answer(watcher *self, mgpt_table_row row) {
     const mgpt_learner_info info = mgpt_learner_get_info(self->learner);
     double predicted[MGPT_MAX_CHANNELS];
     double anomaly = 0;
@@ -94,10 +94,11 @@ static mgpt_status answer(watcher *self, cli_row row) {
 static mgpt_status watch(watcher *self) {
     double saved_at = mgpt_seconds();
     while (!cli_interrupted()) {
-        cli_row row;
-        MGPT_TRY(cli_table_next(&self->file.table, &row));
+        mgpt_table_row row;
+        MGPT_TRY(mgpt_table_next(self->file.table, &row));
         if (!row.values) break;
-        if (self->learned == 0) print_header(&self->file.table);
+        if (row.fault) fprintf(stderr, "%s\n", row.fault);
+        if (self->learned == 0) print_header(&self->file.info);
         MGPT_TRY(answer(self, row));
         if (self->state && mgpt_seconds() - saved_at > SECONDS_BETWEEN_SAVES) {
             MGPT_TRY(mgpt_learner_save(self->learner, self->state));
@@ -125,7 +126,7 @@ static mgpt_status run(const cli_call *call, const void *given) {
     watcher self = {.state = options->state};
     cli_catch_interrupts();
     /* When the reader of the results goes away there is still a state to save. */
-    if (self.state) signal(SIGPIPE, SIG_IGN);
+    if (self.state) cli_survive_closed_pipes();
     mgpt_status status = open_all(call, options, &self);
     if (status == MGPT_OK) status = watch(&self);
     status = finish(&self, status);

@@ -4,13 +4,9 @@
 #define MINIGPT_LEARNER_H
 
 #include <minigpt/model.h>
+#include <minigpt/table.h>
 
 MGPT_BEGIN_DECLS
-
-enum { MGPT_MAX_CHANNELS = 4096 /**< In a series, for the learner and the forecaster. */ };
-
-/** The largest magnitude of a reading. NaN stands for a missing one. */
-#define MGPT_MAX_READING 1e100
 
 /** A row whose anomaly score is above this is worth a look. Normal noise does not reach it. */
 #define MGPT_ANOMALY_THRESHOLD 6.0

@@ -25,7 +25,9 @@
 #include <minigpt/snapshot.h>
 #include <minigpt/status.h>
 #include <minigpt/stream.h>
+#include <minigpt/table.h>
 #include <minigpt/tensor.h>
+#include <minigpt/time_grid.h>
 #include <minigpt/tokenizer.h>
 #include <minigpt/trainer.h>
 #include <minigpt/training.h>

@@ -4,3 +4,5 @@ target_sources(minigpt_objects PRIVATE
   packed.c
   reader.c
 )
+
+add_subdirectory(table)

@@ -12,5 +12,7 @@ target_sources(minigpt_objects PRIVATE
   readings.c
   regression.c
   scaling.c
+  spacing.c
+  time_grid.c
   window_batch.c
 )

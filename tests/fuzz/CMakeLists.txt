@@ -26,10 +26,6 @@ add_custom_target(fuzzers)
 
 minigpt_add_fuzzer(tokenizer tokenizer.c)
 minigpt_add_fuzzer(corpus corpus.c)
-
-get_property(table_sources GLOBAL PROPERTY MINIGPT_TABLE_SOURCES)
-minigpt_add_fuzzer(table table.c ${table_sources} ${PROJECT_SOURCE_DIR}/cli/flags.c)
-target_include_directories(fuzz_table PRIVATE ${PROJECT_SOURCE_DIR}/cli)
-target_link_libraries(fuzz_table PRIVATE ${MINIGPT_CSV_LIBRARY} PkgConfig::minigpt_libutf8proc)
+minigpt_add_fuzzer(table table.c)
 minigpt_add_fuzzer(config config.c)
 minigpt_add_fuzzer(model_file model_file.c)

@@ -1,9 +1,8 @@
 minigpt_add_test(series_learner learner.c)
 minigpt_add_test(series_forecaster forecaster.c)
 minigpt_add_test(series_files files.c)
-
-minigpt_add_test(series_table table.c)
-target_link_libraries(test_series_table PRIVATE minigpt_commands)
+minigpt_add_test(series_tables tables.c)
+target_compile_definitions(test_series_files PRIVATE SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 
 foreach(name commands public_data)
   minigpt_add_test(series_${name} ${name}.c)

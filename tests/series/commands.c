@@ -63,7 +63,7 @@ static void wrong_calls_name_their_cause(void **state) {
     refuses(2, "--horizon", "minigpt forecast --data t.csv");
     refuses(2, "three counts", "minigpt forecast --data t.csv --horizon 1 --split 0.7,0.1,0.2");
     refuses(2, "no column 'cost'", "minigpt forecast --data t.csv --horizon 1 --columns 'sales, cost'");
-    refuses(2, "is the table", "minigpt forecast --data t.csv --horizon 1 --out t.csv --force");
+    refuses(2, "input", "minigpt forecast --data t.csv --horizon 1 --out t.csv --force");
     refuses(1, "72 rows, but a horizon of 30 needs at least 98", "minigpt forecast --data t.csv --horizon 30");
 }
 

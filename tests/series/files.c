@@ -148,10 +148,48 @@ static void a_forged_forecaster_is_refused(void **state) {
     }
 }
 
+/* Row `row` of the series that version 0.1.0 was given, up to row 239, before it wrote the two files below. */
+static double released_reading(size_t row) { return 100 + 10 * wave(row) + (double)(row * 7 % 5); }
+
+static void a_learner_of_version_1_goes_on(void **state) {
+    /* What 0.1.0 itself forecast after rows 239 to 242. */
+    static const double expected[] = {100.131486, 106.994073, 112.682745, 111.055514};
+    const fixture *shared = *state;
+    mgpt_learner *learner = NULL;
+    assert_ok(mgpt_learner_load(shared->context, SOURCE_DIR "/version1_learner.safetensors", &learner));
+    assert_int_equal(mgpt_learner_get_info(learner).rows, 240);
+    assert_non_null(strstr(mgpt_learner_get_info(learner).note, "load"));
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        assert_near(*mgpt_learner_get_info(learner).next, expected[i], 1e-3);
+        assert_ok(mgpt_learner_push(learner, &(double){released_reading(240 + i)}, NULL, NULL));
+        assert_ok(mgpt_learner_save(learner, shared->path));
+        mgpt_learner_destroy(learner);
+        assert_ok(mgpt_learner_load(shared->context, shared->path, &learner));
+    }
+    mgpt_learner_destroy(learner);
+}
+
+static void a_forecaster_of_version_1_gives_its_forecast(void **state) {
+    /* The forecast, low and high that 0.1.0 printed. */
+    static const double expected[3][3] = {{100.00021, 106.999997, 112.660126},
+                                          {100.000024, 106.999812, 112.659961},
+                                          {100.000408, 107.000171, 112.660283}};
+    const fixture *shared = *state;
+    double values[240], results[3][3];
+    for (size_t row = 0; row < COUNT_OF(values); row++) values[row] = round(1e4 * released_reading(row)) / 1e4;
+    mgpt_forecaster *forecaster = NULL;
+    assert_ok(mgpt_forecaster_load(shared->context, SOURCE_DIR "/version1_forecaster.safetensors", &forecaster));
+    assert_ok(mgpt_forecaster_predict(forecaster, (mgpt_series){values, 240, 1}, results[0], results[1], results[2]));
+    for (size_t i = 0; i < 9; i++) assert_near(results[i / 3][i % 3], expected[i / 3][i % 3], 2e-5);
+    mgpt_forecaster_destroy(forecaster);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_forged_learner_is_refused),
         cmocka_unit_test(a_forged_forecaster_is_refused),
+        cmocka_unit_test(a_learner_of_version_1_goes_on),
+        cmocka_unit_test(a_forecaster_of_version_1_gives_its_forecast),
     };
     return cmocka_run_group_tests(tests, open_fixture, close_fixture);
 }

@@ -2,13 +2,13 @@
 #ifndef MINIGPT_TESTS_MEMORY_TABLE_H
 #define MINIGPT_TESTS_MEMORY_TABLE_H
 
-#include "series/history.h"
+#include <minigpt/time_grid.h>
 
 typedef struct memory_table {
     const char *text;
     size_t size, piece, given;
-    cli_table table;
-    cli_history history;
+    mgpt_table *table;
+    mgpt_time_grid *grid;
 } memory_table;
 
 static inline mgpt_status read_piece(void *user, const char **bytes, size_t *size) {
@@ -19,18 +19,19 @@ static inline mgpt_status read_piece(void *user, const char **bytes, size_t *siz
     return MGPT_OK;
 }
 
-static inline mgpt_status open_memory_table(mgpt_context *context, cli_table_options options, memory_table *self) {
-    return cli_table_open(context, (cli_source){"t.csv", read_piece, self, NULL}, &options, &self->table);
+static inline mgpt_status open_memory_table(mgpt_context *context, mgpt_table_options options, memory_table *self) {
+    const mgpt_table_source source = {"t.csv", .read = read_piece, .user = self};
+    return mgpt_table_open(context, source, &options, &self->table);
 }
 
-static inline mgpt_status read_memory_table(mgpt_context *context, cli_table_options options, memory_table *self) {
+static inline mgpt_status read_memory_table(mgpt_context *context, mgpt_table_options options, memory_table *self) {
     MGPT_TRY(open_memory_table(context, options, self));
-    return cli_read_history(context, &self->table, &self->history);
+    return mgpt_time_grid_read(self->table, &self->grid);
 }
 
 static inline void close_memory_table(memory_table *self) {
-    cli_release_history(&self->history);
-    cli_table_close(&self->table);
+    mgpt_time_grid_destroy(self->grid);
+    mgpt_table_destroy(self->table);
 }
 
 #endif

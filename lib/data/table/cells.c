@@ -1,26 +1,38 @@
-#include "cells.h"
+#include "data/table/cells.h"
+
+#include "data/table/dates.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
-enum { LONGEST_NUMBER = 400 };
+enum { LONGEST_NUMBER = 400, LARGEST_EXPONENT = 100000 };
 
-bool cli_is_one_of(const char *text, const char *const *list) {
+static int lower(char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; }
+
+bool mgi_starts_alike(const char *text, const char *word, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        if (lower(text[i]) != lower(word[i])) return false;
+    }
+    return true;
+}
+
+bool mgi_is_alike(const char *text, const char *word) { return mgi_starts_alike(text, word, strlen(word) + 1); }
+
+bool mgi_is_one_of(const char *text, const char *const *list) {
     for (; *list; list++) {
-        if (strcasecmp(text, *list) == 0) return true;
+        if (mgi_is_alike(text, *list)) return true;
     }
     return false;
 }
 
-bool cli_is_missing(const char *text) {
+bool mgi_is_missing(const char *text) {
     static const char *const markers[] = {
         "",  "na", "n/a", "nan", "-nan",    "null",    "none",  "<na>",  "-",      "--",     "–",    "—",   "?",
         ".", "..", "...", ":",   "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "#n/a", "\\n", NULL};
-    return !isdigit((unsigned char)*text) && cli_is_one_of(text, markers);
+    return !isdigit((unsigned char)*text) && mgi_is_one_of(text, markers);
 }
 
 /* Steps over the first of the prefixes that `*text` starts with. */
@@ -55,12 +67,24 @@ static size_t copy_whole_part(const char **text, char mark, char **plain) {
     return digits;
 }
 
-bool cli_parse_number(const char *text, char mark, double *value) {
+/* Reads what follows the e of 1.5e-3. */
+static bool read_exponent(const char **text, long *exponent) {
+    const bool negative = **text == '-';
+    *text += negative || **text == '+';
+    const char *start = *text;
+    long size = 0;
+    for (; isdigit((unsigned char)**text); ++*text) size = size < LARGEST_EXPONENT ? 10 * size + (**text - '0') : size;
+    *exponent += negative ? -size : size;
+    return *text > start;
+}
+
+/* The digits go to strtod as a whole number and an exponent, since it would look for the locale's decimal mark. */
+bool mgi_parse_number(const char *text, char mark, double *value) {
     static const char *const minus[] = {"-", "−", NULL};
     static const char *const plus[] = {"+", NULL};
     static const char *const units[] = {"$", "€", "£", "¥", "%", NULL};
-    if (strnlen(text, LONGEST_NUMBER) == LONGEST_NUMBER) return false;
-    char plain[LONGEST_NUMBER + 1];
+    if (strlen(text) >= LONGEST_NUMBER) return false;
+    char plain[LONGEST_NUMBER + 16];
     char *end = plain;
 
     /* Accounts write −5 as (5) or as 5-. */
@@ -69,36 +93,35 @@ bool cli_parse_number(const char *text, char mark, double *value) {
     bool negative = bracketed || (!skip(&text, plus) && skip(&text, minus));
     if (skip(&text, units)) skip(&text, spaces);
     negative = negative || skip(&text, minus);
-    size_t digits = copy_whole_part(&text, mark, &end);
+    copy_whole_part(&text, mark, &end);
+    long exponent = 0;
     if (*text == mark) {
         text++;
-        *end++ = '.';
-        digits += copy_digits(&text, &end);
+        exponent = -(long)copy_digits(&text, &end);
     }
-    if (digits == 0) return false;
+    if (end == plain) return false;
     if (*text == 'e' || *text == 'E') {
-        *end++ = *text++;
-        if (*text == '+' || *text == '-') *end++ = *text++;
-        if (copy_digits(&text, &end) == 0) return false;
+        text++;
+        if (!read_exponent(&text, &exponent)) return false;
     }
     skip(&text, spaces);
     skip(&text, units);
-    *end = '\0';
     negative = negative || skip(&text, minus);
     if (strcmp(text, bracketed ? ")" : "") != 0) return false;
+    snprintf(end, sizeof plain - LONGEST_NUMBER, "e%d", (int)exponent);
     *value = (negative ? -1 : 1) * strtod(plain, NULL);
     return true;
 }
 
-bool cli_is_number(const char *text) {
+bool mgi_is_number(const char *text) {
     double value = 0;
-    return cli_parse_number(text, '.', &value) || cli_parse_number(text, ',', &value);
+    return mgi_parse_number(text, '.', &value) || mgi_parse_number(text, ',', &value);
 }
 
-void cli_weigh_mark(const char *text, cli_mark_evidence *evidence) {
+void mgi_weigh_mark(const char *text, mgi_mark_evidence *evidence) {
     double value = 0;
-    const bool with_point = cli_parse_number(text, '.', &value);
-    const bool with_comma = cli_parse_number(text, ',', &value);
+    const bool with_point = mgi_parse_number(text, '.', &value);
+    const bool with_comma = mgi_parse_number(text, ',', &value);
     const char *mark = strpbrk(text, ".,");
     if (with_point != with_comma) {
         if (!evidence->proven) evidence->proven = with_point ? '.' : ',';
@@ -109,27 +132,17 @@ void cli_weigh_mark(const char *text, cli_mark_evidence *evidence) {
     }
 }
 
-bool cli_choose_mark(cli_mark_evidence evidence, char separator, char *mark) {
+bool mgi_choose_mark(mgi_mark_evidence evidence, char separator, char *mark) {
     *mark = evidence.proven ? evidence.proven : evidence.doubtful;
     if (evidence.proven || !evidence.doubtful) return true;
     /* Semicolons come from the countries where either mark may be meant. Elsewhere a point is a point. */
     return separator == ';' ? !evidence.has_wholes : evidence.doubtful == '.';
 }
 
-void cli_print_cell(const char *text, const char *suffix) {
-    const bool quoted = strpbrk(text, ",\"\r\n") != NULL;
-    if (quoted) putchar('"');
-    if (*text && strchr("=+-@\t\r", *text) && !cli_is_number(text)) putchar('\'');
-    for (; *text; text++) {
-        if (*text == '"') putchar('"');
-        putchar(*text);
-    }
-    fputs(suffix, stdout);
-    if (quoted) putchar('"');
-}
-
-void cli_print_number(double value, double resolution) {
-    if (isnan(value)) return;
-    const double wanted = resolution > 0 && value != 0 ? 4 + log10(fabs(value)) - log10(resolution) : 15;
-    printf("%.*g", (int)fmin(fmax(wanted, 7), 17), value);
+mgpt_cell_kind mgpt_cell_get_kind(const char *cell) {
+    mgi_date_style style;
+    if (!cell || mgi_is_missing(cell)) return MGPT_CELL_MISSING;
+    if (mgi_is_number(cell)) return MGPT_CELL_NUMBER;
+    if (!mgi_is_date(cell, false, &style)) return MGPT_CELL_TEXT;
+    return *style.date ? MGPT_CELL_DATE : MGPT_CELL_CLOCK;
 }

@@ -5,53 +5,76 @@
 #include "support/support.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 static mgpt_context *context;
 
-static void sum_up(memory_table *input, FILE *out) {
-    for (size_t c = 0; c < input->history.channels; c++) fprintf(out, "%s ", cli_channel_name(&input->table, c));
-    fputc('|', out);
-    for (size_t i = 0; i < input->history.rows * input->history.channels; i++) {
-        fprintf(out, " %.12g", input->history.values[i]);
+static void sum_up(const memory_table *input, FILE *out) {
+    const mgpt_time_grid_info grid = mgpt_time_grid_get_info(input->grid);
+    const mgpt_column *columns = mgpt_table_get_info(input->table).columns;
+    for (size_t c = 0; c < grid.series->channels; c++) fprintf(out, "%s ", columns[grid.columns[c]].name);
+    for (size_t s = 0; s < grid.series_count; s++) {
+        const mgpt_series series = grid.series[s];
+        fprintf(out, "%s|", grid.names[s]);
+        for (size_t i = 0; i < series.rows * series.channels; i++) fprintf(out, " %.12g", series.values[i]);
+        mgpt_label labels[2];
+        assert_ok(mgpt_time_grid_label(input->grid, s, series.rows, 2, labels));
+        fprintf(out, " | %s | %s | ", labels[0].text, labels[1].text);
     }
-    for (int i = 0; i < 2; i++) {
-        char label[CLI_DATE_SIZE];
-        cli_next_label(&input->history, label);
-        fprintf(out, " | %s", label);
+    fprintf(out, "season %zu", grid.season);
+}
+
+/* Rows that are read one by one are summed up as "names | a row's cells or readings, and its fault | …". */
+static mgpt_status list_rows(mgpt_table *table, mgpt_table_form form, FILE *out) {
+    const mgpt_table_info info = mgpt_table_get_info(table);
+    for (size_t i = 0; i < info.column_count; i++) fprintf(out, "%s ", info.columns[i].name);
+    for (mgpt_table_row row;;) {
+        MGPT_TRY(mgpt_table_next(table, &row));
+        if (!row.cells) return MGPT_OK;
+        fputc('|', out);
+        for (size_t c = 0; c < info.channel_count; c++) fprintf(out, " %g", row.values[c]);
+        for (size_t i = 0; form == MGPT_TABLE_EXAMPLES && i < info.column_count; i++) {
+            double value = 0;
+            if (info.columns[i].kind == MGPT_CELL_NUMBER) MGPT_TRY(mgpt_table_get_number(table, i, &value));
+            info.columns[i].kind == MGPT_CELL_NUMBER ? fprintf(out, " %g", value) : fprintf(out, " [%s]", row.cells[i]);
+        }
+        fprintf(out, row.fault ? " (%s) " : " ", row.fault);
     }
 }
 
 /* The summary, or the message of the failure. */
-static const char *read_as(cli_table_options options, const char *text, size_t size) {
-    static char summary[1024];
+static const char *read_as(mgpt_table_options options, const char *text, size_t size) {
+    static char summary[4096];
     memory_table input = {text, size, .piece = size > 1000 ? 1 << 16 : 3};
     FILE *out = fmemopen(summary, sizeof summary, "w");
     assert_non_null(out);
-    if (read_memory_table(context, options, &input) == MGPT_OK) {
-        sum_up(&input, out);
-    } else {
-        fprintf(out, "refused: %s", mgpt_last_error());
+    mgpt_status status = open_memory_table(context, options, &input);
+    if (status == MGPT_OK) {
+        status = options.form == MGPT_TABLE_SERIES ? mgpt_time_grid_read(input.table, &input.grid)
+                                                   : list_rows(input.table, options.form, out);
     }
+    if (input.grid) sum_up(&input, out);
+    if (status != MGPT_OK) fprintf(out, "refused: %s", mgpt_last_error());
     fclose(out);
     close_memory_table(&input);
     return summary;
 }
 
-static void expect_with(cli_table_options options, const char *text, const char *expected) {
+static void expect_with(mgpt_table_options options, const char *text, const char *expected) {
     const char *summary = read_as(options, text, strlen(text));
     if (!strstr(summary, expected)) fail_test("%.200s\ngave '%s', not '%s'", text, summary, expected);
 }
 
 static void expect_whole(const char *text, const char *expected) {
-    expect_with((cli_table_options){0}, text, expected);
+    expect_with((mgpt_table_options){0}, text, expected);
 }
 
 /* From a file and from a pipe. */
 static void expect(const char *text, const char *expected) {
     expect_whole(text, expected);
-    expect_with((cli_table_options){.live = true}, text, expected);
+    expect_with((mgpt_table_options){.live = true}, text, expected);
 }
 
 #define CLEAN "a b | 1.5 20 2.5 -30 | 2024-02-01 | 2024-02-02"
@@ -103,7 +126,7 @@ static void a_table_needs_no_header_and_no_label(void **state) {
     expect("5\n3\n", "column1 | 5 3 | 3 | 4");
     expect("Title\nt\n12,5\n\n13\n\"\"\n14,25\n", "t | 12.5 13 nan 14.25 | 5");
     const char *const header[] = {"No", "a"};
-    expect_with((cli_table_options){.header = {header, 2}, .live = true}, "7,5\n8,3\n", "a | 5 3 | 9 | 10");
+    expect_with((mgpt_table_options){.header = {header, 2}, .live = true}, "7,5\n8,3\n", "a | 5 3 | 9 | 10");
 }
 
 static void missing_cells_are_never_zero(void **state) {
@@ -140,8 +163,8 @@ static void thousands_are_never_taken_for_decimals(void **state) {
     expect("a,b\n987,2\n\"1,234\",3\n", "line 3, column 1 (a): '1,234' may have decimals or thousands");
     expect_whole("a;b\n987;2\n1.234;3\n", "'1.234' may have decimals or thousands; give --decimal");
     expect("a;b\n1,5;2\n2.5;3\n", "'2.5' has a decimal point, but other numbers have a comma");
-    expect_with((cli_table_options){.decimal = CLI_DECIMAL_COMMA}, "a;b\n987;2\n1.234;3\n", "| 987 2 1234 3 |");
-    expect_with((cli_table_options){.decimal = CLI_DECIMAL_POINT}, "a;b\n987;2\n1,234;3\n", "| 987 2 1234 3 |");
+    expect_with((mgpt_table_options){.decimal = MGPT_DECIMAL_COMMA}, "a;b\n987;2\n1.234;3\n", "| 987 2 1234 3 |");
+    expect_with((mgpt_table_options){.decimal = MGPT_DECIMAL_POINT}, "a;b\n987;2\n1,234;3\n", "| 987 2 1234 3 |");
 }
 
 static void dates_counters_and_text_are_not_channels(void **state) {
@@ -178,6 +201,7 @@ static void labels_go_on_as_they_were_written(void **state) {
         {"\"Jan 30, 2024\"", "\"Jan 31, 2024\"", "Feb 01, 2024 | Feb 02, 2024"},
         {"Nov-23", "Dec-23", "Jan-24 | Feb-24"},
         {"2023 Q3", "2023 Q4", "2024 Q1 | 2024 Q2"},
+        {"2020-W52", "2020-W53", "2021-W01 | 2021-W02"},
         {"2023Q3", "2023Q4", "2024Q1 | 2024Q2"},
         {"Dec-1-2023", "Jan-1-2024", "Feb-01-2024 | Mar-01-2024"},
         {"Q4 2023", "Q1 2024", "Q2 2024 | Q3 2024"},
@@ -200,47 +224,164 @@ static void labels_go_on_as_they_were_written(void **state) {
     }
 }
 
-static void working_days_skip_the_weekend(void **state) {
-    (void)state;
-    char text[512] = "date,a\n";
-    for (int day = 1; day <= 19; day++) {
-        if (day % 7 != 6 && day % 7 != 0) snprintf(text + strlen(text), 32, "2024-01-%02d,%d\n", day, day % 3);
+/* A table of the hours from Monday 1 January 2024 on at which `is_open`, with the hour of the week as its reading. */
+static const char *opening_table(int hours, int step, bool (*is_open)(int hour)) {
+    static char text[1 << 14];
+    size_t size = (size_t)snprintf(text, sizeof text, "time,a\n");
+    for (int hour = 0; hour < hours; hour += step) {
+        if (!is_open(hour)) continue;
+        size += (size_t)snprintf(text + size, 32, "2024-%02d-%02d %02d:00,%d\n", hour / 744 + 1, hour / 24 % 31 + 1,
+                                 hour % 24, hour % 168);
     }
-    expect(text, "| 2024-01-22 | 2024-01-23");
+    return text;
+}
+
+static bool on_working_days(int hour) { return hour % 168 < 120; }
+static bool on_six_days(int hour) { return hour % 168 < 144; }
+static bool on_six_days_and_one_sunday(int hour) { return on_six_days(hour) || hour == 312; }
+static bool on_three_days(int hour) { return hour % 168 < 120 && hour % 168 % 48 == 0; }
+static bool in_office_hours(int hour) { return on_working_days(hour) && hour % 24 >= 9 && hour % 24 < 17; }
+static bool but_for_a_holiday(int hour) { return on_working_days(hour) && hour != 168; }
+
+static void opening_days_and_hours_are_followed(void **state) {
+    (void)state;
+    expect(opening_table(504, 24, on_working_days), "96 | 2024-01-22 00:00 | 2024-01-23 00:00 | season 5");
+    expect(opening_table(336, 24, on_working_days), "96 | 2024-01-15 00:00 |");
+    expect(opening_table(504, 24, but_for_a_holiday), "96 nan 24 48 72 96 0 24 48 72 96 | 2024-01-22 00:00 |");
+    expect(opening_table(504, 24, on_six_days), "120 | 2024-01-22 00:00 | 2024-01-23 00:00 | season 6");
+    expect(opening_table(840, 24, on_six_days_and_one_sunday), "120 | 2024-02-05 00:00 | 2024-02-06 00:00 | season 6");
+    expect(opening_table(504, 24, on_three_days), "96 | 2024-01-22 00:00 | 2024-01-24 00:00 | season 3");
+    expect(opening_table(504, 1, in_office_hours), "112 | 2024-01-22 09:00 | 2024-01-22 10:00 | season 8");
+    expect(opening_table(72, 1, in_office_hours), "64 | 2024-01-04 09:00 |");
+}
+
+static void months_go_on_by_their_own_rule(void **state) {
+    (void)state;
+    expect("date,a\n2023-12-29,1\n2024-01-31,5\n2024-02-29,2\n2024-03-29,3\n2024-04-30,4\n",
+           "| 2024-05-31 | 2024-06-28 | season 12");
+    expect("date,a\n2024-04-01,1\n2024-05-01,5\n2024-06-03,2\n2024-07-01,3\n", "| 2024-08-01 | 2024-09-02 |");
+    expect("date,a\n2024-01-01,1\n2024-01-29,5\n2024-02-26,2\n", "| 2024-03-25 | 2024-04-22 | season 13");
+    expect("period,a\n202311,7\n202312,3\n", "a | 7 3 | 202401 | 202402 | season 12");
+    expect("year,week,a\n2023,51,7\n2023,52,3\n", "a | 7 3 | 2024-W01 | 2024-W02 | season 52");
+    expect("year,a\n2022,7\n2023,3\n", "| 2024 | 2025 | season 1");
+}
+
+static void absent_rows_are_missing_and_blank_last_rows_are_forecast(void **state) {
+    (void)state;
+    expect("date,a\n2024-01-01,1\n2024-01-02,5\n2024-01-04,2\n2024-01-05,3\n", "| 1 5 nan 2 3 | 2024-01-06 |");
+    expect("date,a\n2024-01,1\n2024-02,5\n2024-05,2\n2024-06,3\n", "| 1 5 nan nan 2 3 | 2024-07 |");
+    expect("t,a\n10,1\n20.5,5\n39.5,2\n50,3\n", "| 1 5 nan 2 3 |");
+    expect("date,a\n2024-01-01,1\n2024-01-02,5\n2024-01-03,2\n2204-01-04,3\n", "| 1 5 2 3 |");
+    expect("date,a\n2024-01-01,1\n2024-01-02,5\n2024-01-03,\n2024-01-04,\n", "| 1 5 | 2024-01-03 |");
+    expect("year,a,promo\n2020,1,0\n2021,5,1\n2022,2,0\n2023,,1\n", "| 1 0 5 1 2 0 | 2023 |");
+}
+
+static void several_series_are_never_joined(void **state) {
+    (void)state;
+    const char *const by_year = "country,year,gdp\nA,2001,1.5\nA,2002,5\nA,2003,2\nB,2001,7\nB,2002,9\nB,2003,8\n";
+    const char *const by_id = "date,store,sales\n2024-01-01,1,9.5\n2024-01-01,2,5\n2024-01-02,1,8\n2024-01-02,2,6\n"
+                              "2024-01-03,1,7\n2024-01-03,2,4\n";
+    expect_whole(by_year, "--by country");
+    expect_whole(by_id, "--by store");
+    expect_with((mgpt_table_options){.form = MGPT_TABLE_STREAM}, by_year, "--by country");
+    expect_with((mgpt_table_options){.form = MGPT_TABLE_STREAM}, by_id, "--by store");
+    expect_with((mgpt_table_options){.by = "country"}, by_year, "gdp A| 1.5 5 2 | 2004 | 2005 | B| 7 9 8 | 2004 |");
+    expect_with((mgpt_table_options){.by = "store"}, by_id, "sales 1| 9.5 8 7 | 2024-01-04 | 2024-01-05 | 2| 5 6 4 |");
+    expect_with((mgpt_table_options){.by = "id"}, "id,ds,y\na,1,5\nb,1,7\na,2,3\n", "y a| 5 3 | 3 | 4 | b| 7 | 2 |");
+    expect_with((mgpt_table_options){.by = "id"}, "id,y\na,5\nb,7\na,3\n", "y a| 5 3 | 3 | 4 | b| 7 | 2 |");
+    expect_with((mgpt_table_options){.by = "shop"}, by_id, "no column 'shop'");
+    expect("region,2021,2022,2023\nA,5,3,4\nB,1,7,2\n", "line 1: time runs across the columns");
+    expect("region,2024-01,2024-02,2024-03\nA,5,3,4\nB,1,7,2\n", "time runs across the columns");
+}
+
+static void a_stream_goes_on_after_a_bad_row(void **state) {
+    (void)state;
+    const mgpt_table_options stream = {.form = MGPT_TABLE_STREAM, .live = true};
+    expect_with(stream, "a,b\n1,2\n3,ERR\n5,6\n", "| 3 nan (t.csv, line 3, column 2 (b): 'ERR' is not a number) | 5 6");
+    expect_with(stream, "a,b\n1,2\n3\n5,6\n",
+                "| nan nan (t.csv, line 3: the row has 1 cell, but the table has 2 columns) | 5 6");
+    expect_with(stream, "a,b\n1,2\n3,\xff\n5,6\n", "UTF-16) | 5 6");
+    expect_with(stream, "date,a\n2024-01-01,2\n2024-13-02,3\n2024-01-03,4\n", "ignore) | 4");
+    expect_with(stream, "seq,a\n7,2\n8,3\n1,4\n", "| 2 | 3 | 4");
+}
+
+static void examples_keep_their_texts(void **state) {
+    (void)state;
+    const mgpt_table_options examples = {.form = MGPT_TABLE_EXAMPLES};
+    static const char *const ways[] = {"text,label\n\"a, \"\"b\"\"\n\nc\",\" x\"\n# d; e,y\n",
+                                       "\ufefftext;label\r\n\"a, \"\"b\"\"\r\n\r\nc\";\" x\"\r\n\"# d; e\";y",
+                                       "Tickets\t\n\ntext\tlabel\n\"a, \"\"b\"\"\n\nc\"\t\" x\"\n# d; e\ty\n"};
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        expect_with(examples, ways[i], "text label | [a, \"b\"\n\nc] [ x] | [# d; e] [y] ");
+    }
+    expect_with(examples, "size;colour\nNA;red\n1,5;\n", "size colour | nan [red] | 1.5 [] ");
+    expect_with(examples, "5,red\n7,blue\n", "column1 column2 | 5 [red] | 7 [blue] ");
+    expect_with(examples, "a,b\nx,y\nz\nx,y\n", "line 3: the row has 1 cell");
+    expect_with(examples, "a,b\n1,x\nq,y\n2,z\n", "line 3, column 1 (a): 'q' is not a number");
+    expect_with(examples, "a,b\n", "has a header, but no rows");
+    const char *const names[] = {"text"};
+    const mgpt_table_options named = {.form = MGPT_TABLE_EXAMPLES, .columns = {names, 1}};
+    expect_with(named, "0,1,text\n5,3,x\n", "0 1 text | 5 3 [x] ");
+    expect_with(named, "text\nyes, please\nno, thanks\n", "text | [yes, please] | [no, thanks] ");
+}
+
+static void a_long_quoted_text_is_one_cell(void **state) {
+    (void)state;
+    enum { SIZE = 3 << 20 };
+    char *text = checked_calloc(SIZE + 1, 1);
+    for (size_t i = 0; i < SIZE; i++) text[i] = i % 100 ? 'x' : '\n';
+    memcpy(text, "text,label\n\"", 12);
+    memcpy(text + SIZE - 4, "\",y\n", 4);
+    mgpt_table *table = NULL;
+    mgpt_table_row row;
+    size_t column = 0;
+    assert_ok(mgpt_table_open(context, (mgpt_table_source){"t.csv", .bytes = {text, SIZE}},
+                              &(mgpt_table_options){.form = MGPT_TABLE_EXAMPLES}, &table));
+    assert_ok(mgpt_table_find_column(table, "Label", &column));
+    assert_ok(mgpt_table_next(table, &row));
+    assert_int_equal(strlen(row.cells[0]), SIZE - 16);
+    assert_string_equal(row.cells[column], "y");
+    mgpt_table_destroy(table);
+    free(text);
 }
 
 static void day_and_month_are_told_apart_or_asked_for(void **state) {
     (void)state;
     const char *const either = "date,a\n01/02/2024,7\n01/03/2024,3\n";
     expect(either, "line 2: the dates from here on may have the day or the month first; give --dates");
-    expect_with((cli_table_options){.dates = CLI_DATES_DMY}, either, "| 01/04/2024 |");
-    expect_with((cli_table_options){.dates = CLI_DATES_MDY}, "date,a\n01/11/2024,7\n01/12/2024,3\n", "| 01/13/2024 |");
+    expect_with((mgpt_table_options){.dates = MGPT_DATES_DMY}, either, "| 01/04/2024 |");
+    expect_with((mgpt_table_options){.dates = MGPT_DATES_MDY}, "date,a\n01/11/2024,7\n01/12/2024,3\n",
+                "| 01/13/2024 |");
     expect("date,a\n01/11/2023,7\n01/12/2023,3\n01/01/2024,5\n", "| 01/02/2024 | 01/03/2024");
     expect("date,a\n11/01/2023,7\n12/01/2023,3\n01/01/2024,5\n", "| 02/01/2024 | 03/01/2024");
 }
 
-static void rows_out_of_order_are_refused(void **state) {
+static void rows_are_sorted_and_count_once(void **state) {
     (void)state;
     const char *const shuffled = "date,a\n2024-01-02,7\n2024-01-03,3\n2024-01-01,5\n";
     expect("date,shop,a\n2024-01-01,x,1\n2024-01-01,y,5\n2024-01-02,x,2\n2024-01-02,y,6\n",
-           "2 of 4 rows have the same date");
-    expect("week,a\n2024-W02,7\n2024-W01,3\n", "line 3, column 1 (week): '2024-W01' seems earlier");
+           "lines 2 and 3: the rows have the same date but other values");
+    expect("date,a\n2024-01-01,7\n2024-01-02,3\n2024-01-02,3\n", "a | 7 3 | 2024-01-03");
+    expect("date,a\n2024-01-02,7\n2024-01-01,3\n2024-01-02,4\n", "lines 2 and 4");
+    expect("week,a\n2024 no. 2,7\n2024 no. 1,3\n", "line 3, column 1 (week): '2024 no. 1' seems earlier");
     expect("week,a\n2023-W52,7\n2024-W01,3\n", "a | 7 3 |");
     expect("when,a\nMon Jan 1 08:00:00 2024,7\nSun Dec 31 08:00:00 2023,3\n", "seems earlier");
-    expect(shuffled, "line 4, column 1 (date): '2024-01-01' is out of order");
-    expect_with((cli_table_options){.dates = CLI_DATES_IGNORED}, shuffled, "a | 7 3 5 | 4 | 5");
-    expect_with((cli_table_options){.oldest_first = true}, "date,a\n2024-01-02,7\n2024-01-01,3\n", "newest row first");
-    expect("date,a\n2024-10-27 02:00,1\n2024-10-27 02:30,5\n2024-10-27 02:00,2\n2024-10-27 02:30,3\n", "| 1 5 2 3 |");
+    expect(shuffled, "a | 5 7 3 | 2024-01-04");
+    expect_with((mgpt_table_options){.dates = MGPT_DATES_IGNORE}, shuffled, "a | 7 3 5 | 4 | 5");
+    expect_with((mgpt_table_options){.form = MGPT_TABLE_STREAM}, "date,a\n2024-01-02,7\n2024-01-01,3\n",
+                "newest row first");
+    expect("date,a\n2024-10-27 02:00,1\n2024-10-27 02:30,5\n2024-10-27 02:00,2\n2024-10-27 02:30,3\n",
+           "| 1 5 | 2024-10-27 03:00");
 }
 
 static void columns_are_chosen_by_name_or_number(void **state) {
     (void)state;
     const char *const text = "No,<CLOSE>,Temp,note,empty\n1,5,6,x,\n2,7,8,9,\n";
     const char *const names[] = {"temp", "close", "1", "Temp", "speed", "empty"};
-    expect_with((cli_table_options){.wanted = {names, 3}}, text, "Temp <CLOSE> No | 6 5 1 8 7 2 |");
-    expect_with((cli_table_options){.wanted = {names, 4}}, text, "'Temp' is asked for twice");
-    expect_with((cli_table_options){.wanted = {names + 4, 1}}, text, "no column 'speed'; it has No, <CLOSE>, Temp");
-    expect_with((cli_table_options){.wanted = {names + 5, 1}}, text, "no value in the column 'empty'");
+    expect_with((mgpt_table_options){.columns = {names, 3}}, text, "Temp <CLOSE> No | 6 5 1 8 7 2 |");
+    expect_with((mgpt_table_options){.columns = {names, 4}}, text, "'Temp' is asked for twice");
+    expect_with((mgpt_table_options){.columns = {names + 4, 1}}, text, "no column 'speed'; it has No, <CLOSE>, Temp");
+    expect_with((mgpt_table_options){.columns = {names + 5, 1}}, text, "no value in the column 'empty'");
 }
 
 static void other_files_are_named_for_what_they_are(void **state) {
@@ -253,16 +394,16 @@ static void other_files_are_named_for_what_they_are(void **state) {
     expect("a,\xb0"
            "C\n1,2\n",
            "line 1: byte 3 is not UTF-8 text; give --encoding");
-    assert_non_null(strstr(read_as((cli_table_options){0}, "a\0,\0b\0\n\0", 8), "UTF-16"));
+    assert_non_null(strstr(read_as((mgpt_table_options){0}, "a\0,\0b\0\n\0", 8), "UTF-16"));
 }
 
 static void limits_are_refused_by_name(void **state) {
     (void)state;
-    const size_t size = 2 * (size_t)CLI_MAX_RECORD_BYTES;
+    const size_t size = 17 << 20;
     char *text = checked_calloc(size + 1, 1);
     memset(text, 'x', size);
-    expect(text, "line 1: the row is longer than 1 MB");
-    for (size_t i = 0; i <= CLI_MAX_COLUMNS; i++) memcpy(text + 2 * i, "1,", 3);
+    expect_whole(text, "line 1: the row is longer than 16 MB");
+    for (size_t i = 0; i <= 16384; i++) memcpy(text + 2 * i, "1,", 3);
     expect(text, "line 1: the row has 16386 cells, and the limit is 16384");
     text[2 * MGPT_MAX_CHANNELS + 1] = '\0';
     expect(text, "4097 columns of numbers, and the limit is 4096");
@@ -272,11 +413,11 @@ static void limits_are_refused_by_name(void **state) {
 static void a_live_table_reads_no_further_than_its_row(void **state) {
     (void)state;
     memory_table input = {"a,b\r\n1,2\r\n3,4\r\n", 15, .piece = 1};
-    cli_row row;
-    assert_ok(open_memory_table(context, (cli_table_options){.live = true}, &input));
-    assert_ok(cli_table_next(&input.table, &row));
+    mgpt_table_row row;
+    assert_ok(open_memory_table(context, (mgpt_table_options){.live = true}, &input));
+    assert_ok(mgpt_table_next(input.table, &row));
     assert_int_equal(input.given, strlen("a,b\r\n1,2\r"));
-    assert_ok(cli_table_next(&input.table, &row));
+    assert_ok(mgpt_table_next(input.table, &row));
     assert_int_equal(row.line, 3);
     assert_int_equal(input.given, strlen("a,b\r\n1,2\r\n3,4\r"));
     close_memory_table(&input);
@@ -295,15 +436,16 @@ static void random_numbers_come_back_exactly(void **state) {
     }
     for (char *point = strchr(text, '.'); point; point = strchr(point, '.')) *point = ',';
     memory_table input = {text, size, .piece = 1000};
-    assert_ok(read_memory_table(context, (cli_table_options){0}, &input));
-    assert_int_equal(input.history.rows * input.history.channels, CELLS);
-    for (size_t i = 0; i < CELLS; i++) assert_near(input.history.values[i], values[i], 0);
+    assert_ok(read_memory_table(context, (mgpt_table_options){0}, &input));
+    const mgpt_series series = *mgpt_time_grid_get_info(input.grid).series;
+    assert_int_equal(series.rows * series.channels, CELLS);
+    for (size_t i = 0; i < CELLS; i++) assert_near(series.values[i], values[i], 0);
     close_memory_table(&input);
 }
 
 static mgpt_status read_job(mgpt_context *own, void *text) {
     memory_table input = {text, strlen(text), .piece = 16};
-    const mgpt_status status = read_memory_table(own, (cli_table_options){0}, &input);
+    const mgpt_status status = read_memory_table(own, (mgpt_table_options){0}, &input);
     close_memory_table(&input);
     return status;
 }
@@ -322,9 +464,15 @@ int main(void) {
         cmocka_unit_test(thousands_are_never_taken_for_decimals),
         cmocka_unit_test(dates_counters_and_text_are_not_channels),
         cmocka_unit_test(labels_go_on_as_they_were_written),
-        cmocka_unit_test(working_days_skip_the_weekend),
+        cmocka_unit_test(opening_days_and_hours_are_followed),
+        cmocka_unit_test(months_go_on_by_their_own_rule),
+        cmocka_unit_test(absent_rows_are_missing_and_blank_last_rows_are_forecast),
+        cmocka_unit_test(several_series_are_never_joined),
+        cmocka_unit_test(a_stream_goes_on_after_a_bad_row),
+        cmocka_unit_test(examples_keep_their_texts),
+        cmocka_unit_test(a_long_quoted_text_is_one_cell),
         cmocka_unit_test(day_and_month_are_told_apart_or_asked_for),
-        cmocka_unit_test(rows_out_of_order_are_refused),
+        cmocka_unit_test(rows_are_sorted_and_count_once),
         cmocka_unit_test(columns_are_chosen_by_name_or_number),
         cmocka_unit_test(other_files_are_named_for_what_they_are),
         cmocka_unit_test(limits_are_refused_by_name),

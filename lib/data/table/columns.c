@@ -1,0 +1,355 @@
+#include "data/table/columns.h"
+
+#include "data/table/cells.h"
+#include "data/table/dates.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ROWS_THAT_SHOW_A_COUNTER = 8 };
+
+static const char *const calendar_parts[] = {"year", "month", "day", "hour", "minute", "second", NULL};
+static const char *const other_calendar_names[] = {"week", "weekday", "quarter", NULL};
+static const char *const date_words[] = {"date",     "datetime", "timestamp", "epoch", "unixtime", "dtyyyymmdd",
+                                         "yyyymmdd", "yyyymm",   "datum",     "fecha", NULL};
+static const char *const serial_words[] = {"id",     "idx",       "row",     "rownum",  "rowid", "seq", "sequence",
+                                           "record", "recno",     "entry",   "counter", "index", "obs", "frame",
+                                           "iter",   "iteration", "unnamed", "#",       NULL};
+static const char *const time_words[] = {"time",    "timestamp", "ts",     "date",   "at",
+                                         "elapsed", "uptime",    "millis", "micros", NULL};
+/* These also name measurements: response time, temperature, nitric oxide. */
+static const char *const counter_words[] = {"time",    "t",      "ts",     "ds",     "period", "no",
+                                            "nr",      "n",      "i",      "step",   "sample", "tick",
+                                            "elapsed", "uptime", "millis", "micros", "",       NULL};
+
+/* Whole numbers under these names count time even where they are in no order, or start again for another series. */
+static const char *const step_words[] = {"ds", "period", "step", "timestep", "time_idx", NULL};
+
+static void set_name(mgpt_column *column, const char *given, size_t index) {
+    if (index == 0 && strncmp(given, "# ", 2) == 0) given += 2;
+    size_t size = strlen(given);
+    if (size >= sizeof column->name) size = sizeof column->name - 1;
+    while ((given[size] & 0xc0) == 0x80) size--; /* Cuts between characters. */
+    memcpy(column->name, given, size);
+}
+
+/* Whether the name, without the brackets of <DATE> and a unit as in "time (s)" or "time_ms", is in the list. */
+static bool is_named(const char *name, const char *const *list, bool may_have_unit) {
+    char word[16] = {0};
+    name += *name == '<';
+    const size_t size = strcspn(name, may_have_unit ? "> _([.:" : ">");
+    if (size >= sizeof word) return false;
+    memcpy(word, name, size);
+    return mgi_is_one_of(word, list);
+}
+
+/* Whether any word of the name, as of open_time, is in the list. */
+static bool has_word(const char *name, const char *const *list) {
+    for (; name; name = strpbrk(name, " _")) {
+        name += strspn(name, " _");
+        if (is_named(name, list, true)) return true;
+    }
+    return false;
+}
+
+typedef struct trend {
+    size_t count;
+    bool whole, monotonic, even;
+    double first, step;
+} trend;
+
+/* In a table of several series, it is the trend within the first row's series. */
+static trend trend_of(const mgi_table_sample *sample, size_t column, size_t by) {
+    trend result = {.whole = true, .even = true};
+    size_t rises = 0;
+    size_t falls = 0;
+    double previous = 0;
+    for (size_t row = 0; row < sample->data_count; row++) {
+        const char *cell = mgi_cell(sample->data[row], column);
+        double value = 0;
+        if (strcmp(mgi_cell(sample->data[row], by), mgi_cell(sample->data[0], by)) != 0) continue;
+        if (!mgi_parse_number(cell, '.', &value) && !mgi_parse_number(cell, ',', &value)) continue;
+        result.whole &= value == floor(value);
+        if (result.count == 0) result.first = value;
+        if (result.count == 1) result.step = value - previous;
+        if (result.count++ > 0) {
+            result.even &= value - previous == result.step;
+            rises += value > previous;
+            falls += value < previous;
+        }
+        previous = value;
+    }
+    result.monotonic = result.count == 1 || (rises == 0) != (falls == 0);
+    return result;
+}
+
+/* Whether a column of numbers such as 202401 holds dates. Its name must say so, or it must step as no counter would. */
+static bool holds_compact_dates(const mgi_table_sample *sample, const char *name, size_t column, size_t by) {
+    static const char *const names[] = {"period", "month", "day", "ym", "yearmonth", "ds", NULL};
+    mgi_date_style style;
+    if (is_named(name, date_words, true)) return mgi_is_date(mgi_cell(sample->data[0], column), true, &style);
+    for (size_t row = 0; row < sample->data_count; row++) {
+        const char *cell = mgi_cell(sample->data[row], column);
+        if ((strncmp(cell, "19", 2) != 0 && strncmp(cell, "20", 2) != 0) || !mgi_is_date(cell, true, &style))
+            return false;
+    }
+    const trend values = trend_of(sample, column, by);
+    return is_named(name, names, true) ||
+           (values.count >= ROWS_THAT_SHOW_A_COUNTER && values.monotonic && !values.even);
+}
+
+static bool is_counter(const mgi_table_sample *sample, const char *name, size_t column, size_t by) {
+    const trend values = trend_of(sample, column, by);
+    if (is_named(name, date_words, true) || holds_compact_dates(sample, name, column, by)) return true;
+    if (values.whole && is_named(name, step_words, false)) return true;
+    if (is_named(name, calendar_parts, false) || is_named(name, other_calendar_names, false)) {
+        return values.whole || values.monotonic;
+    }
+    if (!values.monotonic) return false;
+    const bool is_proven = values.count >= ROWS_THAT_SHOW_A_COUNTER;
+    const bool is_serial = is_named(name, serial_words, true) && (values.whole || column == 0);
+    if (is_serial && (column == 0 || is_proven || values.first == 0 || values.first == 1)) return true;
+    if (has_word(name, time_words) && (is_proven || mgi_unix_unit(values.first) > 0)) return true;
+    /* A capital T is more often a temperature. */
+    const bool is_likely = is_proven || (column == 0 && strcmp(name, "T") != 0);
+    if (is_likely && is_named(name, counter_words, true) && (*name || sample->header)) return true;
+    return is_proven && values.whole && values.even && (column == 0 || fabs(values.step) == 1);
+}
+
+static mgpt_column_role role_of(const mgi_table_sample *sample, const mgpt_column *column, size_t index, size_t by) {
+    if (index == by) return MGPT_COLUMN_BY;
+    switch (column->kind) {
+    case MGPT_CELL_MISSING: return *column->name ? MGPT_COLUMN_CHANNEL : MGPT_COLUMN_UNUSED;
+    case MGPT_CELL_NUMBER:
+        return is_counter(sample, column->name, index, by) ? MGPT_COLUMN_COUNTER : MGPT_COLUMN_CHANNEL;
+    default: return MGPT_COLUMN_TEXT;
+    }
+}
+
+/* Returns whether the names come from a header. */
+static bool name_columns(const mgi_table_sample *sample, mgi_table_layout *layout) {
+    mgpt_names header = sample->options->header;
+    if (sample->header) header = (mgpt_names){sample->header->cells, sample->header->count};
+    if (!sample->header && header.count != layout->width) header.count = 0;
+    for (size_t i = 0; i < layout->width; i++) {
+        set_name(&layout->columns[i], i < header.count ? header.items[i] : "", i);
+        layout->columns[i].kind = mgi_column_kind(sample->data, sample->data_count, i);
+    }
+    return header.count > 0;
+}
+
+static void name_the_nameless(mgi_table_layout *layout) {
+    for (size_t i = 0; i < layout->width; i++) {
+        mgpt_column *column = &layout->columns[i];
+        if (!*column->name) snprintf(column->name, sizeof column->name, "column%zu", i + 1);
+    }
+}
+
+static void assign_roles(const mgi_table_sample *sample, bool has_header, mgi_table_layout *layout) {
+    size_t last_number = SIZE_MAX;
+    bool has_channel = false;
+    for (size_t i = 0; i < layout->width; i++) {
+        mgpt_column *column = &layout->columns[i];
+        column->role = role_of(sample, column, i, layout->by);
+        /* With no header, only a last empty cell is a stray separator. */
+        if (!has_header && column->role == MGPT_COLUMN_UNUSED && i + 1 < layout->width)
+            column->role = MGPT_COLUMN_CHANNEL;
+        if (column->kind == MGPT_CELL_NUMBER && i != layout->by && !is_named(column->name, date_words, true))
+            last_number = i;
+        has_channel |= column->role == MGPT_COLUMN_CHANNEL;
+    }
+    if (!has_channel && last_number != SIZE_MAX) layout->columns[last_number].role = MGPT_COLUMN_CHANNEL;
+}
+
+static mgpt_status refuse_name(const mgi_table_layout *layout, const char *table_name, const char *name) {
+    char list[MGPT_MESSAGE_SIZE / 2] = "";
+    size_t shown = 0;
+    for (size_t used = 0; shown < layout->width && used + strlen(layout->columns[shown].name) + 3 < sizeof list;
+         shown++) {
+        used +=
+            (size_t)snprintf(list + used, sizeof list - used, "%s%s", shown ? ", " : "", layout->columns[shown].name);
+    }
+    return MGPT_FAIL(MGPT_ERROR_ARGUMENT, "%s has no column '%s'; it has %s%s", table_name, name, list,
+                     shown < layout->width ? ", …" : "");
+}
+
+static bool is_bracketed(const char *name, const char *inside) {
+    const size_t size = strlen(inside);
+    return *name == '<' && mgi_starts_alike(name + 1, inside, size) && strcmp(name + 1 + size, ">") == 0;
+}
+
+/* The column with this name; failing that, in any letter case, or with this number. `fresh` passes over those that are
+ * already channels, since two may share a name. */
+static size_t find_column(const mgi_table_layout *layout, const char *name, bool fresh) {
+    size_t alike = SIZE_MAX;
+    for (size_t i = 0; i < layout->width; i++) {
+        const mgpt_column *column = &layout->columns[i];
+        if (fresh && column->role == MGPT_COLUMN_CHANNEL) continue;
+        if (strcmp(column->name, name) == 0) return i;
+        if (alike == SIZE_MAX && (mgi_is_alike(column->name, name) || is_bracketed(column->name, name))) alike = i;
+    }
+    const unsigned long number = name[strspn(name, "0123456789")] ? 0 : strtoul(name, NULL, 10);
+    if (alike != SIZE_MAX || number < 1 || number > layout->width) return alike;
+    return fresh && layout->columns[number - 1].role == MGPT_COLUMN_CHANNEL ? SIZE_MAX : number - 1;
+}
+
+mgpt_status mgi_find_column(const mgi_table_layout *layout, const char *table_name, const char *name, size_t *column) {
+    *column = find_column(layout, name, false);
+    return *column == SIZE_MAX ? refuse_name(layout, table_name, name) : MGPT_OK;
+}
+
+static mgpt_status choose_channels(const char *table_name, mgpt_names wanted, mgi_table_layout *layout) {
+    for (size_t i = 0; i < layout->width; i++) {
+        if (layout->columns[i].role != MGPT_COLUMN_CHANNEL) continue;
+        if (wanted.count) {
+            layout->columns[i].role = MGPT_COLUMN_UNUSED;
+        } else {
+            layout->channels[layout->channel_count++] = i;
+        }
+    }
+    for (size_t i = 0; i < wanted.count; i++) {
+        const size_t column = find_column(layout, wanted.items[i], true);
+        for (size_t earlier = 0; column == SIZE_MAX && earlier < i; earlier++) {
+            MGPT_REQUIRE(!mgi_is_alike(layout->columns[layout->channels[earlier]].name, wanted.items[i]),
+                         "the column '%s' is asked for twice", wanted.items[i]);
+        }
+        if (column == SIZE_MAX) return refuse_name(layout, table_name, wanted.items[i]);
+        MGPT_REQUIRE(column != layout->by, "the column '%s' cannot both name the series and be one", wanted.items[i]);
+        layout->columns[column].role = MGPT_COLUMN_CHANNEL;
+        layout->channels[layout->channel_count++] = column;
+    }
+    if (layout->channel_count == 0) return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s has no column of numbers", table_name);
+    if (layout->channel_count > MGPT_MAX_CHANNELS) {
+        return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s has %zu columns of numbers, and the limit is %d; choose with --columns",
+                         table_name, layout->channel_count, MGPT_MAX_CHANNELS);
+    }
+    return MGPT_OK;
+}
+
+/* Makes the first column of this kind, and with one of these names unless NULL, the next part of the label. */
+static bool take_part(mgi_table_layout *layout, mgpt_cell_kind kind, const char *const *names) {
+    for (size_t i = 0; i < layout->width; i++) {
+        const mgpt_column *column = &layout->columns[i];
+        const bool is_free = column->role == MGPT_COLUMN_COUNTER || column->role == MGPT_COLUMN_TEXT;
+        if (!is_free || column->kind != kind || (names && !is_named(column->name, names, true))) continue;
+        layout->label_parts[layout->label_part_count++] = i;
+        return true;
+    }
+    return false;
+}
+
+static bool take_named(mgi_table_layout *layout, mgpt_cell_kind kind, const char *name) {
+    return take_part(layout, kind, (const char *const[]){name, NULL});
+}
+
+static bool take_compact_date(const mgi_table_sample *sample, mgi_table_layout *layout) {
+    for (size_t i = 0; i < layout->width && layout->label_part_count == 0; i++) {
+        const mgpt_column *column = &layout->columns[i];
+        if (column->role != MGPT_COLUMN_COUNTER || !holds_compact_dates(sample, column->name, i, layout->by)) continue;
+        layout->label_parts[layout->label_part_count++] = i;
+    }
+    return layout->label_part_count > 0;
+}
+
+static bool take_date(const mgi_table_sample *sample, mgi_table_layout *layout) {
+    if (!take_part(layout, MGPT_CELL_DATE, NULL) && !take_compact_date(sample, layout)) return false;
+    mgi_date_style style;
+    mgi_is_date(mgi_cell(sample->data[0], layout->label_parts[0]), true, &style);
+    if (style.clock && !*style.clock && !take_part(layout, MGPT_CELL_CLOCK, NULL))
+        take_named(layout, MGPT_CELL_NUMBER, "hour");
+    return true;
+}
+
+static bool take_month_name(const mgi_table_sample *sample, mgi_table_layout *layout) {
+    if (!take_named(layout, MGPT_CELL_TEXT, "month")) return false;
+    char date[32];
+    mgi_date_style style;
+    snprintf(date, sizeof date, "2000-%s", mgi_cell(sample->data[0], layout->label_parts[1]));
+    if (!mgi_is_date(date, false, &style)) layout->label_part_count--;
+    return layout->label_part_count == 2;
+}
+
+static bool take_calendar(const mgi_table_sample *sample, mgi_table_layout *layout) {
+    if (!take_named(layout, MGPT_CELL_NUMBER, "year")) return false;
+    if (take_named(layout, MGPT_CELL_NUMBER, "month") || take_month_name(sample, layout)) {
+        const char *const *part = calendar_parts + 2;
+        while (*part && take_named(layout, MGPT_CELL_NUMBER, *part)) part++;
+    } else if (take_named(layout, MGPT_CELL_NUMBER, "week")) {
+        layout->period = 'W';
+    } else if (take_named(layout, MGPT_CELL_NUMBER, "quarter") || take_named(layout, MGPT_CELL_TEXT, "quarter")) {
+        layout->period = 'Q';
+    }
+    if (layout->label_part_count < 2) layout->label_part_count = 0;
+    return layout->label_part_count > 0;
+}
+
+/* A counter orders the rows if its name says so, or if it never turns back, as an hour of the day does. */
+static bool take_counter(const mgi_table_sample *sample, bool by_name, mgi_table_layout *layout) {
+    for (size_t i = 0; i < layout->width; i++) {
+        const char *name = layout->columns[i].name;
+        const bool wraps = is_named(name, calendar_parts + 1, false) || is_named(name, other_calendar_names, false);
+        if (layout->columns[i].role != MGPT_COLUMN_COUNTER || (wraps && sample->options->live)) continue;
+        const bool is_time =
+            is_named(name, date_words, true) || is_named(name, step_words, false) || mgi_is_alike(name, "year");
+        if (is_time != by_name || (!is_time && !trend_of(sample, i, layout->by).monotonic)) continue;
+        layout->label_parts[layout->label_part_count++] = i;
+        return true;
+    }
+    return false;
+}
+
+static mgi_label_kind choose_label(const mgi_table_sample *sample, mgi_table_layout *layout) {
+    if (take_date(sample, layout)) return MGI_DATE_LABEL;
+    if (take_calendar(sample, layout)) return MGI_CALENDAR_LABEL;
+    if (take_part(layout, MGPT_CELL_CLOCK, NULL)) return MGI_DATE_LABEL;
+    if (take_counter(sample, true, layout) || take_counter(sample, false, layout)) return MGI_NUMBER_LABEL;
+    if (layout->columns[0].role != MGPT_COLUMN_COUNTER && layout->columns[0].role != MGPT_COLUMN_TEXT)
+        return MGI_NO_LABEL;
+    layout->label_parts[layout->label_part_count++] = 0;
+    return MGI_TEXT_LABEL;
+}
+
+mgpt_status mgi_lay_out(mgpt_context *context, const mgi_table_sample *sample, const char *table_name,
+                        mgi_table_layout *layout) {
+    layout->width = sample->width;
+    if (sample->header && sample->header->count > layout->width) layout->width = sample->header->count;
+    layout->columns = mgpt_allocate(context, layout->width, sizeof *layout->columns);
+    layout->channels = mgpt_allocate(context, layout->width, sizeof *layout->channels);
+    if (!layout->columns || !layout->channels) return MGPT_ERROR_MEMORY;
+
+    const mgpt_table_options *options = sample->options;
+    const bool has_header = name_columns(sample, layout);
+    layout->by = SIZE_MAX;
+    layout->label_name = "row";
+    if (options->form == MGPT_TABLE_EXAMPLES) {
+        for (mgpt_column *column = layout->columns; column < layout->columns + layout->width; column++) {
+            column->role = column->kind == MGPT_CELL_NUMBER ? MGPT_COLUMN_CHANNEL : MGPT_COLUMN_TEXT;
+        }
+        name_the_nameless(layout);
+        return MGPT_OK;
+    }
+    if (options->by && !has_header) name_the_nameless(layout);
+    if (options->by) MGPT_TRY(mgi_find_column(layout, table_name, options->by, &layout->by));
+    assign_roles(sample, has_header, layout);
+    name_the_nameless(layout);
+    MGPT_TRY(choose_channels(table_name, options->columns, layout));
+    layout->label_kind = choose_label(sample, layout);
+    layout->label_name = layout->label_kind == MGI_NO_LABEL         ? "row"
+                         : layout->label_kind == MGI_CALENDAR_LABEL ? "date"
+                                                                    : layout->columns[layout->label_parts[0]].name;
+    const char *name = layout->label_name;
+    if (layout->label_kind == MGI_NUMBER_LABEL && (is_named(name, date_words, true) || has_word(name, time_words))) {
+        layout->unix_unit = mgi_unix_unit(trend_of(sample, layout->label_parts[0], layout->by).first);
+    }
+    for (size_t i = 0; i < layout->label_part_count; i++) {
+        if (layout->label_kind != MGI_TEXT_LABEL) layout->columns[layout->label_parts[i]].role = MGPT_COLUMN_LABEL;
+    }
+    return MGPT_OK;
+}
+
+void mgi_release_layout(mgi_table_layout *layout) {
+    mgpt_free(layout->columns);
+    mgpt_free(layout->channels);
+}

@@ -1,0 +1,211 @@
+#include "series/spacing.h"
+
+#include "core/sizes.h"
+#include "series/readings.h"
+
+#include <string.h>
+
+enum { DAY = MGI_DAY_SECONDS, WEEK = 7 * DAY, SATURDAY = 5, WEEKS_OF_OPENING_HOURS = 8 };
+
+/* A grid has at most so many times for each row, and some to spare. With closed times it may span more. */
+enum { TIMES_FOR_A_ROW = 16, SPAN_FOR_A_ROW = 256, SPARE_TIMES = 10000 };
+
+static bool follows(const mgi_stamp *stamps, size_t i) { return i > 0 && stamps[i].series == stamps[i - 1].series; }
+static double local_time(mgi_stamp stamp) { return stamp.time + stamp.zone; }
+
+/* ---- Months ---- */
+
+static double day_in_month(mgi_month_rule rule, int day, long months) {
+    double start = mgi_day_start(months, rule == MGI_SAME_DAY ? day : rule == MGI_FIRST_WORKING_DAY ? 1 : 31);
+    while (rule >= MGI_LAST_WORKING_DAY && mgi_day_of(start).weekday >= SATURDAY) {
+        start += rule == MGI_LAST_WORKING_DAY ? -DAY : DAY;
+    }
+    return start;
+}
+
+/* Rows follow the calendar if no two share a month, and the months explain their steps as well as the days do. */
+static void find_months(const mgi_stamp *stamps, size_t count, mgi_spacing *spacing) {
+    const long months = lround(spacing->step / DAY / (365.25 / 12));
+    size_t days[32] = {0}, matches[MGI_MONTH_RULES] = {0};
+    size_t by_months = 0, by_step = 0;
+    for (size_t i = 0; i < count; i++) {
+        const mgi_day day = mgi_day_of(local_time(stamps[i]));
+        if (++days[day.day] > days[spacing->day]) spacing->day = day.day;
+        for (mgi_month_rule rule = 0; rule < MGI_MONTH_RULES; rule++) {
+            if (rule != MGI_SAME_DAY) matches[rule] += mgi_day_of(day_in_month(rule, 0, day.months)).day == day.day;
+        }
+        if (!follows(stamps, i)) continue;
+        const long apart = day.months - mgi_day_of(local_time(stamps[i - 1])).months;
+        if (apart == 0) return;
+        by_months += apart == months;
+        by_step += fabs(stamps[i].time - stamps[i - 1].time - spacing->step) < DAY / 2.0;
+    }
+    matches[MGI_SAME_DAY] = days[spacing->day];
+    for (mgi_month_rule rule = 0; rule < MGI_MONTH_RULES; rule++) {
+        if (matches[rule] > matches[spacing->rule]) spacing->rule = rule;
+    }
+    if (by_months > by_step || 2 * matches[spacing->rule] > count) spacing->months = months;
+}
+
+/* ---- Steps along the grid ---- */
+
+/* 1970 began three days after a Monday. */
+static size_t slot_of(const mgi_spacing *spacing, double time) {
+    const double weeks = (time + 3 * DAY - spacing->phase) / WEEK;
+    return size_min((size_t)((weeks - floor(weeks)) * (double)spacing->slots), spacing->slots - 1);
+}
+
+bool mgi_is_open(const mgi_spacing *spacing, double time) {
+    return spacing->slots == 0 || spacing->open[slot_of(spacing, time)];
+}
+
+double mgi_next_time(const mgi_spacing *spacing, double time) {
+    if (spacing->months) {
+        const mgi_day day = mgi_day_of(time);
+        return day_in_month(spacing->rule, spacing->day, day.months + spacing->months) + day.clock;
+    }
+    do time += spacing->step;
+    while (!mgi_is_open(spacing, time));
+    return time;
+}
+
+size_t mgi_count_absent(const mgi_spacing *spacing, double from, double to) {
+    if (spacing->is_irregular) return 0;
+    if (spacing->slots) {
+        size_t absent = 0;
+        while ((from = mgi_next_time(spacing, from)) < to - spacing->step / 2) absent++;
+        return absent;
+    }
+    const double steps = spacing->months
+                             ? (double)(mgi_day_of(to).months - mgi_day_of(from).months) / (double)spacing->months
+                             : (to - from) / spacing->step;
+    return (size_t)mgi_clamp(round(steps) - 1, 0, 1e9);
+}
+
+/* Sets `uneven`, and gives the number of absent rows. */
+static size_t walk(const mgi_stamp *stamps, size_t count, mgi_spacing *spacing) {
+    size_t total = 0;
+    spacing->uneven = 0;
+    for (size_t i = 1; i < count; i++) {
+        if (!follows(stamps, i)) continue;
+        const double from = stamps[i - 1].time + mgi_clock_shift(spacing, stamps[i - 1].zone);
+        const double to = stamps[i].time + mgi_clock_shift(spacing, stamps[i].zone);
+        const size_t absent = mgi_count_absent(spacing, from, to);
+        spacing->uneven += absent > 0 || !mgi_is_open(spacing, to);
+        total = size_add(total, absent);
+    }
+    return total;
+}
+
+/* ---- Opening days and hours ---- */
+
+/* Marks the slots that had rows in the last weeks: in two of them, if there are enough to tell a habit from an
+ * exception. Returns how long the longest series is, in seconds. */
+static double mark_open_slots(const mgi_stamp *stamps, size_t count, mgi_spacing *spacing) {
+    bool seen[MGI_WEEK_SLOTS] = {0};
+    double end = 0, span = 0;
+    size_t previous = SIZE_MAX;
+    for (size_t i = count; i-- > 0;) {
+        if (i + 1 == count || !follows(stamps, i + 1)) end = stamps[i].time;
+        span = fmax(span, end - stamps[i].time);
+        const size_t slot = slot_of(spacing, local_time(stamps[i]));
+        const bool shares_slot = slot == previous && spacing->step < 60;
+        if (end - stamps[i].time >= WEEKS_OF_OPENING_HOURS * WEEK || shares_slot) continue;
+        spacing->open[slot] |= seen[slot];
+        seen[slot] = true;
+        previous = slot;
+    }
+    if (span < 4 * WEEK) memcpy(spacing->open, seen, sizeof seen);
+    return span;
+}
+
+/* Under two weeks of rows show only the hours that all days share, and whether a whole weekend was closed. */
+static void spread_over_days(mgi_spacing *spacing, double span) {
+    const size_t daily = spacing->slots / 7;
+    bool hours[MGI_WEEK_SLOTS / 7] = {0};
+    bool has_weekends = span < WEEK;
+    for (size_t slot = 0; slot < spacing->slots; slot++) {
+        hours[slot % daily] |= spacing->open[slot] || span < 2 * DAY;
+        has_weekends |= spacing->open[slot] && slot / daily >= SATURDAY;
+    }
+    for (size_t slot = 0; slot < spacing->slots; slot++) {
+        spacing->open[slot] = hours[slot % daily] && (has_weekends || slot / daily < SATURDAY);
+    }
+}
+
+/* Closed times are believed if they explain most gaps, as they do not in a table that is merely sparse. */
+static void find_opening_times(const mgi_stamp *stamps, size_t count, mgi_spacing *spacing) {
+    const double slot = fmax(spacing->step, 60);
+    if (spacing->step < 1 || fmod(DAY, slot) != 0 || spacing->uneven == 0) return;
+    const size_t uneven = spacing->uneven;
+    spacing->slots = (size_t)(WEEK / slot);
+    /* A row lies in the middle of its slot, so that it may come a little early or late. */
+    spacing->phase = spacing->step < 60 ? 0 : fmod(local_time(stamps[count - 1]), slot) - slot / 2;
+    const double span = mark_open_slots(stamps, count, spacing);
+    if (span < 2 * WEEK) spread_over_days(spacing, span);
+    if (memchr(spacing->open, true, spacing->slots)) walk(stamps, count, spacing);
+    if (spacing->uneven < uneven && 4 * spacing->uneven <= count) return;
+    spacing->slots = 0;
+    spacing->uneven = uneven;
+}
+
+/* ---- The step and the season ---- */
+
+/* The share of the steps that are whole multiples of `unit`, to within `slack` units. */
+static double share_of_multiples(const double *steps, size_t count, double unit, double slack) {
+    double multiples = 0;
+    for (size_t i = 0; i < count; i++) multiples += fabs(remainder(steps[i], unit)) <= slack * unit;
+    return multiples / (double)count;
+}
+
+/* The median step, unless so many rows are absent that it is a multiple of the true one. */
+static double usual_step(const double *sorted, size_t count, bool are_dates) {
+    const double median = sorted[(count - 1) / 2], small = sorted[count / 10];
+    if (small < 0.6 * median && share_of_multiples(sorted, count, small, 0.01) > 0.95) return small;
+    const bool skips_days = are_dates && median < WEEK && fmod(median, DAY) == 0;
+    return skips_days && share_of_multiples(sorted, count, median, 0.1) < 0.9 ? DAY : median;
+}
+
+/* The rows in a day if all open days have as many, and otherwise those in a week. */
+static size_t count_open_rows(const mgi_spacing *spacing) {
+    size_t days[7] = {0}, most = 0, week = 0;
+    for (size_t slot = 0; slot < spacing->slots; slot++) days[slot * 7 / spacing->slots] += spacing->open[slot];
+    for (size_t day = 0; day < 7; day++) most = size_max(most, days[day]), week += days[day];
+    return most > 1 && week % most == 0 ? most : week;
+}
+
+static size_t season_of(const mgi_spacing *spacing) {
+    if (spacing->months) return 12 % spacing->months == 0 ? 12 / (size_t)spacing->months : 1;
+    if (spacing->is_irregular || spacing->step < 60) return 0;
+    if (spacing->slots) return count_open_rows(spacing);
+    const double cycle = spacing->step < DAY ? DAY : spacing->step < WEEK ? WEEK : 52 * WEEK;
+    return fmod(cycle, spacing->step) == 0 ? (size_t)(cycle / spacing->step) : 0;
+}
+
+mgpt_status mgi_find_spacing(mgpt_context *context, const mgi_stamp *stamps, size_t count, bool are_dates,
+                             mgi_spacing *spacing) {
+    double *steps = mgpt_allocate(context, count, sizeof *steps);
+    if (!steps) return MGPT_ERROR_MEMORY;
+    size_t step_count = 0;
+    double span = 0;
+    for (size_t i = 1; i < count; i++) {
+        if (follows(stamps, i)) span += steps[step_count++] = stamps[i].time - stamps[i - 1].time;
+    }
+    mgi_sort_reals(steps, step_count);
+    *spacing = (mgi_spacing){.step = step_count ? usual_step(steps, step_count, are_dates) : 0};
+    const bool fits = step_count && share_of_multiples(steps, step_count, spacing->step, 0.25) >= 0.8;
+    mgpt_free(steps);
+    if (step_count == 0) return MGPT_OK;
+
+    if (are_dates && spacing->step >= 28 * DAY) find_months(stamps, count, spacing);
+    spacing->is_irregular = !fits && !spacing->months;
+    walk(stamps, count, spacing);
+    if (are_dates && span / spacing->step < SPAN_FOR_A_ROW * (double)count + SPARE_TIMES) {
+        find_opening_times(stamps, count, spacing);
+    }
+    spacing->is_irregular |=
+        walk(stamps, count, spacing) > size_add(size_multiply(TIMES_FOR_A_ROW, count), SPARE_TIMES);
+    if (spacing->is_irregular) spacing->uneven = count, spacing->slots = 0;
+    spacing->season = are_dates ? season_of(spacing) : 0;
+    return MGPT_OK;
+}
