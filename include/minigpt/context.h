@@ -1,5 +1,4 @@
-/* The context: a device, its threads, and the memory that everything made from it uses. Safe to share between threads.
- */
+/* The context: a device, its threads, and the memory of everything made from it. Threads may share one. */
 #ifndef MINIGPT_CONTEXT_H
 #define MINIGPT_CONTEXT_H
 
@@ -13,33 +12,38 @@ struct mgpt_layer_type;
 
 /** Where the library's memory comes from. Both functions may be called from any thread. */
 typedef struct mgpt_allocator {
-    void *(*allocate)(void *user, size_t bytes); /**< Aligned to 64 bytes, or NULL. `bytes` is a multiple of 64. */
-    void (*release)(void *user, void *memory, size_t bytes);
-    void *user;
+    /** Returns a block that is aligned to 64 bytes, or NULL. `bytes` is a multiple of 64. */
+    void *(*allocate)(void *user, size_t bytes);
+    void (*release)(void *user, void *memory, size_t bytes); /**< Frees a block, given its original size. */
+    void *user; /**< Passed to both functions. */
 } mgpt_allocator;
 
 typedef struct mgpt_context_options {
-    size_t threads;                        /**< Default: the cores that this process may use. At most 1,024. */
-    size_t memory_limit;                   /**< In bytes. Default: the machine's memory. */
-    mgpt_allocator allocator;              /**< Default: the system's. */
-    const struct mgpt_device_type *device; /**< Default: the CPU. */
-    size_t device_index;                   /**< Which device of that type. */
+    /** The number of threads, with the caller's; at most 1,024. Default: the cores that this process may use. */
+    size_t threads;
+    /** The most bytes that may be allocated at once. Default: the machine's memory, or a container's share of it. */
+    size_t memory_limit;
+    mgpt_allocator allocator;              /**< Where memory comes from. Default: the system's allocator. */
+    const struct mgpt_device_type *device; /**< The type of device to run on. Default: the CPU. */
+    size_t device_index;                   /**< Which device of that type, counted from 0. */
     /** The CPU's instruction set: "baseline", "avx2" or "avx512". Default: $MINIGPT_ISA, or the best there is. */
     const char *isa;
     /** The program's own layer types, which model files may then name. The array must outlive the context. */
     const struct mgpt_layer_type *const *layer_types;
-    size_t layer_type_count;
+    size_t layer_type_count; /**< The number of entries in `layer_types`. */
     MGPT_RESERVED;
 } mgpt_context_options;
 
 typedef struct mgpt_context_info {
-    const char *device;      /**< "cpu", or the name of another device type. */
-    const char *description; /**< For people: the instruction set and BLAS kernel, or the device's name. */
-    size_t threads;
-    bool runs_on_host;                                /**< Whether the threads are what does the work, as on the CPU. */
-    size_t memory_used, memory_peak, memory_limit;    /**< Bytes, in the allocator. */
-    const struct mgpt_layer_type *const *layer_types; /**< As in the options. */
-    size_t layer_type_count;
+    const char *device;      /**< The name of the device's type, such as "cpu". */
+    const char *description; /**< A line for people: the instruction set and BLAS kernel, or the device's name. */
+    size_t threads; /**< The number of threads, with the caller's. */
+    bool runs_on_host;                                /**< Whether those threads do the arithmetic, as on the CPU. */
+    size_t memory_used; /**< The bytes that are allocated now. */
+    size_t memory_peak; /**< The most bytes that have been allocated at once. */
+    size_t memory_limit;    /**< The most bytes that may be allocated at once. */
+    const struct mgpt_layer_type *const *layer_types; /**< The program's own layer types, from the options. */
+    size_t layer_type_count; /**< The number of entries in `layer_types`. */
     MGPT_RESERVED;
 } mgpt_context_info;
 

@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define MGPT_VERSION "0.1.0"
+#define MGPT_VERSION "0.2.0"
 
 #ifdef __cplusplus
 #define MGPT_BEGIN_DECLS extern "C" {

@@ -4,10 +4,10 @@
 
 #include <minigpt/context.h>
 
-/* Free `items` with mgpt_free. */
 typedef struct mgi_array {
-    void *items;
-    size_t count, capacity;
+    void *items; /* The elements, which move when the array grows. Free them with mgpt_free. */
+    size_t count; /* The number of elements in use. */
+    size_t capacity; /* The number of elements that there is room for. */
 } mgi_array;
 
 /* Makes room for `count` items of `size` bytes in all, at least doubling the array when it grows. */

@@ -1,5 +1,6 @@
 #include "core/context.h"
 
+#include "core/checks.h"
 #include "core/os.h"
 #include "core/sizes.h"
 
@@ -17,21 +18,23 @@ static mgpt_status fill_defaults(mgpt_context_options *options) {
     if (!options->threads) options->threads = size_min(mgi_os_cores(), MAX_THREADS);
     if (!options->memory_limit) options->memory_limit = mgi_os_memory();
     if (!options->allocator.allocate) options->allocator = (mgpt_allocator){mgi_os_allocate, mgi_os_release, NULL};
-    if (!options->device) options->device = mgpt_cpu_device();
-    MGPT_REQUIRE(options->device->size >= sizeof(mgpt_device_type), "a device's size must be sizeof(mgpt_device_type)");
     return MGPT_OK;
 }
 
-mgpt_status mgpt_context_create(const mgpt_context_options *options, mgpt_context **context) {
+mgpt_status mgi_context_create(const mgpt_context_options *options, mgpt_context **context) {
     MGPT_REQUIRE(context, "context is NULL");
-    mgpt_context_options chosen = options ? *options : (mgpt_context_options){0};
+    MGPT_TRY(MGI_CHECK_RESERVED(options));
+    mgpt_context_options chosen = *options;
+    mgpt_device_type device_type;
     MGPT_TRY(fill_defaults(&chosen));
+    MGPT_TRY(mgi_copy_vtable("the device type", chosen.device, &device_type, sizeof device_type));
 
     mgpt_context *self = chosen.allocator.allocate(chosen.allocator.user, CONTEXT_BYTES);
     if (!self) return MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory for a context");
-    *self = (mgpt_context){.options = chosen};
+    *self = (mgpt_context){.options = chosen, .device_type = device_type};
+    self->options.device = &self->device_type;
     mgpt_status status = mgi_pool_create(self, chosen.threads, &self->pool);
-    if (status == MGPT_OK) status = chosen.device->open(self, &self->options, &self->device);
+    if (status == MGPT_OK) status = device_type.open(self, &self->options, &self->device);
     if (status != MGPT_OK) {
         self->device = NULL;
         mgpt_context_destroy(self);

@@ -1,4 +1,5 @@
 /* A whole file in memory. */
+#include "core/array.h"
 #include "core/os.h"
 #include <minigpt/io.h>
 
@@ -12,18 +13,16 @@ struct mgpt_input {
 };
 
 static mgpt_status read_all(mgpt_context *context, const mgi_os_reader *reader, mgpt_input *input) {
-    size_t capacity = 0, count = 0;
+    mgi_array bytes = {0};
+    size_t count = 0;
+    /* One byte more than the file leaves room for the read that finds its end. */
+    size_t wanted = reader->size ? reader->size + 1 : FIRST_CAPACITY;
     do {
-        if (input->size == capacity) {
-            /* One byte more than the file leaves room for the read that finds its end. */
-            const size_t first = reader->size ? reader->size + 1 : FIRST_CAPACITY;
-            capacity = capacity ? 2 * capacity : first;
-            unsigned char *larger = mgpt_reallocate(context, input->data, capacity, 1);
-            if (!larger) return MGPT_ERROR_MEMORY;
-            input->data = larger;
-        }
-        MGPT_TRY(mgi_os_read(reader, input->data + input->size, capacity - input->size, &count));
+        MGPT_TRY(mgi_array_reserve(context, &bytes, wanted, 1));
+        input->data = bytes.items;
+        MGPT_TRY(mgi_os_read(reader, input->data + input->size, bytes.capacity - input->size, &count));
         input->size += count;
+        wanted = input->size + 1;
     } while (count > 0);
     return MGPT_OK;
 }
