@@ -41,23 +41,25 @@ add_library(minigpt_commands STATIC
 add_subdirectory(series)
 target_link_libraries(minigpt_commands PUBLIC minigpt_device_flag PkgConfig::cli_packages Iconv::Iconv ${MINIGPT_CSV_LIBRARY} m)
 
-add_executable(minigpt_cli main.c)
-target_link_libraries(minigpt_cli PRIVATE minigpt_commands)
-set_target_properties(minigpt_cli PROPERTIES OUTPUT_NAME minigpt)
-set(programs minigpt_cli)
+# minigpt_add_command(TARGET NAME SOURCE LIBRARY...): makes build/examples/NAME. The copy to install is linked apart,
+# since it looks for its libraries differently; see cmake/compiler.cmake.
+function(minigpt_add_command target name source)
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE minigpt_commands ${ARGN})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+  if(MINIGPT_INSTALL)
+    file(RELATIVE_PATH library_dir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+    add_executable(${target}_installed ${source})
+    target_link_libraries(${target}_installed PRIVATE minigpt_commands ${ARGN})
+    set_target_properties(${target}_installed PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY to_install
+      INSTALL_RPATH "$ORIGIN/${library_dir}" BUILD_WITH_INSTALL_RPATH ON)
+    install(TARGETS ${target}_installed)
+  endif()
+endfunction()
 
+minigpt_add_command(minigpt_cli minigpt main.c)
 if(TARGET minigpt_with_mpi)
-  add_executable(minigpt_mpi_cli mpi_main.c)
-  target_link_libraries(minigpt_mpi_cli PRIVATE minigpt_commands minigpt_with_mpi)
-  set_target_properties(minigpt_mpi_cli PROPERTIES OUTPUT_NAME minigpt-mpi)
-  list(APPEND programs minigpt_mpi_cli)
-endif()
-set_target_properties(${programs} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
-
-if(MINIGPT_INSTALL)
-  file(RELATIVE_PATH library_dir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_target_properties(${programs} PROPERTIES INSTALL_RPATH "$ORIGIN/${library_dir}")
-  install(TARGETS ${programs})
+  minigpt_add_command(minigpt_mpi_cli minigpt-mpi mpi_main.c minigpt_with_mpi)
 endif()
 
 # The command prints its own man page. A cross build cannot run it, and a sanitized one may not start.

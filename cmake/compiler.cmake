@@ -28,3 +28,11 @@ endif()
 if(MINIGPT_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
+
+# Programs in the build folder must use the library beside them, even when LD_LIBRARY_PATH leads to an installed copy.
+# The loader puts DT_RPATH before that variable, and the usual DT_RUNPATH after it.
+if(PROJECT_IS_TOP_LEVEL AND UNIX AND NOT APPLE)
+  set(is_program "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>")
+  set(is_for_build_folder "$<NOT:$<BOOL:$<TARGET_PROPERTY:BUILD_WITH_INSTALL_RPATH>>>")
+  add_link_options("$<$<AND:${is_program},${is_for_build_folder}>:LINKER:--disable-new-dtags>")
+endif()

@@ -6,7 +6,11 @@ endif()
 
 set(environment CC=${CMAKE_C_COMPILER} CMAKE=${CMAKE_COMMAND} CPACK=${CMAKE_CPACK_COMMAND}
   MINIGPT_BUILD=${PROJECT_BINARY_DIR} MINIGPT_LIBDIR=${CMAKE_INSTALL_LIBDIR})
-foreach(case Installed FromSource)
+foreach(case Installed Released FromSource)
   add_test(NAME package_${case} COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_package.py -v ${case})
   set_tests_properties(package_${case} PROPERTIES LABELS "package;native" ENVIRONMENT "${environment}" TIMEOUT 900)
 endforeach()
+set_property(TEST package_Released APPEND PROPERTY LABELS slow)
+
+add_test(NAME dependencies COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_dependencies.py -v)
+set_tests_properties(dependencies PROPERTIES LABELS "package;native" ENVIRONMENT "${environment}")

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import string
 import subprocess
 import sys
 import tempfile
@@ -13,6 +14,18 @@ from pathlib import Path
 SOURCE, BUILD = Path(__file__).resolve().parents[2], Path(os.environ["MINIGPT_BUILD"])
 CMAKE, CC, LIBDIR = os.environ["CMAKE"], os.environ["CC"], os.environ["MINIGPT_LIBDIR"]
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+RELEASE = "51a23e3"  # 0.1.0
+
+# It may lead to another installed copy of the library.
+os.environ.pop("LD_LIBRARY_PATH", None)
+
+
+def c_blocks(root):
+    return [
+        (page.name, block)
+        for page in [root / "README.md", *sorted(root.glob("docs/*.md"))]
+        for block in re.findall(r"^ *```c\n(.*?)^ *```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+    ]
 
 
 class Case(unittest.TestCase):
@@ -37,7 +50,7 @@ class Case(unittest.TestCase):
         return self.work / "build/consumer"
 
 
-class Installed(Case):
+class Packaged(Case):
     @classmethod
     def setUpClass(cls):
         folder = Path(tempfile.mkdtemp())
@@ -49,8 +62,31 @@ class Installed(Case):
         cls.libraries = cls.prefix / LIBDIR
 
     def flags(self, *options):
-        search = os.pathsep.join([str(self.libraries / "pkgconfig"), os.environ.get("PKG_CONFIG_PATH", "")])
-        return shlex.split(self.call("pkg-config", *options, "minigpt", PKG_CONFIG_PATH=search))
+        """Only our own .pc files are in sight, as on a machine without the dependencies' development packages."""
+        search = {"PKG_CONFIG_LIBDIR": self.libraries / "pkgconfig", "PKG_CONFIG_PATH": ""}
+        return shlex.split(self.call("pkg-config", *options, "minigpt", **search))
+
+    def compile_block(self, page, block):
+        """Says whether the block was a whole program, which is now a.out."""
+        optional = [name for name in ("opencl", "mpi") if f"<minigpt/{name}.h>" in block]
+        if not all((self.libraries / f"libminigpt-{name}.so").exists() for name in optional):
+            print(f"skipped a block of {page}: it needs {optional}, which this build lacks")
+            return False
+        (self.work / "block.c").write_text(block, "utf-8")
+        compiler = "mpicc" if "mpi" in optional else CC
+        flags = self.flags("--cflags", "--libs", *(f"minigpt-{name}" for name in optional))
+        is_program = "int main(" in block
+        link = ["-lm"] if is_program else ["-c", "-Wno-unused-command-line-argument"]
+        self.call(compiler, "-std=c11", *STRICT, "-Wno-unused-function", "block.c", *flags, *link)
+        return is_program
+
+
+class Installed(Packaged):
+    def test_programs_in_the_build_folder_ignore_an_installed_library(self):
+        for program in ("examples/minigpt", "examples/train_mlp", "tests/core/test_context"):
+            loaded = self.call("ldd", BUILD / program, LD_LIBRARY_PATH=self.libraries)
+            self.assertIn(f"{BUILD}/lib/libminigpt.so", loaded)
+            self.assertNotIn(str(self.libraries), loaded)
 
     def test_pkg_config_shared_and_then_ctypes(self):
         self.call(CC, "-std=c11", *STRICT, self.consumer / "main.c", *self.flags("--cflags", "--libs"))
@@ -103,10 +139,10 @@ class Installed(Case):
         self.assertEqual(exported - declared, set())
         self.assertEqual({name for name in declared - exported if not re.search("opencl|mpi", name)}, set())
 
-    def test_the_static_library_takes_only_mgpt_names(self):
+    def test_the_static_library_takes_only_its_two_prefixes(self):
         defined = self.symbols("--extern-only", "--defined-only", self.libraries / "libminigpt.a")
         self.assertIn("mgpt_train", defined)
-        self.assertEqual({name for name in defined if not name.startswith("mgpt_")}, set())
+        self.assertEqual({name for name in defined if not name.startswith(("mgpt_", "mgi_"))}, set())
 
     def test_the_library_never_prints_exits_or_aborts(self):
         used = self.symbols("--dynamic", "--undefined-only", self.libraries / "libminigpt.so")
@@ -133,23 +169,59 @@ class Installed(Case):
                 self.call(CC, "-std=c11", *STRICT, example, *self.flags("--cflags"), *link)
 
     def test_every_c_block_in_the_docs_compiles(self):
-        blocks = [
-            (page.name, block)
-            for page in [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
-            for block in re.findall(r"^ *```c\n(.*?)^ *```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
-        ]
+        blocks = c_blocks(SOURCE)
         self.assertTrue(blocks)
         for page, block in blocks:
             with self.subTest(page):
-                optional = [name for name in ("opencl", "mpi") if f"<minigpt/{name}.h>" in block]
-                if not all((self.libraries / f"libminigpt-{name}.so").exists() for name in optional):
-                    print(f"skipped a block of {page}: it needs {optional}, which this build lacks")
-                    continue
-                (self.work / "block.c").write_text(block, "utf-8")
-                compiler = "mpicc" if "mpi" in optional else CC
-                flags = self.flags("--cflags", "--libs", *(f"minigpt-{name}" for name in optional))
-                link = ["-lm"] if "int main(" in block else ["-c", "-Wno-unused-command-line-argument"]
-                self.call(compiler, "-std=c11", *STRICT, "-Wno-unused-function", "block.c", *flags, *link)
+                self.compile_block(page, block)
+
+
+class Released(Packaged):
+    """The programs of the last release, unchanged, against today's library."""
+
+    def setUp(self):
+        super().setUp()
+        archive = ["git", "-C", SOURCE, "archive", "-o", self.work / "old.tar", RELEASE, "README.md", "docs", "examples"]
+        if subprocess.run(archive, capture_output=True, check=False).returncode:
+            self.skipTest(f"this copy of the sources has no history that reaches {RELEASE}")
+        self.old = self.work / "old"
+        shutil.unpack_archive(self.work / "old.tar", self.old)
+        for name in ("book.txt", "input.txt"):
+            (self.work / name).write_text((self.old / "README.md").read_text("utf-8")[:1500] + string.printable[:95])
+        self.minigpt = self.prefix / "bin/minigpt"
+        self.call(self.minigpt, "train", "--data", "book.txt", "--steps", "2", "--out", "base.safetensors")
+
+    def run_program(self, *arguments):
+        return self.call("./a.out", *arguments, LD_LIBRARY_PATH=self.libraries)
+
+    def test_examples_compile_and_run(self):
+        self.call(self.minigpt, "export", self.old / "examples/villages.safetensors", "--format=c", "--out=names_model.c")
+        arguments = {
+            "finetune": ["base.safetensors", "book.txt", "tuned.safetensors", "2"],
+            "generate": ["base.safetensors"],
+            "train_gpt": ["book.txt", "--steps", "2"],
+            "train_mlp": ["book.txt", "--steps", "2"],
+        }
+        examples = sorted(self.old.glob("examples/*.c"))
+        self.assertEqual(len(examples), 8)
+        for example in examples:
+            with self.subTest(example.name):
+                flags = [*self.flags("--cflags", "--libs"), "-lm", "-pthread"]
+                self.call(CC, "-std=c11", *STRICT, example, "names_model.c", *flags)
+                self.assertTrue(self.run_program(*arguments.get(example.stem, [])))
+        script, library = self.old / "examples/generate.py", self.libraries / "libminigpt.so"
+        self.assertRegex(self.call(sys.executable, script, library, "base.safetensors", "one t"), r"\Aone t.")
+
+    def test_c_blocks_compile_and_the_programs_among_them_run(self):
+        blocks = c_blocks(self.old)
+        self.assertEqual(len(blocks), 15)
+        for page, block in blocks:
+            with self.subTest(page):
+                (self.work / "model.safetensors").unlink(missing_ok=True)
+                if "mgpt_language_model_open" in block:
+                    shutil.copy(self.work / "base.safetensors", self.work / "model.safetensors")
+                if self.compile_block(page, block):
+                    self.run_program()
 
 
 class FromSource(Case):
