@@ -15,7 +15,7 @@ typedef struct mgpt_allocator {
     /** Returns a block that is aligned to 64 bytes, or NULL. `bytes` is a multiple of 64. */
     void *(*allocate)(void *user, size_t bytes);
     void (*release)(void *user, void *memory, size_t bytes); /**< Frees a block, given its original size. */
-    void *user; /**< Passed to both functions. */
+    void *user;                                              /**< Passed to both functions. */
 } mgpt_allocator;
 
 typedef struct mgpt_context_options {
@@ -37,13 +37,13 @@ typedef struct mgpt_context_options {
 typedef struct mgpt_context_info {
     const char *device;      /**< The name of the device's type, such as "cpu". */
     const char *description; /**< A line for people: the instruction set and BLAS kernel, or the device's name. */
-    size_t threads; /**< The number of threads, with the caller's. */
-    bool runs_on_host;                                /**< Whether those threads do the arithmetic, as on the CPU. */
-    size_t memory_used; /**< The bytes that are allocated now. */
-    size_t memory_peak; /**< The most bytes that have been allocated at once. */
-    size_t memory_limit;    /**< The most bytes that may be allocated at once. */
+    size_t threads;          /**< The number of threads, with the caller's. */
+    bool runs_on_host;       /**< Whether those threads do the arithmetic, as on the CPU. */
+    size_t memory_used;      /**< The bytes that are allocated now. */
+    size_t memory_peak;      /**< The most bytes that have been allocated at once. */
+    size_t memory_limit;     /**< The most bytes that may be allocated at once. */
     const struct mgpt_layer_type *const *layer_types; /**< The program's own layer types, from the options. */
-    size_t layer_type_count; /**< The number of entries in `layer_types`. */
+    size_t layer_type_count;                          /**< The number of entries in `layer_types`. */
     MGPT_RESERVED;
 } mgpt_context_info;
 

@@ -5,8 +5,8 @@
 #include <minigpt/context.h>
 
 typedef struct mgi_array {
-    void *items; /* The elements, which move when the array grows. Free them with mgpt_free. */
-    size_t count; /* The number of elements in use. */
+    void *items;     /* The elements, which move when the array grows. Free them with mgpt_free. */
+    size_t count;    /* The number of elements in use. */
     size_t capacity; /* The number of elements that there is room for. */
 } mgi_array;
 

@@ -8,11 +8,11 @@
 #include <stdatomic.h>
 
 struct mgpt_context {
-    mgpt_context_options options; /* The caller's options, with the defaults filled in. */
-    mgpt_device_type device_type; /* A copy of the device's vtable, to which `options.device` points. */
+    mgpt_context_options options;           /* The caller's options, with the defaults filled in. */
+    mgpt_device_type device_type;           /* A copy of the device's vtable, to which `options.device` points. */
     atomic_size_t memory_used, memory_peak; /* The bytes that are allocated now, and the most that ever were. */
-    mgi_pool *pool; /* The threads. */
-    void *device; /* The state that the device's `open` made. */
+    mgi_pool *pool;                         /* The threads. */
+    void *device;                           /* The state that the device's `open` made. */
 };
 
 /* mgpt_context_create, for options that name their device. Core knows no device, so it cannot supply the default. */

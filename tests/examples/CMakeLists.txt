@@ -5,3 +5,8 @@ set_tests_properties(example_regression PROPERTIES PASS_REGULAR_EXPRESSION "held
 add_test(NAME example_custom_layer COMMAND custom_layer)
 set_tests_properties(example_custom_layer PROPERTIES
   PASS_REGULAR_EXPRESSION "gradients pass.*step 1000  loss 0\\.00[0-9][0-9]\n$")
+
+minigpt_add_test(example_trainers trainers.c)
+target_link_libraries(test_example_trainers PRIVATE test_shell)
+add_dependencies(test_example_trainers train_gpt train_mlp)
+set_tests_properties(example_trainers PROPERTIES LABELS native)
