@@ -20,7 +20,7 @@ const cli_shared_flag cli_shared_flags[] = {
     {CLI_THREADS,
      {"threads", "N", "CPU threads (default: one for each core)", CLI_FIELD(cli_call, threads), .maximum = 1024}},
     {CLI_DEVICE,
-     {"device", "NAME", "cpu, opencl or opencl:N, as `minigpt devices` lists them (default: cpu)",
+     {"device", "NAME", "cpu (the default), reference (plain loops, to debug), opencl or opencl:N",
       CLI_FIELD(cli_call, device)}},
     {0},
 };

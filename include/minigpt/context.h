@@ -18,6 +18,15 @@ typedef struct mgpt_allocator {
     void *user;                                              /**< Passed to both functions. */
 } mgpt_allocator;
 
+/** What a product of float32 tensors may round, for speed. Its sums and its result are float32 in every case. */
+typedef enum mgpt_precision {
+    /** Follows the weights. Float32 ones round nothing. Against bfloat16 or quantized ones, activations may be rounded
+     *  to bfloat16 or to 8 bits, and the KV cache is float16. */
+    MGPT_PRECISION_AUTO,
+    MGPT_PRECISION_F32, /**< Rounds no activation and no KV cache, whatever the weights hold. */
+    MGPT_PRECISION_BF16 /**< Also rounds float32 operands to bfloat16, in products and in attention. */
+} mgpt_precision;
+
 typedef struct mgpt_context_options {
     /** The number of threads, with the caller's; at most 1,024. Default: the cores that this process may use. */
     size_t threads;
@@ -30,7 +39,8 @@ typedef struct mgpt_context_options {
     const char *isa;
     /** The program's own layer types, which model files may then name. The array must outlive the context. */
     const struct mgpt_layer_type *const *layer_types;
-    size_t layer_type_count; /**< The number of entries in `layer_types`. */
+    size_t layer_type_count;  /**< The number of entries in `layer_types`. */
+    mgpt_precision precision; /**< The precision that every queue and stream of the context starts with. */
     MGPT_RESERVED;
 } mgpt_context_options;
 

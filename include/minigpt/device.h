@@ -9,36 +9,55 @@
 MGPT_BEGIN_DECLS
 
 struct mgpt_buffer {
-    mgpt_context *context;
-    size_t bytes;
-    void *handle;  /**< The device's own. On the CPU, the address. */
-    bool borrowed; /**< The memory is the caller's, and is never written. */
+    mgpt_context *context; /**< The context whose device holds the memory. */
+    size_t bytes;          /**< The size of the memory. */
+    void *handle;          /**< Belongs to the device. On one that runs on the host, it is the address. */
+    bool borrowed;         /**< The memory is the caller's, and is never written. */
 };
 
 struct mgpt_queue {
-    mgpt_context *context;
-    const struct mgpt_device_type *type;
-    void *device;
-    size_t threads;
-    void *handle; /**< The device's own. */
+    mgpt_context *context;               /**< The context that the queue was made from. */
+    const struct mgpt_device_type *type; /**< The device's functions. */
+    void *device;                        /**< What the device's `open` gave. */
+    size_t threads;                      /**< The most threads that one operation may use. */
+    void *handle;                        /**< Belongs to the device. */
+    mgpt_precision precision;            /**< Says what attention may round. A device is free to round less. */
 };
 
 enum { MGPT_RING_BLOCK = 64 };
 
-/** One attention layer's past in one stream. Element n of the stream lies in slot n mod `slots`. Slots are stored in
- *  blocks, transposed, so that vectors run along them: component i of head h in slot s is element
- *  ((h·blocks + s / MGPT_RING_BLOCK)·head_size + i, s mod MGPT_RING_BLOCK). */
+/** The KV cache of one attention layer in one stream, as a ring buffer: element n of the stream lies in slot
+ *  n mod `slots`. Slots are stored in blocks, transposed, so that vectors run along them: component i of head h in
+ *  slot s is element ((h·blocks + s / MGPT_RING_BLOCK)·head_size + i, s mod MGPT_RING_BLOCK).
+ *
+ *  A cache wraps only in a call of one row, and only if it has no more slots than the attention's window. */
 typedef struct mgpt_ring {
-    mgpt_tensor keys, values; /**< (kv_heads·blocks·head_size, MGPT_RING_BLOCK) */
-    size_t slots, blocks;
-    uint64_t seen; /**< Elements committed. A call of several rows never wraps: seen + length ≤ slots. */
+    /** Each is (kv_heads·blocks·head_size, MGPT_RING_BLOCK). On a device that runs on the host they may be float16. */
+    mgpt_tensor keys, values;
+    size_t slots, blocks; /**< The elements that it holds, and the blocks that those take. */
+    uint64_t seen;        /**< The elements committed so far. mgpt_stream_ring fills it in. */
 } mgpt_ring;
 
+/** All that an operation knows of a stream. Every mgpt_stream starts with one. */
+typedef struct mgpt_stream_view {
+    uint64_t position; /**< The position of the next element, for RoPE. */
+    uint64_t seen;     /**< The elements committed since the stream was made or reset. */
+    mgpt_ring *rings;  /**< One KV cache for each attention layer. */
+    size_t ring_count; /**< The length of `rings`. */
+} mgpt_stream_view;
+
+static inline const mgpt_stream_view *mgpt_view_of_stream(const mgpt_stream *stream) {
+    return (const mgpt_stream_view *)(const void *)stream;
+}
+
+/** One of a stream's KV caches. It has no slots if the stream has no such cache. */
 MGPT_API mgpt_ring mgpt_stream_ring(const mgpt_stream *stream, size_t ring);
 
+/** An operation may return before its work is done. The device then keeps the order that tensor.h promises: work
+ *  starts after all work that was handed over before it, on any queue of the context. */
 typedef struct mgpt_device_type {
-    size_t size; /**< sizeof(mgpt_device_type) */
-    const char *name;
+    size_t size;       /**< Set it to sizeof(mgpt_device_type). Members that a later version adds are then NULL. */
+    const char *name;  /**< Names the device in messages and in mgpt_context_info. */
     bool runs_on_host; /**< Whether queues on different threads work at the same time, each on its caller's core. */
 
     mgpt_status (*open)(mgpt_context *context, const mgpt_context_options *options, void **device);
@@ -87,6 +106,10 @@ typedef struct mgpt_device_type {
 
 /** The default device. */
 MGPT_API const mgpt_device_type *mgpt_cpu_device(void);
+
+/** Every operation as plain loops, in float32 or float64. It is slow: use it to step through a model in a debugger,
+ *  and to test another device against. */
+MGPT_API const mgpt_device_type *mgpt_reference_device(void);
 
 MGPT_END_DECLS
 

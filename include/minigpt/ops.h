@@ -1,4 +1,5 @@
-/* The operations that layers and optimizers are written with. Every device implements all of them.
+/* The operations that layers and optimizers are written with. Every device implements all of them, and
+ * lib/devices/reference has each as plain loops.
  *
  * Each checks its shapes. One whose result is the absent tensor does nothing, so the gradient of a frozen parameter,
  * or of an input that needs none, costs nothing. A result may be the very tensor of an operand, except in products
@@ -12,12 +13,14 @@ MGPT_BEGIN_DECLS
 
 typedef struct mgpt_stream mgpt_stream;
 
-/** c = alpha·a·b + beta·c + bias. `a` and `b` may be transposed; `b` may hold bfloat16 or Q8_0 weights.
+/** c = alpha·a·b + beta·c + bias. `a` and `b` may be transposed; `b` may hold bfloat16 or quantized weights.
  *  With a beta of 0, c is not read. */
 typedef struct mgpt_product {
-    mgpt_tensor a, b, c;
-    mgpt_tensor bias; /**< One row, or absent. */
-    double alpha, beta;
+    mgpt_tensor a, b, c; /**< Their shapes are (m, k), (k, n) and (m, n). */
+    mgpt_tensor bias;    /**< Is added to every row of c. It has one row, or is absent. */
+    double alpha, beta;  /**< Scale the product, and what c held before. */
+    /** Says what this product may round. MGPT_PRECISION_AUTO leaves that to the queue. */
+    mgpt_precision precision;
 } mgpt_product;
 
 MGPT_API mgpt_status mgpt_multiply(mgpt_queue *queue, const mgpt_product *product);
@@ -62,7 +65,7 @@ MGPT_API mgpt_status mgpt_activate_gradient(mgpt_queue *queue, mgpt_activation f
 
 /** Which elements to drop. Row r of a tensor draws from `key` and `first_row + r`. */
 typedef struct mgpt_noise {
-    uint64_t key, first_row;
+    uint64_t key, first_row; /**< The seed of the masks, and the number of the first row in the whole batch. */
 } mgpt_noise;
 
 /** y = 0 with the given probability, and x / (1 − probability) otherwise. */
@@ -70,12 +73,12 @@ MGPT_API mgpt_status mgpt_drop(mgpt_queue *queue, double probability, mgpt_noise
 
 /** x̂ = (x − mean) / √(variance + epsilon), over each of `groups` equal parts of a row. */
 typedef struct mgpt_normalization {
-    mgpt_tensor x;
-    mgpt_tensor gain, bias; /**< One row as wide as x, or absent. */
+    mgpt_tensor x;          /**< The input of the forward pass. */
+    mgpt_tensor gain, bias; /**< Each is one row as wide as x, or absent. */
     mgpt_tensor statistics; /**< (rows, 2·groups): each mean and 1/deviation, from mgpt_normalize for the others. */
-    size_t groups;
-    double epsilon;
-    bool centred; /**< False takes the mean as 0, which is RMSNorm. */
+    size_t groups;          /**< Is 1 for a whole row, or the number of heads for QK-norm. */
+    double epsilon;         /**< Is added to the variance, so that a constant row is not divided by 0. */
+    bool centred;           /**< False takes the mean as 0, which is RMSNorm. */
 } mgpt_normalization;
 
 /** y = x̂ ⊙ gain + bias */
@@ -91,33 +94,34 @@ MGPT_API mgpt_status mgpt_add_gain_gradient(mgpt_queue *queue, const mgpt_normal
 
 /** How the rows of a batch form sequences: `count` of them, one after another, of `length` rows each. */
 typedef struct mgpt_sequences {
-    size_t count, length;
-    mgpt_stream *const *streams; /**< The past of each sequence; NULL if they all start at position 0. */
+    size_t count, length;        /**< The number of sequences, and of rows in each. */
+    mgpt_stream *const *streams; /**< The KV cache of each sequence; NULL if they all start at position 0. */
 } mgpt_sequences;
 
 enum { MGPT_MAX_HEAD_SIZE = 512, MGPT_MAX_RING_SLOTS = 65536 };
 
-/** Turns elements i and i + head_size/2 of every head by the angle position · base^(−2i/head_size). */
+/** Rotary positions (RoPE): turns elements i and i + head_size/2 of every head by the angle position ·
+ * base^(−2i/head_size). */
 typedef struct mgpt_rotation {
-    mgpt_sequences sequences;
-    size_t head_size;
-    double base;
-    bool backwards; /**< The opposite angle, which gives the gradient. */
+    mgpt_sequences sequences; /**< Gives the position of each row. */
+    size_t head_size;         /**< The elements in each head, an even number. */
+    double base;              /**< Sets the frequencies; Hugging Face calls it rope_theta. */
+    bool backwards;           /**< The opposite angle, which gives the gradient. */
 } mgpt_rotation;
 
 MGPT_API mgpt_status mgpt_rotate(mgpt_queue *queue, const mgpt_rotation *rotation, mgpt_tensor x, mgpt_tensor y);
 
 /** Causal attention: for each head, output = softmax(q·kᵀ / √head_size)·v, where a row sees itself and the
- *  `window` − 1 rows before it. With streams, k and v are first written to each stream's ring, and q attends to that.
- */
+ *  `window` − 1 rows before it. With streams, k and v are first written to each stream's KV cache, and q attends to
+ *  that. */
 typedef struct mgpt_attention {
-    mgpt_sequences sequences;
-    mgpt_tensor q, output; /**< (rows, heads·head_size) */
-    mgpt_tensor k, v;      /**< (rows, kv_heads·head_size); consecutive heads of q share one. */
-    mgpt_tensor log_sums;  /**< (rows, heads): log Σ exp(score), from which the gradient rebuilds the softmax. */
-    size_t head_size;
-    size_t window; /**< 0 for no limit. */
-    size_t ring;   /**< Which ring of the streams, from mgpt_declare_ring. */
+    mgpt_sequences sequences; /**< Says which rows belong together, and gives their KV caches. */
+    mgpt_tensor q, output;    /**< The queries and the result, each (rows, heads·head_size). */
+    mgpt_tensor k, v;         /**< Each is (rows, kv_heads·head_size); consecutive heads of q share one (GQA). */
+    mgpt_tensor log_sums;     /**< (rows, heads): log Σ exp(score), from which the gradient rebuilds the softmax. */
+    size_t head_size;         /**< The elements in each head. */
+    size_t window;            /**< The most rows that a row sees (a sliding window), or 0 for no limit. */
+    size_t ring;              /**< Picks this layer's KV cache in each stream. It comes from mgpt_declare_ring. */
 } mgpt_attention;
 
 MGPT_API mgpt_status mgpt_attend(mgpt_queue *queue, const mgpt_attention *attention);
@@ -150,8 +154,8 @@ MGPT_API mgpt_status mgpt_score(mgpt_queue *queue, mgpt_loss loss, mgpt_tensor y
 /** With g = gradient_scale·gradient:  mean = beta1·mean + (1 − beta1)·g,  square = beta2·square + (1 − beta2)·g²,
  *  weight = keep·weight − rate·mean / (√square + epsilon),  gradient = 0.  No tensor has gaps between its rows. */
 typedef struct mgpt_adam_update {
-    mgpt_tensor weight, gradient, mean, square;
-    double gradient_scale, beta1, beta2, epsilon, rate, keep;
+    mgpt_tensor weight, gradient, mean, square;               /**< All four have one shape, and all are written. */
+    double gradient_scale, beta1, beta2, epsilon, rate, keep; /**< `rate` and `epsilon` include the bias correction. */
 } mgpt_adam_update;
 
 MGPT_API mgpt_status mgpt_apply_adam(mgpt_queue *queue, const mgpt_adam_update *update);

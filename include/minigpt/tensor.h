@@ -7,12 +7,13 @@
 MGPT_BEGIN_DECLS
 
 typedef enum mgpt_dtype {
-    MGPT_F32,
-    MGPT_F64,  /**< For the gradient check. */
-    MGPT_I32,  /**< Ids. */
-    MGPT_BF16, /**< This and Q8_0 hold weights that are not being trained. */
-    MGPT_F16,  /**< Only for conversion. */
-    MGPT_Q8_0  /**< Blocks of MGPT_Q8_BLOCK values along a row: a float16 scale, then one int8 for each. */
+    MGPT_F32,  /**< What models compute in. */
+    MGPT_F64,  /**< What the gradient check computes in. */
+    MGPT_I32,  /**< Holds ids. */
+    MGPT_BF16, /**< This and the quantized types hold weights that are not being trained. */
+    MGPT_F16,  /**< Holds a 16-bit KV cache. Weights are converted from it. */
+    MGPT_Q8_0, /**< Quantized in blocks of MGPT_Q8_BLOCK values along a row: a float16 scale, then an int8 for each. */
+    MGPT_Q4_0  /**< The same blocks with four bits for each value, laid out as in GGUF. */
 } mgpt_dtype;
 
 enum { MGPT_Q8_BLOCK = 32 };
@@ -30,9 +31,9 @@ typedef struct mgpt_buffer mgpt_buffer;
 /** A matrix over a buffer; it owns nothing. Element (row, col) is at `offset + row · stride + col`.
  *  The zero value is the absent tensor. */
 typedef struct mgpt_tensor {
-    mgpt_buffer *buffer;
-    size_t offset, rows, cols, stride;
-    mgpt_dtype dtype;
+    mgpt_buffer *buffer;               /**< The memory that holds the elements, or NULL if the tensor is absent. */
+    size_t offset, rows, cols, stride; /**< All four count elements, not bytes. */
+    mgpt_dtype dtype;                  /**< The type of every element. */
     bool transposed; /**< Element (row, col) is at `offset + col · stride + row`. Only for operands of a product. */
 } mgpt_tensor;
 
@@ -84,9 +85,9 @@ typedef enum mgpt_access { MGPT_READ = 1, MGPT_WRITE = 2, MGPT_READ_WRITE = 3 } 
 
 /** A tensor in host memory, for arithmetic that no operation covers. */
 typedef struct mgpt_view {
-    void *data;
-    mgpt_tensor tensor;
-    mgpt_access access;
+    void *data;         /**< The address of the tensor's first element. */
+    mgpt_tensor tensor; /**< The tensor that was mapped, which gives the shape and the stride. */
+    mgpt_access access; /**< What the caller said that it would do with the elements. */
 } mgpt_view;
 
 /** Brings a tensor to host memory until mgpt_unmap; on the CPU this costs nothing. */
@@ -108,12 +109,17 @@ static inline void mgpt_set(mgpt_view view, size_t row, size_t col, double value
     }
 }
 
-/** Runs operations in order, for one thread at a time. */
+/** Runs operations in order, for one thread at a time. Work is also ordered between the queues of one context: an
+ *  operation, or mgpt_map, sees the result of every operation whose call has returned, on whichever queue. Calls that
+ *  overlap in time must not write what the other reads or writes. */
 typedef struct mgpt_queue mgpt_queue;
 
 /** Each operation is split over at most `threads` of the context's threads; 0 means all of them. */
 MGPT_API mgpt_status mgpt_queue_create(mgpt_context *context, size_t threads, mgpt_queue **queue);
 MGPT_API void mgpt_queue_destroy(mgpt_queue *queue);
+
+/** Sets the precision of the queue's products and attention. A new queue has the context's. */
+MGPT_API mgpt_status mgpt_queue_set_precision(mgpt_queue *queue, mgpt_precision precision);
 
 MGPT_END_DECLS
 

@@ -1,8 +1,10 @@
 #include "core/context.h"
 
 #include "core/checks.h"
+#include "core/operations.h"
 #include "core/os.h"
 #include "core/sizes.h"
+#include "core/tensor.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -15,6 +17,7 @@ static mgpt_status fill_defaults(mgpt_context_options *options) {
                  "an allocator needs both `allocate` and `release`");
     MGPT_REQUIRE(options->layer_types || !options->layer_type_count, "layer_types is NULL, but layer_type_count is %zu",
                  options->layer_type_count);
+    MGPT_TRY(mgi_check_precision(options->precision));
     if (!options->threads) options->threads = size_min(mgi_os_cores(), MAX_THREADS);
     if (!options->memory_limit) options->memory_limit = mgi_os_memory();
     if (!options->allocator.allocate) options->allocator = (mgpt_allocator){mgi_os_allocate, mgi_os_release, NULL};
@@ -28,6 +31,7 @@ mgpt_status mgi_context_create(const mgpt_context_options *options, mgpt_context
     mgpt_device_type device_type;
     MGPT_TRY(fill_defaults(&chosen));
     MGPT_TRY(mgi_copy_vtable("the device type", chosen.device, &device_type, sizeof device_type));
+    MGPT_TRY(mgi_check_device_type(&device_type));
 
     mgpt_context *self = chosen.allocator.allocate(chosen.allocator.user, CONTEXT_BYTES);
     if (!self) return MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory for a context");

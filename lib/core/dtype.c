@@ -1,91 +1,172 @@
 #include "core/dtype.h"
 
 #include "core/sizes.h"
+#include "core/vec.h"
 
 #include <fenv.h>
 
-enum { CHUNK = 8 * MGPT_Q8_BLOCK };
+enum { BLOCK = MGPT_Q8_BLOCK, CHUNK = 8 * BLOCK };
 
-const char *mgpt_dtype_name(mgpt_dtype dtype) {
-    static const char *const names[] = {"float32", "float64", "int32", "bfloat16", "float16", "Q8_0"};
-    return (size_t)dtype <= MGPT_Q8_0 ? names[dtype] : "unknown";
+static void f32_to_floats(const void *stored, float *values, size_t count) { memcpy(values, stored, 4 * count); }
+static void f32_from_floats(const float *values, void *stored, size_t count) { memcpy(stored, values, 4 * count); }
+
+static void f64_to_floats(const void *stored, float *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        double value;
+        memcpy(&value, (const char *)stored + i * sizeof value, sizeof value);
+        values[i] = (float)value;
+    }
 }
+
+static void f64_from_floats(const float *values, void *stored, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        memcpy((char *)stored + i * sizeof(double), &(double){values[i]}, sizeof(double));
+}
+
+static uint16_t read_half(const void *stored, size_t index) {
+    uint16_t half;
+    memcpy(&half, (const char *)stored + index * sizeof half, sizeof half);
+    return half;
+}
+
+static void write_half(void *stored, size_t index, uint16_t half) {
+    memcpy((char *)stored + index * sizeof half, &half, sizeof half);
+}
+
+static void bf16_to_floats(const void *stored, float *values, size_t count) {
+    for (size_t i = 0; i < count; i++) values[i] = float_from_bf16(read_half(stored, i));
+}
+
+static void bf16_from_floats(const float *values, void *stored, size_t count) {
+    for (size_t i = 0; i < count; i++) write_half(stored, i, bf16_from_float(values[i]));
+}
+
+static void f16_to_floats(const void *stored, float *values, size_t count) {
+    for (size_t i = 0; i < count; i++) values[i] = float_from_f16(read_half(stored, i));
+}
+
+static void f16_from_floats(const float *values, void *stored, size_t count) {
+    for (size_t i = 0; i < count; i++) write_half(stored, i, f16_from_float(values[i]));
+}
+
+/* The value of a block that is furthest from 0, or NaN unless all are finite. */
+static float extreme_of(const float *values) {
+    vec high = {0}, low = {0}, check = {0};
+    for (size_t i = 0; i < BLOCK; i += LANES) {
+        const vec x = load(values + i, LANES);
+        high = at_least(x, high), low = at_least(-x, low), check += x * 0;
+    }
+    const float above = vec_largest(high), below = vec_largest(low);
+    return (above > below ? above : -below) + vec_sum(check);
+}
+
+/* The nearest whole numbers of steps, from `lowest` to `highest`. */
+FORMULA ivec count_steps(vec x, float step, float lowest, float highest) {
+    return vec_round(at_most(at_least(x / step, splat(lowest)), splat(highest)));
+}
+
+static void q8_to_floats(const void *stored, float *values, size_t count) {
+    for (size_t b = 0; b < count / BLOCK; b++, values += BLOCK) {
+        q8_block block;
+        memcpy(&block, (const char *)stored + b * sizeof block, sizeof block);
+        const float scale = float_from_f16(block.scale);
+        for (size_t i = 0; i < BLOCK; i++) values[i] = scale * (float)block.values[i];
+    }
+}
+
+static void q8_from_floats(const float *values, void *stored, size_t count) {
+    for (size_t b = 0; b < count / BLOCK; b++, values += BLOCK) {
+        q8_block block = {.scale = f16_from_float(fabsf(extreme_of(values)) / 127)};
+        const float scale = float_from_f16(block.scale);
+        for (size_t i = 0; i < BLOCK && scale != 0 && isfinite(scale); i += LANES) {
+            const ivec steps = count_steps(load(values + i, LANES), scale, -127, 127);
+            for (size_t lane = 0; lane < LANES; lane++) block.values[i + lane] = (int8_t)steps[lane];
+        }
+        memcpy((char *)stored + b * sizeof block, &block, sizeof block);
+    }
+}
+
+static void q4_to_floats(const void *stored, float *values, size_t count) {
+    for (size_t b = 0; b < count / BLOCK; b++, values += BLOCK) {
+        q4_block block;
+        memcpy(&block, (const char *)stored + b * sizeof block, sizeof block);
+        const float scale = float_from_f16(block.scale);
+        for (size_t i = 0; i < BLOCK / 2; i++) {
+            values[i] = scale * (float)((block.nibbles[i] & 15) - 8);
+            values[i + BLOCK / 2] = scale * (float)((block.nibbles[i] >> 4) - 8);
+        }
+    }
+}
+
+/* With only 16 levels, the scale that puts the extreme value at −8 is seldom the best. This rounds the block at
+ * several scales near that one, fits each by least squares, and keeps the one that leaves the least error. */
+static float choose_q4_scale(const float *values) {
+    static const float extreme_steps[] = {-8, -7, -7.5F, -8.4F, -8.8F};
+    const float extreme = extreme_of(values);
+    float best = extreme / -8, best_fit = 0;
+    if (f16_from_float(fabsf(best)) == 0 || !isfinite(best)) return best;
+    for (size_t trial = 0; trial < sizeof extreme_steps / sizeof *extreme_steps; trial++) {
+        vec products = {0}, squares = {0};
+        for (size_t i = 0; i < BLOCK; i += LANES) {
+            const vec x = load(values + i, LANES);
+            const vec steps = __builtin_convertvector(count_steps(x, extreme / extreme_steps[trial], -8, 7), vec);
+            products += x * steps, squares += steps * steps;
+        }
+        const float product = vec_sum(products), scale = product / vec_sum(squares); /* The error is Σx² − fit. */
+        if (scale * product > best_fit) best = scale, best_fit = scale * product;
+    }
+    return best;
+}
+
+static void q4_from_floats(const float *values, void *stored, size_t count) {
+    for (size_t b = 0; b < count / BLOCK; b++, values += BLOCK) {
+        q4_block block = {.scale = f16_from_float(choose_q4_scale(values))};
+        const float scale = float_from_f16(block.scale);
+        memset(block.nibbles, 0x88, sizeof block.nibbles);
+        for (size_t i = 0; i < BLOCK / 2 && scale != 0 && isfinite(scale); i += LANES) {
+            const ivec low = count_steps(load(values + i, LANES), scale, -8, 7) + 8;
+            const ivec both = low | (count_steps(load(values + i + BLOCK / 2, LANES), scale, -8, 7) + 8) << 4;
+            for (size_t lane = 0; lane < LANES; lane++) block.nibbles[i + lane] = (uint8_t)both[lane];
+        }
+        memcpy((char *)stored + b * sizeof block, &block, sizeof block);
+    }
+}
+
+static const mgi_element_type TYPES[] = {
+    [MGPT_F32] = {"float32", 1, 4, false, "F32", 0, 0, f32_to_floats, f32_from_floats},
+    [MGPT_F64] = {"float64", 1, 8, false, "F64", 28, -1, f64_to_floats, f64_from_floats},
+    [MGPT_I32] = {"int32", 1, 4, false, "I32", 26, -1, NULL, NULL},
+    [MGPT_BF16] = {"bfloat16", 1, 2, true, "BF16", 30, 32, bf16_to_floats, bf16_from_floats},
+    [MGPT_F16] = {"float16", 1, 2, false, "F16", 1, 1, f16_to_floats, f16_from_floats},
+    [MGPT_Q8_0] = {"Q8_0", BLOCK, sizeof(q8_block), true, "U8", 8, 7, q8_to_floats, q8_from_floats},
+    [MGPT_Q4_0] = {"Q4_0", BLOCK, sizeof(q4_block), true, "U8", 2, 2, q4_to_floats, q4_from_floats},
+};
+
+const mgi_element_type *mgi_element_type_of(mgpt_dtype dtype) {
+    return (size_t)dtype < sizeof TYPES / sizeof *TYPES ? &TYPES[dtype] : NULL;
+}
+
+const char *mgpt_dtype_name(mgpt_dtype dtype) { return mgi_element_type_of(dtype) ? TYPES[dtype].name : "unknown"; }
 
 size_t mgpt_dtype_bytes(mgpt_dtype dtype, size_t count) {
-    if (dtype == MGPT_Q8_0) return size_multiply(size_divide_up(count, MGPT_Q8_BLOCK), sizeof(q8_block));
-    return size_multiply(count, dtype == MGPT_F64 ? 8 : dtype == MGPT_BF16 || dtype == MGPT_F16 ? 2 : 4);
+    const mgi_element_type *type = mgi_element_type_of(dtype);
+    if (!type) return SIZE_MAX;
+    return size_multiply(type->block == 1 ? count : size_divide_up(count, type->block), type->block_bytes);
 }
 
-static uint32_t bits_of(float value) {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-/* Drops the low `shift` bits, rounding to the nearest and ties to even. */
-static uint32_t round_off(uint32_t bits, unsigned shift) {
-    return (bits + (1U << (shift - 1)) - 1 + (bits >> shift & 1)) >> shift;
-}
-
-static uint16_t bf16_from_float(float value) { return isnan(value) ? 0x7FC0 : (uint16_t)round_off(bits_of(value), 16); }
-
-static uint16_t f16_from_float(float value) {
-    const float size = fabsf(value);
-    const uint32_t magnitude = isnan(value)      ? 0x7E00
-                               : size >= 65520   ? 0x7C00
-                               : size < 0x1p-14F ? (uint32_t)rintf(size * 0x1p24F)
-                                                 : round_off(bits_of(size) - (112U << 23), 13);
-    return (uint16_t)((bits_of(value) >> 16 & 0x8000) | magnitude);
-}
-
-static q8_block quantize(const float *values) {
-    float largest = 0, check = 0;
-    for (size_t i = 0; i < MGPT_Q8_BLOCK; i++) {
-        largest = fabsf(values[i]) > largest ? fabsf(values[i]) : largest;
-        check += values[i] * 0; /* NaN unless every value is finite. */
-    }
-    q8_block block = {.scale = f16_from_float(largest / 127 + check)};
-    const float scale = float_from_f16(block.scale);
-    if (scale == 0 || !isfinite(scale)) return block;
-    for (size_t i = 0; i < MGPT_Q8_BLOCK; i++) {
-        const float steps = values[i] / scale, held = steps > 127 ? 127 : steps < -127 ? -127 : steps;
-        block.values[i] = (int8_t)(held + copysignf(0.5F, held));
-    }
-    return block;
-}
-
-/* Up to CHUNK elements of any real type, aligned. */
-typedef union chunk {
-    float f32[CHUNK];
-    double f64[CHUNK];
-    uint16_t half[CHUNK];
-    q8_block q8[CHUNK / MGPT_Q8_BLOCK];
-} chunk;
-
-static void widen(mgpt_dtype from, const chunk *in, float *restrict out, size_t count) {
-    if (from == MGPT_F32) memcpy(out, in->f32, count * sizeof *out);
-    for (size_t i = 0; from == MGPT_F64 && i < count; i++) out[i] = (float)in->f64[i];
-    for (size_t i = 0; from == MGPT_BF16 && i < count; i++) out[i] = float_from_bits((uint32_t)in->half[i] << 16);
-    for (size_t i = 0; from == MGPT_F16 && i < count; i++) out[i] = float_from_f16(in->half[i]);
-    for (size_t i = 0; from == MGPT_Q8_0 && i < count; i++) {
-        const q8_block *block = &in->q8[i / MGPT_Q8_BLOCK];
-        out[i] = float_from_f16(block->scale) * (float)block->values[i % MGPT_Q8_BLOCK];
-    }
-}
-
-static void narrow(mgpt_dtype to, const float *restrict in, chunk *out, size_t count) {
-    if (to == MGPT_F32) memcpy(out->f32, in, count * sizeof *in);
-    for (size_t i = 0; to == MGPT_F64 && i < count; i++) out->f64[i] = in[i];
-    for (size_t i = 0; to == MGPT_BF16 && i < count; i++) out->half[i] = bf16_from_float(in[i]);
-    for (size_t i = 0; to == MGPT_F16 && i < count; i++) out->half[i] = f16_from_float(in[i]);
-    for (size_t i = 0; to == MGPT_Q8_0 && i < count / MGPT_Q8_BLOCK; i++) out->q8[i] = quantize(in + i * MGPT_Q8_BLOCK);
+mgpt_status mgi_check_blocks(mgpt_dtype dtype, size_t count) {
+    const mgi_element_type *type = mgi_element_type_of(dtype);
+    MGPT_REQUIRE(type, "dtype %d is unknown", (int)dtype);
+    MGPT_REQUIRE(count % type->block == 0, "a %s row holds a multiple of %zu values, not %zu", type->name, type->block,
+                 count);
+    return MGPT_OK;
 }
 
 mgpt_status mgpt_convert(mgpt_dtype from, const void *source, mgpt_dtype to, void *target, size_t count) {
-    MGPT_REQUIRE(from != MGPT_I32 && to != MGPT_I32 && (size_t)from <= MGPT_Q8_0 && (size_t)to <= MGPT_Q8_0,
-                 "cannot convert %s to %s: both must be real types", mgpt_dtype_name(from), mgpt_dtype_name(to));
-    MGPT_REQUIRE((from != MGPT_Q8_0 && to != MGPT_Q8_0) || count % MGPT_Q8_BLOCK == 0,
-                 "Q8_0 holds multiples of %d values, not %zu", MGPT_Q8_BLOCK, count);
+    MGPT_TRY(mgi_check_blocks(from, count));
+    MGPT_TRY(mgi_check_blocks(to, count));
+    MGPT_REQUIRE(TYPES[from].to_floats && TYPES[to].from_floats, "cannot convert %s to %s: both must be real types",
+                 TYPES[from].name, TYPES[to].name);
     if (count == 0) return MGPT_OK;
     MGPT_REQUIRE(source && target, "source or target is NULL");
     if (from == to) {
@@ -94,14 +175,12 @@ mgpt_status mgpt_convert(mgpt_dtype from, const void *source, mgpt_dtype to, voi
     }
     fenv_t host;
     feholdexcept(&host); /* Values may overflow or be NaN, and the host may trap that. */
-    chunk stored = {0};
-    float values[CHUNK] = {0};
+    fesetround(FE_TONEAREST);
+    float values[CHUNK];
     for (size_t done = 0; done < count; done += CHUNK) {
         const size_t now = size_min(CHUNK, count - done);
-        memcpy(&stored, (const char *)source + mgpt_dtype_bytes(from, done), mgpt_dtype_bytes(from, now));
-        widen(from, &stored, values, now);
-        narrow(to, values, &stored, now);
-        memcpy((char *)target + mgpt_dtype_bytes(to, done), &stored, mgpt_dtype_bytes(to, now));
+        TYPES[from].to_floats((const char *)source + mgpt_dtype_bytes(from, done), values, now);
+        TYPES[to].from_floats(values, (char *)target + mgpt_dtype_bytes(to, done), now);
     }
     fesetenv(&host);
     return MGPT_OK;

@@ -1,12 +1,23 @@
 /* Checks each operation's arguments, once for all devices, and hands it to the queue's device. */
 #include "core/context.h"
 #include "core/dtype.h"
+#include "core/operations.h"
 #include "core/tensor.h"
 
-#define DISPATCH(operation, ...) MGI_ON_DEVICE(queue->context, queue->type->operation(queue, __VA_ARGS__))
+#define DISPATCH(operation, ...)                                                                                       \
+    (queue->type->operation                                                                                            \
+         ? MGI_ON_DEVICE(queue->context, queue->type->operation(queue, __VA_ARGS__))                                   \
+         : MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "the device %s has no " #operation, queue->type->name))
 
 /* What an operation asks of a tensor, besides its shape and type. */
 enum { READ = 0, WRITTEN = 1, OPTIONAL = 2, ANY_LAYOUT = 4, NO_GAPS = 8 };
+
+mgpt_status mgi_check_device_type(const mgpt_device_type *type) {
+    MGPT_REQUIRE(type->name && type->open && type->close && type->describe && type->create_buffer &&
+                     type->destroy_buffer && type->map && type->unmap && type->create_queue && type->destroy_queue,
+                 "the device type lacks its name, or a function for itself, its buffers or its queues");
+    return MGPT_OK;
+}
 
 static mgpt_status explain(const char *name, const mgpt_tensor *tensor, size_t rows, size_t cols, mgpt_dtype dtype) {
     MGPT_REQUIRE(tensor->buffer, "%s is absent", name);
@@ -38,9 +49,9 @@ static inline mgpt_status expect(const mgpt_queue *queue, const char *name, cons
 static mgpt_dtype real_type(mgpt_tensor tensor) { return tensor.dtype == MGPT_F64 ? MGPT_F64 : MGPT_F32; }
 static bool is_void(mgpt_tensor result) { return !result.buffer || result.rows == 0 || result.cols == 0; }
 
-/* Weights may be narrow where the arithmetic is in float32. */
+/* Weights may have low precision where the arithmetic is in float32. */
 static mgpt_dtype weight_type(mgpt_tensor weights, mgpt_dtype type) {
-    return type == MGPT_F32 && (weights.dtype == MGPT_BF16 || weights.dtype == MGPT_Q8_0) ? weights.dtype : type;
+    return type == MGPT_F32 && dtype_is_low_precision(weights.dtype) ? weights.dtype : type;
 }
 
 mgpt_status mgpt_multiply(mgpt_queue *queue, const mgpt_product *product) {
@@ -53,7 +64,10 @@ mgpt_status mgpt_multiply(mgpt_queue *queue, const mgpt_product *product) {
     EXPECT(product->bias, 1, cols, OPTIONAL);
     MGPT_REQUIRE(depth > 0 && (rows | depth | product->a.stride | product->b.stride | product->c.stride) <= INT32_MAX,
                  "the sizes and strides of a product must be from 1 to 2^31 - 1");
-    return DISPATCH(multiply, product);
+    MGPT_TRY(mgi_check_precision(product->precision));
+    mgpt_product settled = *product;
+    if (settled.precision == MGPT_PRECISION_AUTO) settled.precision = queue->precision;
+    return DISPATCH(multiply, &settled);
 }
 
 mgpt_status mgpt_matmul(mgpt_queue *queue, mgpt_tensor a, mgpt_tensor b, mgpt_tensor c) {
@@ -199,6 +213,25 @@ mgpt_status mgpt_rotate(mgpt_queue *queue, const mgpt_rotation *rotation, mgpt_t
     return DISPATCH(rotate, rotation, x, y);
 }
 
+mgpt_ring mgpt_stream_ring(const mgpt_stream *stream, size_t ring) {
+    const mgpt_stream_view *view = mgpt_view_of_stream(stream);
+    if (ring >= view->ring_count) return (mgpt_ring){.slots = 0};
+    mgpt_ring found = view->rings[ring];
+    found.seen = view->seen;
+    return found;
+}
+
+static mgpt_status check_kv_cache(const mgpt_queue *queue, const mgpt_attention *attention, mgpt_ring cache) {
+    const size_t length = attention->sequences.length;
+    const bool may_be_half = attention->k.dtype == MGPT_F32 && queue->type->runs_on_host;
+    const mgpt_dtype type = may_be_half && cache.keys.dtype == MGPT_F16 ? MGPT_F16 : attention->k.dtype;
+    EXPECT(cache.keys, attention->k.cols * cache.blocks, MGPT_RING_BLOCK, WRITTEN);
+    const bool may_wrap = length == 1 && (!attention->window || attention->window >= cache.slots);
+    MGPT_REQUIRE(may_wrap || cache.seen + length <= cache.slots,
+                 "%zu rows at once would overrun a KV cache of %zu; give one row at a time", length, cache.slots);
+    return MGPT_OK;
+}
+
 static mgpt_status check_attention(const mgpt_queue *queue, const mgpt_attention *attention, unsigned use) {
     const mgpt_tensor q = attention->q, k = attention->k;
     const mgpt_sequences sequences = attention->sequences;
@@ -211,13 +244,8 @@ static mgpt_status check_attention(const mgpt_queue *queue, const mgpt_attention
     EXPECT_LIKE(attention->v, k, READ);
     EXPECT_LIKE(attention->output, q, use);
     EXPECT(attention->log_sums, q.rows, q.cols / attention->head_size, use);
-    for (size_t i = 0; sequences.streams && i < sequences.count; i++) {
-        const mgpt_ring ring = mgpt_stream_ring(sequences.streams[i], attention->ring);
-        EXPECT(ring.keys, k.cols * ring.blocks, MGPT_RING_BLOCK, WRITTEN);
-        MGPT_REQUIRE(sequences.length == 1 || ring.seen + sequences.length <= ring.slots,
-                     "%zu rows at once would overrun a ring of %zu; give one row at a time", sequences.length,
-                     ring.slots);
-    }
+    for (size_t i = 0; sequences.streams && i < sequences.count; i++)
+        MGPT_TRY(check_kv_cache(queue, attention, mgpt_stream_ring(sequences.streams[i], attention->ring)));
     return MGPT_OK;
 }
 

@@ -7,9 +7,7 @@
 mgpt_status mgi_tensor_borrow(mgpt_context *context, mgpt_dtype dtype, size_t rows, size_t cols, const void *values,
                               mgpt_tensor *tensor) {
     MGPT_REQUIRE(context && tensor, "context or tensor is NULL");
-    MGPT_REQUIRE((size_t)dtype <= MGPT_Q8_0, "dtype %d is unknown", (int)dtype);
-    MGPT_REQUIRE(dtype != MGPT_Q8_0 || cols % MGPT_Q8_BLOCK == 0, "a Q8_0 row holds a multiple of %d values, not %zu",
-                 MGPT_Q8_BLOCK, cols);
+    MGPT_TRY(mgi_check_blocks(dtype, cols));
     const size_t bytes = mgpt_dtype_bytes(dtype, size_max(size_multiply(rows, cols), 1));
     MGPT_REQUIRE(bytes <= PTRDIFF_MAX, "the size of a tensor of %zu by %zu overflows", rows, cols);
 
@@ -80,13 +78,21 @@ mgpt_status mgpt_queue_create(mgpt_context *context, size_t threads, mgpt_queue 
     *self = (mgpt_queue){.context = context,
                          .type = context->options.device,
                          .device = context->device,
-                         .threads = size_min(threads ? threads : SIZE_MAX, context->options.threads)};
+                         .threads = size_min(threads ? threads : SIZE_MAX, context->options.threads),
+                         .precision = context->options.precision};
     const mgpt_status status = self->type->create_queue(self);
     if (status != MGPT_OK) {
         mgpt_free(self);
         return status;
     }
     *queue = self;
+    return MGPT_OK;
+}
+
+mgpt_status mgpt_queue_set_precision(mgpt_queue *queue, mgpt_precision precision) {
+    MGPT_REQUIRE(queue, "queue is NULL");
+    MGPT_TRY(mgi_check_precision(precision));
+    queue->precision = precision;
     return MGPT_OK;
 }
 

@@ -2,6 +2,7 @@
 #ifndef MINIGPT_CORE_TENSOR_H
 #define MINIGPT_CORE_TENSOR_H
 
+#include "core/dtype.h"
 #include "core/sizes.h"
 
 #include <minigpt/device.h>
@@ -9,6 +10,11 @@
 /* As mgpt_tensor_create, over the caller's `values`, which are never written. */
 mgpt_status mgi_tensor_borrow(mgpt_context *context, mgpt_dtype dtype, size_t rows, size_t cols, const void *values,
                               mgpt_tensor *tensor);
+
+static inline mgpt_status mgi_check_precision(mgpt_precision precision) {
+    MGPT_REQUIRE((unsigned)precision <= MGPT_PRECISION_BF16, "precision %d is unknown", (int)precision);
+    return MGPT_OK;
+}
 
 /* Unmaps a view, and gives `status` or else that of unmapping. */
 static inline mgpt_status close_view(mgpt_view view, mgpt_status status) {
@@ -29,7 +35,8 @@ static inline bool tensor_is_sound(const mgpt_tensor *tensor) {
     const size_t end = size_add(tensor->offset, tensor_span(tensor));
     if (tensor->dtype == MGPT_F32)
         return end <= tensor->buffer->bytes / sizeof(float); /* Spares the usual case a call. */
-    if (tensor->dtype == MGPT_Q8_0 && (tensor->offset | tensor->stride | end) % MGPT_Q8_BLOCK != 0) return false;
+    const mgi_element_type *type = mgi_element_type_of(tensor->dtype);
+    if (!type || (tensor->offset | tensor->stride | end) % type->block != 0) return false;
     return mgpt_dtype_bytes(tensor->dtype, end) <= tensor->buffer->bytes;
 }
 

@@ -1,3 +1,5 @@
+target_sources(minigpt_objects PRIVATE host.c)
+add_subdirectory(reference)
 add_subdirectory(cpu)
 if(MINIGPT_OPENCL)
   add_subdirectory(opencl)

@@ -159,8 +159,7 @@ static mgpt_status compare(check *self, const char *name, double *values, mgpt_t
     return MGPT_OK;
 }
 
-static mgpt_status run_check(check *self, const mgpt_layer *layers) {
-    MGPT_TRY(prepare(self, layers));
+static mgpt_status compare_all(check *self) {
     MGPT_TRY(find_gradients(self));
     for (mgpt_parameter p = 1; p <= self->model->parameter_count; p++) {
         const model_parameter *parameter = &self->model->parameters[p];
@@ -179,10 +178,20 @@ static mgpt_status run_check(check *self, const mgpt_layer *layers) {
                      worst->tensor, worst->index, worst->analytic, worst->numeric, hint);
 }
 
+/* The reference device's loops keep no state, so they serve any queue whose buffers are in host memory. */
+static mgpt_status run_check(check *self, const mgpt_layer *layers) {
+    MGPT_TRY(prepare(self, layers));
+    const mgpt_device_type *own = self->run->queue->type;
+    self->run->queue->type = mgpt_reference_device();
+    const mgpt_status status = compare_all(self);
+    self->run->queue->type = own;
+    return status;
+}
+
 mgpt_status mgpt_check_gradients(const mgpt_layer *layers, const mgpt_gradcheck_options *options,
                                  mgpt_gradcheck_report *report) {
     MGPT_REQUIRE(layers && options, "layers or options is NULL");
-    if (layers->context->options.device != mgpt_cpu_device())
+    if (!layers->context->options.device->runs_on_host)
         return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "the gradient check runs on the CPU");
     check self = {.options = *options};
     if (!options->sequences) self.options.sequences = 2;

@@ -11,8 +11,9 @@ typedef struct stream_header {
 } stream_header;
 
 struct mgpt_stream {
+    mgpt_stream_view view; /* First, where operations look for it. */
     const mgpt_model *model;
-    stream_header header;
+    uint64_t layout;
     size_t fewest_slots;
     size_t most_seen;       /* Where the stream ends, or SIZE_MAX. */
     size_t pending;         /* Rows of the last pass that may be committed. */
@@ -37,7 +38,7 @@ static mgpt_status build(mgpt_stream *self, size_t capacity) {
         lines += 2 * model->rings[i].width * self->rings[i].blocks;
         self->fewest_slots = size_min(self->fewest_slots, slots);
         if (slots < window) self->most_seen = slots;
-        self->header.layout = mgpt_random(mgpt_random(self->header.layout, slots), model->rings[i].width);
+        self->layout = mgpt_random(mgpt_random(self->layout, slots), model->rings[i].width);
     }
     MGPT_TRY(mgpt_tensor_create(model->context, model->dtype, lines, MGPT_RING_BLOCK, &self->all));
     for (size_t i = 0, line = 0; i < model->ring_count; i++) {
@@ -54,6 +55,7 @@ mgpt_status mgpt_stream_create(const mgpt_model *model, size_t capacity, mgpt_st
     mgpt_stream *self = mgpt_allocate(model->context, 1, sizeof *self + model->ring_count * sizeof *self->rings);
     if (!self) return MGPT_ERROR_MEMORY;
     self->model = model;
+    self->view = (mgpt_stream_view){.rings = self->rings, .ring_count = model->ring_count};
     const mgpt_status status = build(self, capacity);
     if (status == MGPT_OK) *stream = self;
     if (status != MGPT_OK) mgpt_stream_destroy(self);
@@ -66,16 +68,9 @@ void mgpt_stream_destroy(mgpt_stream *stream) {
     mgpt_free(stream);
 }
 
-mgpt_ring mgpt_stream_ring(const mgpt_stream *stream, size_t ring) {
-    if (ring >= stream->model->ring_count) return (mgpt_ring){.slots = 0};
-    mgpt_ring found = stream->rings[ring];
-    found.seen = stream->header.seen;
-    return found;
-}
-
 static mgpt_status check_stream(const mgpt_model *model, const mgpt_stream *stream, size_t index, size_t length) {
     MGPT_REQUIRE(stream && stream->model == model, "stream %zu is NULL, or belongs to another model", index);
-    const size_t end = size_add(stream->header.seen, length);
+    const size_t end = size_add(stream->view.seen, length);
     MGPT_REQUIRE(end <= stream->most_seen, "stream %zu would hold %zu elements, but its capacity is %zu", index, end,
                  stream->most_seen);
     MGPT_REQUIRE(length == 1 || end <= stream->fewest_slots,
@@ -115,45 +110,47 @@ mgpt_status mgpt_stream_advance(mgpt_stream *stream, size_t rows) {
     MGPT_REQUIRE(stream, "stream is NULL");
     MGPT_REQUIRE(rows <= stream->pending, "cannot commit %zu rows: the last forward pass left %zu", rows,
                  stream->pending);
-    stream->header.position += rows;
-    stream->header.seen += rows;
+    stream->view.position += rows;
+    stream->view.seen += rows;
     stream->pending -= rows;
     return MGPT_OK;
 }
 
-uint64_t mgpt_stream_position(const mgpt_stream *stream) { return stream->header.position; }
+uint64_t mgpt_stream_position(const mgpt_stream *stream) { return stream->view.position; }
 
 /* Slots beyond `seen` are never read, so they need no clearing. */
 mgpt_status mgpt_stream_reset(mgpt_stream *stream, uint64_t position) {
     MGPT_REQUIRE(stream, "stream is NULL");
-    stream->header.position = position;
-    stream->header.seen = 0;
+    stream->view.position = position;
+    stream->view.seen = 0;
     stream->pending = 0;
     return MGPT_OK;
 }
 
 mgpt_status mgpt_stream_copy(const mgpt_stream *source, mgpt_stream *target) {
-    MGPT_REQUIRE(source && target && source->model == target->model && source->header.layout == target->header.layout,
+    MGPT_REQUIRE(source && target && source->model == target->model && source->layout == target->layout,
                  "both streams must come from the same model, with the same capacity");
     if (source == target) return MGPT_OK;
     mgpt_view view;
     MGPT_TRY(mgpt_map(source->all, MGPT_READ, &view));
     if (view.data) MGPT_TRY(close_view(view, mgpt_tensor_write(target->all, view.data)));
-    target->header = source->header;
+    target->view.position = source->view.position;
+    target->view.seen = source->view.seen;
     target->pending = 0;
     return MGPT_OK;
 }
 
 size_t mgpt_stream_state_size(const mgpt_stream *stream) {
-    return sizeof stream->header + mgpt_dtype_bytes(stream->all.dtype, stream->all.rows * stream->all.cols);
+    return sizeof(stream_header) + mgpt_dtype_bytes(stream->all.dtype, stream->all.rows * stream->all.cols);
 }
 
 mgpt_status mgpt_stream_save(const mgpt_stream *stream, void *state, size_t size) {
     MGPT_REQUIRE(stream && state, "stream or state is NULL");
     MGPT_REQUIRE(size >= mgpt_stream_state_size(stream), "the state takes %zu bytes, not %zu",
                  mgpt_stream_state_size(stream), size);
-    memcpy(state, &stream->header, sizeof stream->header);
-    return mgpt_tensor_read(stream->all, (char *)state + sizeof stream->header);
+    const stream_header header = {stream->layout, stream->view.position, stream->view.seen};
+    memcpy(state, &header, sizeof header);
+    return mgpt_tensor_read(stream->all, (char *)state + sizeof(stream_header));
 }
 
 mgpt_status mgpt_stream_restore(mgpt_stream *stream, const void *state, size_t size) {
@@ -164,12 +161,13 @@ mgpt_status mgpt_stream_restore(mgpt_stream *stream, const void *state, size_t s
     }
     stream_header header;
     memcpy(&header, state, sizeof header);
-    if (header.layout != stream->header.layout || header.seen > size_min(stream->most_seen, INT64_MAX)) {
+    if (header.layout != stream->layout || header.seen > size_min(stream->most_seen, INT64_MAX)) {
         return MGPT_FAIL(MGPT_ERROR_FORMAT,
                          "the state is damaged, or is of a stream with other layers or another capacity");
     }
     MGPT_TRY(mgpt_tensor_write(stream->all, (const char *)state + sizeof header));
-    stream->header = header;
+    stream->view.position = header.position;
+    stream->view.seen = header.seen;
     stream->pending = 0;
     return MGPT_OK;
 }

@@ -83,7 +83,7 @@ static void row_operations_check_their_shapes(void **state) {
     double sum = 0;
     assert_refused(mgpt_matmul(queue, narrow, low, y));
     assert_refused(mgpt_matmul(queue, some(on, 4, 3), some(on, 3, 5), y));
-    assert_refused(mgpt_multiply(queue, &(mgpt_product){some(on, 4, 3), low, y, some(on, 1, 5), 1, 0}));
+    assert_refused(mgpt_multiply(queue, &(mgpt_product){some(on, 4, 3), low, y, some(on, 1, 5), .alpha = 1}));
     assert_refused(mgpt_copy(queue, narrow, y));
     assert_refused(mgpt_copy(queue, mgpt_absent(), y));
     assert_refused(mgpt_copy(queue, mgpt_transposed(some(on, 6, 4)), y));

@@ -5,9 +5,8 @@ function(add_kernels name)
     PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-fno-math-errno;${ARGN}")
 endfunction()
 
-target_sources(minigpt_objects PRIVATE blas.c device.c thread_state.c)
+target_sources(minigpt_objects PRIVATE blas.c device.c float64.c thread_state.c)
 add_kernels(baseline)
-add_kernels(float64)
 
 include(CheckSymbolExists)
 check_symbol_exists(__x86_64__ "" MINIGPT_X86_64)

@@ -4,11 +4,15 @@
 
 #include <minigpt/device.h>
 
-/* The operations, compiled for one instruction set or for float64. The other members are empty. */
-extern const mgpt_device_type mgi_kernels_baseline, mgi_kernels_avx2, mgi_kernels_avx512, mgi_kernels_float64;
+/* The operations, compiled for one instruction set. The other members are empty. */
+extern const mgpt_device_type mgi_kernels_baseline, mgi_kernels_avx2, mgi_kernels_avx512;
 
-/* Each thread's working memory. */
-enum { MGI_SCRATCH_BYTES = 1152 << 10 };
+mgpt_status mgi_cpu_multiply_float64(mgpt_queue *queue, const mgpt_product *product);
+
+/* Each thread's working memory, and a queue's memory for results that its threads put together. */
+enum { MGI_SCRATCH_BYTES = 1152 << 10, MGI_SHARED_BYTES = 128 << 10 };
+
+static inline void *mgi_cpu_shared(const mgpt_queue *queue) { return (char *)queue->handle + MGI_SCRATCH_BYTES; }
 
 /* Does items `first` to `end` − 1 of a job. */
 typedef void (*mgi_cpu_work)(const void *job, size_t first, size_t end, void *scratch);

@@ -62,13 +62,14 @@ static mgpt_status score_slots(mgpt_queue *queue, const streamed *one, mgpt_tens
                                mgpt_tensor *dscores) {
     const mgpt_attention *a = &one->a;
     const size_t heads = heads_of(a);
+    const size_t first_slot = first_visible(a, one->filled - 1);
     mgpt_tensor both;
     MGPT_TRY(mgi_cl_scratch(queue, FOR_KERNELS, 2 * heads, one->ring.slots, &both));
     *scores = mgpt_rows(both, 0, heads);
     *dscores = mgpt_rows(both, heads, heads);
     return mgi_cl_run_elements(queue, "score_slots", heads, one->filled,
-                               ARGUMENTS(u32(a->head_size), u32(one->ring.blocks), u32(group_of(a)), matrix(a->q),
-                                         matrix(one->ring.keys), matrix(*scores), matrix(doutput),
+                               ARGUMENTS(u32(a->head_size), u32(one->ring.blocks), u32(group_of(a)), u32(first_slot),
+                                         matrix(a->q), matrix(one->ring.keys), matrix(*scores), matrix(doutput),
                                          matrix(one->ring.values), matrix(a->output), matrix(a->log_sums),
                                          matrix(*dscores)));
 }

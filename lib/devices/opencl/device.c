@@ -30,39 +30,22 @@ static void close_device(void *device) {
 
 static const char *describe(const void *device) { return ((const opencl_device *)device)->program->description; }
 
+#define OPERATION(name, ...) .name = mgi_cl_##name,
+
 const mgpt_device_type *mgpt_opencl_device(void) {
-    static const mgpt_device_type type = {
-        .size = sizeof type,
-        .name = "opencl",
-        .open = open_device,
-        .close = close_device,
-        .describe = describe,
-        .enter = mgi_cl_enter,
-        .leave = mgi_cl_leave,
-        .create_buffer = mgi_cl_create_buffer,
-        .destroy_buffer = mgi_cl_destroy_buffer,
-        .map = mgi_cl_map,
-        .unmap = mgi_cl_unmap,
-        .create_queue = mgi_cl_create_queue,
-        .destroy_queue = mgi_cl_destroy_queue,
-        .multiply = mgi_cl_multiply,
-        .combine = mgi_cl_combine,
-        .clear = mgi_cl_clear,
-        .add_row_sums = mgi_cl_add_row_sums,
-        .collect = mgi_cl_collect,
-        .activate = mgi_cl_activate,
-        .activate_gradient = mgi_cl_activate_gradient,
-        .drop = mgi_cl_drop,
-        .normalize = mgi_cl_normalize,
-        .normalize_gradient = mgi_cl_normalize_gradient,
-        .add_gain_gradient = mgi_cl_add_gain_gradient,
-        .rotate = mgi_cl_rotate,
-        .attend = mgi_cl_attend,
-        .attend_gradient = mgi_cl_attend_gradient,
-        .gather = mgi_cl_gather,
-        .scatter_add = mgi_cl_scatter_add,
-        .score = mgi_cl_score,
-        .apply_adam = mgi_cl_apply_adam,
-    };
+    static const mgpt_device_type type = {.size = sizeof type,
+                                          .name = "opencl",
+                                          .open = open_device,
+                                          .close = close_device,
+                                          .describe = describe,
+                                          .enter = mgi_cl_enter,
+                                          .leave = mgi_cl_leave,
+                                          .create_buffer = mgi_cl_create_buffer,
+                                          .destroy_buffer = mgi_cl_destroy_buffer,
+                                          .map = mgi_cl_map,
+                                          .unmap = mgi_cl_unmap,
+                                          .create_queue = mgi_cl_create_queue,
+                                          .destroy_queue = mgi_cl_destroy_queue,
+                                          MGI_EACH_OPERATION(OPERATION)};
     return &type;
 }

@@ -1,14 +1,15 @@
-/* Rotary positions. Few GPUs are quick at doubles, so the host works out the angles, once, in fixed point. */
+/* Rotary positions (RoPE). Few GPUs are quick at doubles, so the host works out the angles, once, in fixed point. */
 #include "devices/opencl/operations.h"
 
 #include <math.h>
-#include <minigpt/stream.h>
 
 static mgpt_status add_table(mgpt_queue *queue, const mgpt_rotation *rotation) {
     const size_t half = rotation->head_size / 2;
+    double frequencies[MGPT_MAX_HEAD_SIZE / 2];
+    mgi_rope_frequencies(rotation, frequencies);
     uint64_t turns[MGPT_MAX_HEAD_SIZE / 2];
     for (size_t i = 0; i < half; i++) {
-        const double circles = pow(rotation->base, -(double)i / (double)half) / 6.283185307179586;
+        const double circles = frequencies[i] / 6.283185307179586;
         turns[i] = (uint64_t)ldexp(circles - floor(circles), 64);
     }
     opencl_queue *self = queue->handle;
@@ -41,7 +42,7 @@ mgpt_status mgi_cl_rotate(mgpt_queue *queue, const mgpt_rotation *rotation, mgpt
     const mgpt_sequences sequences = rotation->sequences;
     if (!sequences.streams) return rotate_from(queue, rotation, 0, x, y);
     for (size_t i = 0, row = 0; i < sequences.count; i++, row += sequences.length) {
-        MGPT_TRY(rotate_from(queue, rotation, mgpt_stream_position(sequences.streams[i]),
+        MGPT_TRY(rotate_from(queue, rotation, mgpt_view_of_stream(sequences.streams[i])->position,
                              mgpt_rows(x, row, sequences.length), mgpt_rows(y, row, sequences.length)));
     }
     return MGPT_OK;

@@ -84,9 +84,9 @@ static void check_narrow_weights(bench *on, mgpt_dtype dtype, product_shape shap
     const matrix ids = random_ids(on, shape.m, 1, shape.n), found = blank_matrix(on, shape.m, shape.k);
     const matrix dy = random_matrix(on, shape.m, shape.n, 1), dx = blank_matrix(on, shape.m, shape.k);
     const mgpt_tensor narrow = narrowed(on, weights, dtype);
-    const mgpt_product product = {x.tensor, mgpt_transposed(narrow), y.tensor, bias.tensor, 1, 0};
+    const mgpt_product product = {x.tensor, mgpt_transposed(narrow), y.tensor, bias.tensor, .alpha = 1};
     const mgpt_status status = mgpt_multiply(on->queue, &product);
-    if (dtype == MGPT_Q8_0 && on->queue->type != mgpt_cpu_device()) {
+    if (dtype == MGPT_Q8_0 && !on->queue->type->runs_on_host) {
         assert_fails(status, MGPT_ERROR_UNSUPPORTED, "8-bit");
         assert_fails(mgpt_gather(on->queue, narrow, ids.tensor, found.tensor), MGPT_ERROR_UNSUPPORTED, "8-bit");
         mgpt_buffer_destroy(narrow.buffer);

@@ -6,10 +6,10 @@
 
 #include <minigpt/random.h>
 
-/* With `dx` absent, y = f(x). Otherwise `y` is dy, and dx = dy ⊙ f′(x). */
 typedef struct activation_job {
     mgpt_activation f;
-    mgpt_tensor x, y, dx;
+    mgpt_tensor x, y; /* In the backward pass, `y` is dy. */
+    mgpt_tensor dx;
 } activation_job;
 
 FORMULA void forward_row(int f, const real *x, real *y, size_t n) {
@@ -31,37 +31,42 @@ FORMULA void backward_row(int f, const real *x, const real *dy, real *dx, size_t
     }
 }
 
-FORMULA void activate_rows_with(int f, activation_job job, size_t first, size_t end) {
-    for (size_t r = first; r < end; r++) {
-        if (job.dx.buffer) {
-            backward_row(f, row_of(&job.x, r), row_of(&job.y, r), row_of(&job.dx, r), job.y.cols);
-        } else {
-            forward_row(f, row_of(&job.x, r), row_of(&job.y, r), job.y.cols);
-        }
+/* Calls `row_function` with `f` as a constant, which gives each activation a loop with its own formula inlined. */
+#define WITH_CONSTANT(f, row_function, ...)                                                                            \
+    switch (f) {                                                                                                       \
+    case MGPT_IDENTITY: row_function(MGPT_IDENTITY, __VA_ARGS__); break;                                               \
+    case MGPT_TANH: row_function(MGPT_TANH, __VA_ARGS__); break;                                                       \
+    case MGPT_SIGMOID: row_function(MGPT_SIGMOID, __VA_ARGS__); break;                                                 \
+    case MGPT_RELU: row_function(MGPT_RELU, __VA_ARGS__); break;                                                       \
+    case MGPT_RELU_SQUARED: row_function(MGPT_RELU_SQUARED, __VA_ARGS__); break;                                       \
+    case MGPT_GELU: row_function(MGPT_GELU, __VA_ARGS__); break;                                                       \
+    case MGPT_SWISH: row_function(MGPT_SWISH, __VA_ARGS__); break;                                                     \
+    case MGPT_SWIGLU: row_function(MGPT_SWIGLU, __VA_ARGS__); break;                                                   \
     }
-}
 
-/* A constant `f` gives each function loops of its own, with the formula inlined. */
 static void activate_rows(const void *shared, size_t first, size_t end, void *scratch) {
     (void)scratch;
     const activation_job job = *(const activation_job *)shared;
-    if (job.f == MGPT_IDENTITY) activate_rows_with(MGPT_IDENTITY, job, first, end);
-    if (job.f == MGPT_TANH) activate_rows_with(MGPT_TANH, job, first, end);
-    if (job.f == MGPT_SIGMOID) activate_rows_with(MGPT_SIGMOID, job, first, end);
-    if (job.f == MGPT_RELU) activate_rows_with(MGPT_RELU, job, first, end);
-    if (job.f == MGPT_RELU_SQUARED) activate_rows_with(MGPT_RELU_SQUARED, job, first, end);
-    if (job.f == MGPT_GELU) activate_rows_with(MGPT_GELU, job, first, end);
-    if (job.f == MGPT_SWISH) activate_rows_with(MGPT_SWISH, job, first, end);
-    if (job.f == MGPT_SWIGLU) activate_rows_with(MGPT_SWIGLU, job, first, end);
+    for (size_t r = first; r < end; r++) {
+        WITH_CONSTANT(job.f, forward_row, row_of(&job.x, r), row_of(&job.y, r), job.y.cols);
+    }
+}
+
+static mgpt_status activate(mgpt_queue *queue, mgpt_activation f, mgpt_tensor x, mgpt_tensor y) {
+    return mgi_cpu_split(queue, x.rows, 2 * x.cols, activate_rows, &(activation_job){.f = f, .x = x, .y = y});
+}
+
+static void activate_gradient_rows(const void *shared, size_t first, size_t end, void *scratch) {
+    (void)scratch;
+    const activation_job job = *(const activation_job *)shared;
+    for (size_t r = first; r < end; r++) {
+        WITH_CONSTANT(job.f, backward_row, row_of(&job.x, r), row_of(&job.y, r), row_of(&job.dx, r), job.y.cols);
+    }
 }
 
 static mgpt_status activate_gradient(mgpt_queue *queue, mgpt_activation f, mgpt_tensor x, mgpt_tensor dy,
                                      mgpt_tensor dx) {
-    return mgi_cpu_split(queue, x.rows, 2 * x.cols, activate_rows, &(activation_job){f, x, dy, dx});
-}
-
-static mgpt_status activate(mgpt_queue *queue, mgpt_activation f, mgpt_tensor x, mgpt_tensor y) {
-    return activate_gradient(queue, f, x, y, mgpt_absent());
+    return mgi_cpu_split(queue, x.rows, 2 * x.cols, activate_gradient_rows, &(activation_job){f, x, dy, dx});
 }
 
 typedef struct drop_job {

@@ -1,30 +1,32 @@
-/* Causal attention, a tile of queries at a time and with a running softmax, so that no T × T matrix exists.
- *
- * Scores are held as (keys, queries). Each query then has a lane, and the softmax needs no sums across lanes. */
+/* Attention in the manner of FlashAttention: a tile of queries at a time and with a running softmax, so that no T × T
+ * matrix exists. Scores are held as (keys, queries). Each query then has a lane, and the softmax needs no sums across
+ * lanes. */
 #ifndef MINIGPT_DEVICES_CPU_KERNELS_ATTENTION_H
 #define MINIGPT_DEVICES_CPU_KERNELS_ATTENTION_H
 
-#include "devices/cpu/kernels/ring.h"
+#include "devices/cpu/kernels/kv_cache.h"
 
 enum { MAX_QUERIES = 128, MAX_KEYS = 256, QUERY_SPACE = 16384, QUERY_UNIT = 16 };
 
-/* Lower than any score, and finite, so that a query whose keys are all masked so far meets no ∞ − ∞. */
-#define MASKED ((real)-3e38)
-
 typedef struct attention_job {
+    const mgpt_queue *queue;
     const mgpt_attention *attention;
-    mgpt_tensor doutput, dq, dk, dv; /* Absent in the forward pass. */
-    size_t queries, keys;            /* In a tile. */
+    size_t queries, keys; /* In a tile. */
+    attention_gradients gradients;
 } attention_job;
 
 typedef struct attention_scratch {
-    real scores[MAX_KEYS * MAX_QUERIES], dscores[MAX_KEYS * MAX_QUERIES]; /* (keys, queries) */
-    real q[QUERY_SPACE], doutput[QUERY_SPACE], sums[QUERY_SPACE];         /* (head_size, queries) */
-    real largest[MAX_QUERIES], total[MAX_QUERIES];                        /* Of each query's scores. */
-    real log_sum[MAX_QUERIES], along[MAX_QUERIES];                        /* log Σ exp(score), and doutput·output. */
+    real scores[MAX_KEYS * MAX_QUERIES]; /* (keys, queries) */
+    union {
+        real dscores[MAX_KEYS * MAX_QUERIES];     /* (keys, queries) */
+        real widened[MGPT_MAX_HEAD_SIZE * BLOCK]; /* One block of a 16-bit KV cache. */
+    };
+    real q[QUERY_SPACE], doutput[QUERY_SPACE], sums[QUERY_SPACE]; /* (head_size, queries) */
+    real largest[MAX_QUERIES], total[MAX_QUERIES];                /* Of each query's scores. */
+    real log_sum[MAX_QUERIES], sum_p_dp[MAX_QUERIES];             /* log Σ exp(score), and doutput·output. */
 } attention_scratch;
 
-_Static_assert(sizeof(attention_scratch) <= MGI_SCRATCH_BYTES && 2 * MGPT_MAX_RING_SLOTS <= SCRATCH_SIZE, "scratch");
+_Static_assert(sizeof(attention_scratch) <= MGI_SCRATCH_BYTES, "a thread's scratch holds a tile");
 
 /* One head of one sequence. */
 typedef struct head {
@@ -32,9 +34,22 @@ typedef struct head {
     size_t size, row, length;
     size_t index, q_col, kv_col;
     real scale;
-    real *ring_keys, *ring_values; /* NULL without a stream. */
-    size_t past, slot;             /* Keys in the ring before this call's own, and where the first of those goes. */
+    cached_head cache;
 } head;
+
+static head head_at(const attention_job *job, size_t sequence, size_t index) {
+    const mgpt_attention *attention = job->attention;
+    const size_t size = attention->head_size, kv_head = index / (attention->q.cols / attention->k.cols);
+    return (head){.job = job,
+                  .size = size,
+                  .row = sequence * attention->sequences.length,
+                  .length = attention->sequences.length,
+                  .index = index,
+                  .q_col = index * size,
+                  .kv_col = kv_head * size,
+                  .scale = (real)attention_scale(attention),
+                  .cache = cached_head_of(attention, sequence, kv_head)};
+}
 
 /* Queries `first` to `first + count` − 1 of a head, padded to `width`, and the keys that they see. */
 typedef struct tile {
@@ -43,15 +58,21 @@ typedef struct tile {
 } tile;
 
 static tile tile_at(const head *h, size_t first) {
-    const size_t count = size_min(h->job->queries, h->length - first), window = h->job->attention->window;
-    const size_t first_key = !h->ring_keys && window && first >= window ? first - window + 1 : 0;
-    return (tile){first, count, size_round_up(count, QUERY_UNIT), first_key, h->past + first + count};
+    const size_t count = size_min(h->job->queries, h->length - first), position = h->cache.past + first;
+    const size_t first_key = first_visible(h->job->attention, position);
+    return (tile){first, count, size_round_up(count, QUERY_UNIT), h->cache.keys ? first_key / BLOCK * BLOCK : first_key,
+                  position + count};
 }
 
-/* (keys, head_size) from key `first` on: in the ring if there is one, and otherwise in `x`. */
-FORMULA mgi_operand keys_from(const head *h, const real *ring, const mgpt_tensor *x, size_t first) {
-    return ring ? flipped(plain(ring_slot(ring, h->size, first), BLOCK))
-                : plain(row_of(x, h->row + first) + h->kv_col, x->stride);
+/* (keys, head_size) from key `first` on: one block of `cache` if there is one, and otherwise rows of `x`. */
+static mgi_operand keys_from(const head *h, const char *cache, const mgpt_tensor *x, size_t first,
+                             attention_scratch *s) {
+    if (!cache) return plain(row_of(x, h->row + first) + h->kv_col, x->stride);
+    const size_t block = slot_index(h->size, first);
+    if (!h->cache.is_half) return flipped(plain((const real *)(const void *)cache + block, BLOCK));
+    for (size_t i = 0; i < h->size * BLOCK; i += LANES)
+        store(s->widened + i, load_cached(cache, true, block + i), LANES);
+    return flipped(plain(s->widened, BLOCK));
 }
 
 FORMULA real *queries_of(const head *h, const mgpt_tensor *x, size_t first) {
@@ -66,12 +87,12 @@ static void gather_queries(real *to, const head *h, tile t, const mgpt_tensor *x
 /* scores = k·qᵀ / √head_size, masked where a key is later than the query or has left its window. */
 static void score_keys(const head *h, tile t, size_t key, size_t count, attention_scratch *s) {
     const mgpt_attention *attention = h->job->attention;
-    gemm(count, t.width, h->size, h->scale, keys_from(h, h->ring_keys, &attention->k, key), plain(s->q, t.width), 0,
+    gemm(count, t.width, h->size, h->scale, keys_from(h, h->cache.keys, &attention->k, key, s), plain(s->q, t.width), 0,
          s->scores, t.width);
-    const size_t position = h->past + t.first, window = attention->window ? attention->window : SIZE_MAX;
+    const size_t position = h->cache.past + t.first, window = attention->window ? attention->window : SIZE_MAX;
     for (size_t j = key; j < key + count; j++) {
         real *scores = s->scores + (j - key) * t.width;
-        const size_t too_late = size_add(j, window) - position;
+        const size_t too_late = size_max(size_add(j, window), position) - position;
         if (j > position) fill_row(scores, MASKED, j - position);
         if (too_late < t.count) fill_row(scores + too_late, MASKED, t.count - too_late);
     }
@@ -101,13 +122,13 @@ static void extend_softmax(const head *h, tile t, size_t count, bool is_first, a
 
 static void attend_tile(const head *h, tile t, attention_scratch *s) {
     const mgpt_attention *attention = h->job->attention;
-    const size_t step = h->ring_keys ? BLOCK : h->job->keys;
+    const size_t step = h->cache.keys ? BLOCK : h->job->keys;
     gather_queries(s->q, h, t, &attention->q);
     for (size_t key = t.first_key; key < t.end_key; key += step) {
         const size_t count = size_min(step, t.end_key - key);
         score_keys(h, t, key, count, s);
         extend_softmax(h, t, count, key == t.first_key, s);
-        gemm(h->size, t.width, count, 1, flipped(keys_from(h, h->ring_values, &attention->v, key)),
+        gemm(h->size, t.width, count, 1, flipped(keys_from(h, h->cache.values, &attention->v, key, s)),
              plain(s->scores, t.width), key == t.first_key ? 0 : 1, s->sums, t.width);
     }
     for (size_t i = 0; i < t.width; i += LANES) {
@@ -123,11 +144,11 @@ static void attend_tile(const head *h, tile t, attention_scratch *s) {
 /* p = exp(score − log_sum), and dscore = p ⊙ (dp − doutput·output), each in place. */
 static void softmax_gradient(tile t, size_t count, attention_scratch *s) {
     for (size_t i = 0; i < t.width; i += LANES) {
-        const vec log_sum = load(s->log_sum + i, LANES), along = load(s->along + i, LANES);
+        const vec log_sum = load(s->log_sum + i, LANES), sum_p_dp = load(s->sum_p_dp + i, LANES);
         for (size_t at = i; at < count * t.width; at += t.width) {
             const vec p = vec_exp(load(s->scores + at, LANES) - log_sum);
             store(s->scores + at, p, LANES);
-            store(s->dscores + at, p * (load(s->dscores + at, LANES) - along), LANES);
+            store(s->dscores + at, p * (load(s->dscores + at, LANES) - sum_p_dp), LANES);
         }
     }
 }
@@ -137,136 +158,114 @@ static void attend_tile_gradient(const head *h, tile t, attention_scratch *s) {
     const attention_job *job = h->job;
     const mgpt_attention *attention = job->attention;
     const mgi_operand q = plain(queries_of(h, &attention->q, t.first), attention->q.stride);
-    const mgi_operand doutput = plain(queries_of(h, &job->doutput, t.first), job->doutput.stride);
+    const mgi_operand doutput = plain(queries_of(h, &job->gradients.doutput, t.first), job->gradients.doutput.stride);
     gather_queries(s->q, h, t, &attention->q);
-    gather_queries(s->doutput, h, t, &job->doutput);
+    gather_queries(s->doutput, h, t, &job->gradients.doutput);
     gather_queries(s->sums, h, t, &attention->output);
     for (size_t i = 0; i < t.width; i++) {
         s->log_sum[i] = i < t.count ? row_of(&attention->log_sums, h->row + t.first + i)[h->index] : 0;
     }
     for (size_t i = 0; i < t.width; i += LANES) {
-        vec along = {0};
+        vec sum_p_dp = {0};
         for (size_t at = i; at < h->size * t.width; at += t.width)
-            along += load(s->doutput + at, LANES) * load(s->sums + at, LANES);
-        store(s->along + i, along, LANES);
+            sum_p_dp += load(s->doutput + at, LANES) * load(s->sums + at, LANES);
+        store(s->sum_p_dp + i, sum_p_dp, LANES);
     }
     for (size_t key = t.first_key; key < t.end_key; key += job->keys) {
         const size_t count = size_min(job->keys, t.end_key - key);
         const mgi_operand p = plain(s->scores, t.width), dscores = plain(s->dscores, t.width);
         score_keys(h, t, key, count, s);
-        gemm(count, t.width, h->size, 1, keys_from(h, NULL, &attention->v, key), plain(s->doutput, t.width), 0,
+        gemm(count, t.width, h->size, 1, keys_from(h, NULL, &attention->v, key, s), plain(s->doutput, t.width), 0,
              s->dscores, t.width);
         softmax_gradient(t, count, s);
-        gemm(count, h->size, t.count, 1, p, doutput, 1, row_of(&job->dv, h->row + key) + h->kv_col, job->dv.stride);
-        gemm(count, h->size, t.count, h->scale, dscores, q, 1, row_of(&job->dk, h->row + key) + h->kv_col,
-             job->dk.stride);
-        gemm(h->size, t.width, count, h->scale, flipped(keys_from(h, NULL, &attention->k, key)), dscores,
+        gemm(count, h->size, t.count, 1, p, doutput, 1, row_of(&job->gradients.dv, h->row + key) + h->kv_col,
+             job->gradients.dv.stride);
+        gemm(count, h->size, t.count, h->scale, dscores, q, 1, row_of(&job->gradients.dk, h->row + key) + h->kv_col,
+             job->gradients.dk.stride);
+        gemm(h->size, t.width, count, h->scale, flipped(keys_from(h, NULL, &attention->k, key, s)), dscores,
              key == t.first_key ? 0 : 1, s->sums, t.width);
     }
-    transpose(queries_of(h, &job->dq, t.first), job->dq.stride, s->sums, t.width, h->size, t.count);
+    transpose(queries_of(h, &job->gradients.dq, t.first), job->gradients.dq.stride, s->sums, t.width, h->size, t.count);
 }
 
-static void attend_one(const head *h, real *p) {
-    const mgpt_attention *attention = h->job->attention;
-    const size_t filled = h->past + 1;
-    dot_slots(p, h->ring_keys, h->size, filled, queries_of(h, &attention->q, 0), h->scale);
-    const real largest = largest_of_row(p, filled), total = exp_row(p, p, largest, filled);
-    mix_slots(queries_of(h, &attention->output, 0), h->ring_values, h->size, filled, p, 1 / total);
-    row_of(&attention->log_sums, h->row)[h->index] = largest + real_log(total);
-}
-
-/* The same derivative for one query, with the past held constant: only the current slot gets a dk and a dv. */
-static void attend_one_gradient(const head *h, real *p) {
-    const attention_job *job = h->job;
-    const size_t filled = h->past + 1;
-    const real *q = queries_of(h, &job->attention->q, 0), *doutput = queries_of(h, &job->doutput, 0);
-    const real along = dot_row(doutput, queries_of(h, &job->attention->output, 0), h->size);
-    const real log_sum = row_of(&job->attention->log_sums, h->row)[h->index];
-    real *dscores = p + size_round_up(filled, BLOCK);
-    dot_slots(p, h->ring_keys, h->size, filled, q, h->scale);
-    dot_slots(dscores, h->ring_values, h->size, filled, doutput, 1);
-    for (size_t i = 0; i < filled; i += LANES) {
-        store(p + i, vec_exp(load(p + i, LANES) - log_sum), LANES);
-        store(dscores + i, load(p + i, LANES) * (load(dscores + i, LANES) - along), LANES);
-    }
-    mix_slots(queries_of(h, &job->dq, 0), h->ring_keys, h->size, filled, dscores, h->scale);
-    real *dk = row_of(&job->dk, h->row) + h->kv_col, *dv = row_of(&job->dv, h->row) + h->kv_col;
-    combine_row(dk, 1, dk, h->scale * dscores[h->slot], q, h->size);
-    combine_row(dv, 1, dv, p[h->slot], doutput, h->size);
-}
-
-/* Finds the keys and values of a head, and either adds the new ones to the ring or clears their gradients. */
-static head open_head(const attention_job *job, size_t sequence, size_t kv_head) {
-    const mgpt_attention *attention = job->attention;
+static attention_job plan_tiles(const mgpt_queue *queue, const mgpt_attention *attention) {
     const size_t size = attention->head_size, length = attention->sequences.length;
-    head h = {.job = job,
-              .size = size,
-              .row = sequence * length,
-              .length = length,
-              .kv_col = kv_head * size,
-              .scale = (real)(1 / sqrt((double)size))};
-    if (attention->sequences.streams) {
-        const mgpt_ring ring = mgpt_stream_ring(attention->sequences.streams[sequence], attention->ring);
-        h.ring_keys = row_of(&ring.keys, h.kv_col * ring.blocks);
-        h.ring_values = row_of(&ring.values, h.kv_col * ring.blocks);
-        h.past = ring.seen < ring.slots ? (size_t)ring.seen : ring.slots - 1;
-        h.slot = (size_t)(ring.seen % ring.slots);
-    }
-    if (job->dq.buffer) {
-        for (size_t r = h.row; r < h.row + length; r++) {
-            fill_row(row_of(&job->dk, r) + h.kv_col, 0, size);
-            fill_row(row_of(&job->dv, r) + h.kv_col, 0, size);
-        }
-    } else if (h.ring_keys) {
-        write_ring(h.ring_keys, size, h.slot, row_of(&attention->k, h.row) + h.kv_col, attention->k.stride, length);
-        write_ring(h.ring_values, size, h.slot, row_of(&attention->v, h.row) + h.kv_col, attention->v.stride, length);
-    }
-    return h;
+    attention_job job = {.queue = queue, .attention = attention};
+    /* Half of a tile on the diagonal is masked, so short sequences take narrow tiles. */
+    job.queries = length <= 128 ? 32 : length <= 512 || mgi_blas_likes_tiles() ? 64 : MAX_QUERIES;
+    job.queries = size_min(job.queries, QUERY_SPACE / size / QUERY_UNIT * QUERY_UNIT);
+    job.keys = mgi_blas_likes_tiles() ? size_min(64, MGI_BLAS_TILE / (job.queries * size)) : MAX_KEYS;
+    return job;
 }
 
-/* An item is one head of keys and values in one sequence, with the heads of queries that share it. */
-static void attend_heads(const void *shared, size_t first, size_t end, void *scratch) {
+static size_t cost_of_a_head(const mgpt_attention *attention) {
+    return size_multiply((attention->sequences.length / 4 + 2) * attention->head_size, most_keys(attention));
+}
+
+/* An item is one KV head of one sequence. */
+static void write_caches(const void *shared, size_t first, size_t end, void *scratch) {
+    (void)scratch;
+    const mgpt_attention *attention = shared;
+    const size_t kv_heads = attention->k.cols / attention->head_size;
+    for (size_t item = first; item < end; item++) {
+        const cached_head cache = cached_head_of(attention, item / kv_heads, item % kv_heads);
+        write_cache(attention, &cache, item / kv_heads, item % kv_heads);
+    }
+}
+
+/* An item is one tile of one head of one sequence. */
+static void attend_tiles(const void *shared, size_t first, size_t end, void *scratch) {
+    const attention_job *job = shared;
+    const size_t heads = job->attention->log_sums.cols;
+    const size_t tiles = size_divide_up(job->attention->sequences.length, job->queries);
+    for (size_t item = first; item < end; item++) {
+        const head h = head_at(job, item / tiles / heads, item / tiles % heads);
+        attend_tile(&h, tile_at(&h, item % tiles * job->queries), scratch);
+    }
+}
+
+static mgpt_status attend(mgpt_queue *queue, const mgpt_attention *attention) {
+    const size_t count = attention->sequences.count, length = attention->sequences.length, size = attention->head_size;
+    if (attention->sequences.streams && length == 1) return decode(queue, attention);
+    if (attention->sequences.streams)
+        mgi_cpu_split(queue, count * (attention->k.cols / size), 8 * length * size, write_caches, attention);
+    const attention_job job = plan_tiles(queue, attention);
+    const size_t tiles = size_divide_up(length, job.queries);
+    return mgi_cpu_split(queue, count * attention->log_sums.cols * tiles, cost_of_a_head(attention) / tiles,
+                         attend_tiles, &job);
+}
+
+/* An item is one KV head of one sequence, since all the heads that share it add to its dk and dv. */
+static void attend_gradient_heads(const void *shared, size_t first, size_t end, void *scratch) {
     const attention_job *job = shared;
     const mgpt_attention *attention = job->attention;
-    const size_t kv_heads = attention->k.cols / attention->head_size, group = attention->q.cols / attention->k.cols;
-    const bool backwards = job->dq.buffer != NULL;
+    const size_t size = attention->head_size, length = attention->sequences.length;
+    const size_t kv_heads = attention->k.cols / size, group = attention->q.cols / attention->k.cols;
     for (size_t item = first; item < end; item++) {
-        const size_t kv_head = item % kv_heads;
-        head h = open_head(job, item / kv_heads, kv_head);
-        for (h.index = kv_head * group; h.index < (kv_head + 1) * group; h.index++) {
-            h.q_col = h.index * h.size;
-            if (h.ring_keys && h.length == 1) {
-                (backwards ? attend_one_gradient : attend_one)(&h, scratch);
+        const size_t sequence = item / kv_heads, kv_head = item % kv_heads;
+        for (size_t row = sequence * length; row < (sequence + 1) * length; row++) {
+            fill_row(row_of(&job->gradients.dk, row) + kv_head * size, 0, size);
+            fill_row(row_of(&job->gradients.dv, row) + kv_head * size, 0, size);
+        }
+        for (size_t index = kv_head * group; index < (kv_head + 1) * group; index++) {
+            if (attention->sequences.streams) {
+                decode_gradient(attention, &job->gradients, sequence, index, scratch);
                 continue;
             }
-            for (size_t query = 0; query < h.length; query += job->queries) {
-                (backwards ? attend_tile_gradient : attend_tile)(&h, tile_at(&h, query), scratch);
-            }
+            const head h = head_at(job, sequence, index);
+            for (size_t query = 0; query < length; query += job->queries)
+                attend_tile_gradient(&h, tile_at(&h, query), scratch);
         }
     }
 }
 
 static mgpt_status attend_gradient(mgpt_queue *queue, const mgpt_attention *attention, mgpt_tensor doutput,
                                    mgpt_tensor dq, mgpt_tensor dk, mgpt_tensor dv) {
-    const size_t size = attention->head_size, length = attention->sequences.length;
-    attention_job job = {attention, doutput, dq, dk, dv, .queries = 0};
-    /* Half of a tile on the diagonal is masked, so short sequences take narrow tiles. */
-    job.queries = length <= 128 ? 32 : length <= 512 || blas_likes_tiles() ? 64 : MAX_QUERIES;
-    job.queries = size_min(job.queries, QUERY_SPACE / size / QUERY_UNIT * QUERY_UNIT);
-    job.keys = blas_likes_tiles() ? size_min(64, MGI_BLAS_TILE / (job.queries * size)) : MAX_KEYS;
-
-    size_t keys = length;
-    if (attention->sequences.streams) {
-        const mgpt_ring ring = mgpt_stream_ring(attention->sequences.streams[0], attention->ring);
-        keys += ring.seen < ring.slots ? (size_t)ring.seen : ring.slots;
-    }
-    const size_t kv_heads = attention->k.cols / size;
-    return mgi_cpu_split(queue, attention->sequences.count * kv_heads,
-                         (length / 4 + 2) * keys * (attention->q.cols / kv_heads), attend_heads, &job);
-}
-
-static mgpt_status attend(mgpt_queue *queue, const mgpt_attention *attention) {
-    return attend_gradient(queue, attention, mgpt_absent(), mgpt_absent(), mgpt_absent(), mgpt_absent());
+    attention_job job = plan_tiles(queue, attention);
+    job.gradients = (attention_gradients){doutput, dq, dk, dv};
+    return mgi_cpu_split(queue, attention->sequences.count * (attention->k.cols / attention->head_size),
+                         size_multiply(cost_of_a_head(attention), attention->q.cols / attention->k.cols),
+                         attend_gradient_heads, &job);
 }
 
 #endif

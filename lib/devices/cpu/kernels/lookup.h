@@ -18,7 +18,7 @@ static void gather_rows(const void *shared, size_t first, size_t end, void *scra
             real *y = row_of(&job.y, r) + i * width;
             if (id >= job.table.rows) {
                 fill_row(y, 0, width);
-            } else if (job.table.dtype == REAL_DTYPE) {
+            } else if (job.table.dtype == MGPT_F32) {
                 scale_row(y, 1, row_of(&job.table, id), width);
             } else {
                 widen_row(y, &job.table, id, 0, width);

@@ -20,7 +20,7 @@ FORMULA real cross_entropy(const real *y, int32_t target, real *dy, size_t n) {
         scale_row(dy, 1 / sum, dy, n);
         dy[target] -= 1;
     }
-    return gap + real_log(sum);
+    return gap + logf(sum);
 }
 
 FORMULA real elementwise_loss(int loss, const real *y, const real *targets, real *dy, size_t n) {
@@ -34,7 +34,7 @@ FORMULA real elementwise_loss(int loss, const real *y, const real *targets, real
     return vec_sum(sum);
 }
 
-static void score_rows(const void *shared, size_t first, size_t end, void *scratch) {
+static void loss_rows(const void *shared, size_t first, size_t end, void *scratch) {
     (void)scratch;
     const loss_job job = *(const loss_job *)shared;
     for (size_t r = first; r < end; r++) {
@@ -48,7 +48,7 @@ static void score_rows(const void *shared, size_t first, size_t end, void *scrat
 
 static mgpt_status score(mgpt_queue *queue, mgpt_loss loss, mgpt_tensor y, mgpt_tensor targets, mgpt_tensor losses,
                          mgpt_tensor dy) {
-    return mgi_cpu_split(queue, y.rows, 3 * y.cols, score_rows, &(loss_job){loss, y, targets, losses, dy});
+    return mgi_cpu_split(queue, y.rows, 3 * y.cols, loss_rows, &(loss_job){loss, y, targets, losses, dy});
 }
 
 #endif

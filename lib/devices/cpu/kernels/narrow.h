@@ -72,6 +72,11 @@ FORMULA const q8_block *q8_line(const mgpt_tensor *weights, size_t line) {
 
 /* Converts `n` weights of a line, from `first` on. For Q8_0 both are multiples of the block. */
 static void widen_row(real *y, const mgpt_tensor *weights, size_t line, size_t first, size_t n) {
+    if (weights->dtype == MGPT_Q4_0) {
+        const size_t at = mgpt_dtype_bytes(weights->dtype, weights->offset + line * weights->stride + first);
+        mgi_element_type_of(weights->dtype)->to_floats((const char *)weights->buffer->handle + at, y, n);
+        return;
+    }
     if (weights->dtype == MGPT_BF16) {
         const uint16_t *from = bf16_line(weights, line) + first;
         size_t i = 0;
@@ -134,8 +139,8 @@ FORMULA vec dot_q8(const q8_block *blocks, const int16_t *x, size_t n) {
 enum { FEW_ROWS = 4 };
 
 FORMULA bool suits_narrow_dots(const mgpt_product *product) {
-    return product->c.rows <= FEW_ROWS && product->b.transposed && !product->a.transposed &&
-           product->a.cols * FEW_ROWS * sizeof(int16_t) <= MGI_SCRATCH_BYTES;
+    return product->b.dtype != MGPT_Q4_0 && product->c.rows <= FEW_ROWS && product->b.transposed &&
+           !product->a.transposed && product->a.cols * FEW_ROWS * sizeof(int16_t) <= MGI_SCRATCH_BYTES;
 }
 
 /* c += alpha·a·b for a few rows, reading each weight once and in order. */

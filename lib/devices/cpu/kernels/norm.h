@@ -24,7 +24,7 @@ FORMULA void measure(const real *x, size_t n, const mgpt_normalization *norm, re
         squares += offset * offset;
     }
     statistics[0] = mean;
-    statistics[1] = 1 / real_sqrt(vec_sum(squares) * share + (real)norm->epsilon);
+    statistics[1] = 1 / sqrtf(vec_sum(squares) * share + (real)norm->epsilon);
 }
 
 FORMULA const real *optional_row(const mgpt_tensor *tensor, size_t col) {
@@ -72,17 +72,16 @@ static void normalize_gradient_rows(const void *shared, size_t first, size_t end
                        *statistics = row_of(&job.norm.statistics, r) + 2 * group;
             const real mean = statistics[0], scale = statistics[1];
             real *dx = row_of(&job.result, r) + col;
-            vec sum = {0}, along = {0};
+            vec sum = {0}, sum_gx = {0};
             for (size_t i = 0; i < n; i += LANES) {
                 const vec g = gained(dy, gain, i, n);
                 sum += g;
-                along += g * (load(x + i, n - i) - mean);
+                sum_gx += g * (load(x + i, n - i) - mean);
             }
-            const real mean_g = job.norm.centred ? vec_sum(sum) * share : 0,
-                       mean_along = vec_sum(along) * scale * share;
+            const real mean_g = job.norm.centred ? vec_sum(sum) * share : 0, mean_gx = vec_sum(sum_gx) * scale * share;
             for (size_t i = 0; i < n; i += LANES) {
                 const vec normal = (load(x + i, n - i) - mean) * scale;
-                store(dx + i, (gained(dy, gain, i, n) - mean_g - normal * mean_along) * scale, n - i);
+                store(dx + i, (gained(dy, gain, i, n) - mean_g - normal * mean_gx) * scale, n - i);
             }
         }
     }

@@ -123,11 +123,11 @@ static void multiply_dense(dense p, real *scratch) {
     const bool suits_dots =
         p.m <= DOT_ROWS && p.b.transposed && p.k >= MGI_BLAS_DOT_DEPTH && p.k <= MGI_BLAS_TILE / (4 * DOT_ROWS);
     const bool has_vector = p.m == 1 || p.k == 1;
-    if (suits_dots && blas_likes_tiles()) {
+    if (suits_dots && mgi_blas_likes_tiles()) {
         multiply_in_dots(p);
     } else if (!has_vector && p.m <= FEW_ROWS) {
         multiply_row_by_row(p);
-    } else if (!has_vector && blas_likes_tiles()) {
+    } else if (!has_vector && mgi_blas_likes_tiles()) {
         multiply_in_tiles(p, scratch);
     } else {
         multiply_whole(p);
@@ -173,7 +173,7 @@ static void multiply_cell(const mgpt_product *product, real *scratch) {
                .c = row_of(&product->c, 0),
                .c_stride = product->c.stride,
                .bias = product->bias.buffer ? row_of(&product->bias, 0) : NULL};
-    if (product->b.dtype == REAL_DTYPE) {
+    if (product->b.dtype == MGPT_F32) {
         p.b = operand_of(&product->b);
         multiply_dense(p, scratch);
     } else {
@@ -216,7 +216,8 @@ static mgpt_status multiply(mgpt_queue *queue, const mgpt_product *product) {
         }
     }
     /* Where it costs no more copying, narrower cells let a thread that is ahead take over from one that is behind. */
-    if (m <= FEW_ROWS || blas_likes_tiles()) job.grid_cols *= size_max(size_min(n / job.grid_cols / (2 * PANEL), 6), 1);
+    if (m <= FEW_ROWS || mgi_blas_likes_tiles())
+        job.grid_cols *= size_max(size_min(n / job.grid_cols / (2 * PANEL), 6), 1);
     const size_t cells = job.grid_rows * job.grid_cols;
     return mgi_cpu_split(queue, cells, size_divide_up(cost, cells), multiply_cells, &job);
 }

@@ -1,14 +1,14 @@
-/* Rotary positions. The angles are kept in double, so that they stay right after 10⁹ positions. */
+/* Rotary positions (RoPE). The angles are kept in double, so that they stay right after 10⁹ positions. */
 #ifndef MINIGPT_DEVICES_CPU_KERNELS_ROTARY_H
 #define MINIGPT_DEVICES_CPU_KERNELS_ROTARY_H
 
+#include "core/operations.h"
 #include "devices/cpu/kernels/rows.h"
-
-#include <minigpt/stream.h>
 
 typedef struct rotary_job {
     mgpt_rotation rotation;
     mgpt_tensor x, y;
+    const double *frequencies;
 } rotary_job;
 
 /* The cosine and sine of each pair's angle. */
@@ -16,13 +16,11 @@ typedef struct angles {
     double cosine[MGPT_MAX_HEAD_SIZE / 2], sine[MGPT_MAX_HEAD_SIZE / 2];
 } angles;
 
-static void find_angles(const mgpt_rotation *rotation, uint64_t position, angles *at) {
-    const double ratio = pow(rotation->base, -2 / (double)rotation->head_size);
-    double angle = rotation->backwards ? -(double)position : (double)position;
-    for (size_t i = 0; i < rotation->head_size / 2; i++) {
-        at->cosine[i] = cos(angle);
-        at->sine[i] = sin(angle);
-        angle *= ratio;
+static void find_angles(const rotary_job *job, uint64_t position, angles *at) {
+    const double turns = job->rotation.backwards ? -(double)position : (double)position;
+    for (size_t i = 0; i < job->rotation.head_size / 2; i++) {
+        at->cosine[i] = cos(turns * job->frequencies[i]);
+        at->sine[i] = sin(turns * job->frequencies[i]);
     }
 }
 
@@ -51,8 +49,8 @@ static void rotate_together(const rotary_job *job, size_t sequence, size_t count
     const size_t half = job->rotation.head_size / 2, length = job->rotation.sequences.length;
     real cosine[MGPT_MAX_HEAD_SIZE / 2], sine[MGPT_MAX_HEAD_SIZE / 2];
     angles at, step;
-    find_angles(&job->rotation, position + first, &at);
-    if (end - first > 1) find_angles(&job->rotation, 1, &step);
+    find_angles(job, position + first, &at);
+    if (end - first > 1) find_angles(job, 1, &step);
     for (size_t t = first; t < end; t++) {
         if (t > first) add_angles(&at, &step, half);
         for (size_t i = 0; i < half; i++) cosine[i] = (real)at.cosine[i], sine[i] = (real)at.sine[i];
@@ -73,12 +71,14 @@ static void rotate_streams(const void *shared, size_t first, size_t end, void *s
     const rotary_job *job = shared;
     const mgpt_sequences sequences = job->rotation.sequences;
     for (size_t s = first; s < end; s++) {
-        rotate_together(job, s, 1, mgpt_stream_position(sequences.streams[s]), 0, sequences.length);
+        rotate_together(job, s, 1, mgpt_view_of_stream(sequences.streams[s])->position, 0, sequences.length);
     }
 }
 
 static mgpt_status rotate(mgpt_queue *queue, const mgpt_rotation *rotation, mgpt_tensor x, mgpt_tensor y) {
-    const rotary_job job = {*rotation, x, y};
+    double frequencies[MGPT_MAX_HEAD_SIZE / 2];
+    mgi_rope_frequencies(rotation, frequencies);
+    const rotary_job job = {*rotation, x, y, frequencies};
     const size_t count = rotation->sequences.count, length = rotation->sequences.length;
     return rotation->sequences.streams ? mgi_cpu_split(queue, count, length * y.cols, rotate_streams, &job)
                                        : mgi_cpu_split(queue, length, count * y.cols, rotate_positions, &job);

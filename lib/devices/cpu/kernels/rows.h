@@ -3,9 +3,9 @@
 #define MINIGPT_DEVICES_CPU_KERNELS_ROWS_H
 
 #include "core/sizes.h"
+#include "core/vec.h"
 #include "devices/cpu/blas.h"
 #include "devices/cpu/cpu.h"
-#include "devices/cpu/kernels/vec.h"
 
 #include "core/formulas.h"
 
@@ -86,11 +86,9 @@ static void transpose(real *to, size_t to_stride, const real *from, size_t from_
     }
 }
 
-FORMULA bool blas_likes_tiles(void) { return sizeof(real) < sizeof(double) && mgi_blas_likes_tiles(); }
-
 FORMULA void gemm(size_t m, size_t n, size_t k, real alpha, mgi_operand a, mgi_operand b, real beta, real *c,
                   size_t c_stride) {
-    mgi_blas_multiply(REAL_DTYPE, m, n, k, alpha, a, b, beta, c, c_stride);
+    mgi_blas_multiply(MGPT_F32, m, n, k, alpha, a, b, beta, c, c_stride);
 }
 
 FORMULA mgi_operand plain(const real *data, size_t stride) { return (mgi_operand){data, stride, false}; }

@@ -1,4 +1,5 @@
 /* Compiles every kernel, and lists them in the table that the including file names as KERNEL_TABLE. */
+#include "core/operations.h"
 #include "devices/cpu/kernels/activation.h"
 #include "devices/cpu/kernels/adam.h"
 #include "devices/cpu/kernels/attention.h"
@@ -9,23 +10,6 @@
 #include "devices/cpu/kernels/rotary.h"
 #include "devices/cpu/kernels/sums.h"
 
-const mgpt_device_type KERNEL_TABLE = {
-    .multiply = multiply,
-    .combine = combine,
-    .clear = clear,
-    .add_row_sums = add_row_sums,
-    .collect = collect,
-    .activate = activate,
-    .activate_gradient = activate_gradient,
-    .drop = drop,
-    .normalize = normalize,
-    .normalize_gradient = normalize_gradient,
-    .add_gain_gradient = add_gain_gradient,
-    .rotate = rotate,
-    .attend = attend,
-    .attend_gradient = attend_gradient,
-    .gather = gather,
-    .scatter_add = scatter_add,
-    .score = score,
-    .apply_adam = apply_adam,
-};
+#define KERNEL(name, ...) .name = (name),
+
+const mgpt_device_type KERNEL_TABLE = {MGI_EACH_OPERATION(KERNEL)};

@@ -1,4 +1,4 @@
-/* A stream's ring, and attention from one query to it. Neighbouring items take neighbouring slots, which the ring
+/* A stream's KV cache, and attention from one query to it. Neighbouring items take neighbouring slots, which the ring
  * stores side by side. `group` heads of the query share one head of the ring. */
 
 #define IN_RING(ring, head, slot, i)                                                                                   \
@@ -14,7 +14,8 @@ KERNEL write_ring(uint cols, uint rows, uint head_size, uint blocks, uint first_
 
 /* scores(head, slot) = q·k / √head_size. With `doutput` it goes on to the backward pass: the scores become
  * p = exp(score − log_sum), and dscores = p·(doutput·v − doutput·output) / √head_size. */
-KERNEL score_slots(uint heads, uint filled, uint head_size, uint blocks, uint group, MATRIX(q), MATRIX(keys),
+KERNEL score_slots(uint heads, uint filled, uint head_size, uint blocks, uint group, uint first_slot, MATRIX(q),
+                   MATRIX(keys),
                    MATRIX(scores), MATRIX(doutput), MATRIX(values), MATRIX(output), MATRIX(log_sums),
                    MATRIX(dscores)) {
     FOR_MY_ELEMENT(head, slot, heads, filled) {
@@ -22,7 +23,7 @@ KERNEL score_slots(uint heads, uint filled, uint head_size, uint blocks, uint gr
         const float scale = 1 / sqrt((float)head_size);
         float score = 0, dp = 0;
         for (uint i = 0; i < head_size; i++) score += AT(q, 0, first + i) * IN_RING(keys, head / group, slot, i);
-        score *= scale;
+        score = slot < first_slot ? -INFINITY : score * scale; /* Earlier slots have left the window. */
         if (doutput) {
             for (uint i = 0; i < head_size; i++) {
                 dp += AT(doutput, 0, first + i) * (IN_RING(values, head / group, slot, i) - AT(output, 0, first + i));

@@ -1,17 +1,14 @@
-/* `real` and `vec`: all that a kernel knows of its number type and instruction set.
+/* `real` and `vec`: all that a kernel knows of the instruction set that it is compiled for.
  *
  * Loads and stores take how many elements are `left` in the row, and touch no more. Lanes past the end load as 0. */
-#ifndef MINIGPT_DEVICES_CPU_KERNELS_VEC_H
-#define MINIGPT_DEVICES_CPU_KERNELS_VEC_H
+#ifndef MINIGPT_CORE_VEC_H
+#define MINIGPT_CORE_VEC_H
 
 #include "core/dtype.h"
 
 #define FORMULA static inline __attribute__((always_inline))
 
-#if defined(REAL_IS_DOUBLE)
-#define LANES 2
-#define ZIP(from) from, (from) + 2
-#elif defined(__AVX512F__)
+#if defined(__AVX512F__)
 #define VEC_AVX512
 #define LANES 16
 #define ZIP(from) ZIP_4(from), ZIP_4((from) + 4)
@@ -28,21 +25,16 @@
 
 #if defined(VEC_AVX512) || defined(VEC_AVX2)
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
-#ifdef REAL_IS_DOUBLE
-typedef double real;
-typedef int64_t mask __attribute__((vector_size(LANES * sizeof(real))));
-#define REAL_DTYPE MGPT_F64
-#else
 typedef float real;
 typedef int32_t mask __attribute__((vector_size(LANES * sizeof(real))));
-#define REAL_DTYPE MGPT_F32
-#endif
-
 typedef real vec __attribute__((vector_size(LANES * sizeof(real))));
 typedef uint32_t uvec __attribute__((vector_size(LANES * sizeof(uint32_t))));
 typedef int32_t ivec __attribute__((vector_size(LANES * sizeof(int32_t))));
+typedef uint16_t half_vec __attribute__((vector_size(LANES * sizeof(uint16_t))));
 
 /* The lanes of a and b in turn, starting at lane `from` of each. */
 #ifdef __clang__
@@ -165,12 +157,6 @@ FORMULA vec vec_log1p(vec x) {
     return x;
 }
 
-#ifdef REAL_IS_DOUBLE
-FORMULA vec vec_exp(vec x) { return (vec){exp(x[0]), exp(x[1])}; }
-FORMULA vec vec_log(vec x) { return (vec){log(x[0]), log(x[1])}; }
-FORMULA real real_log(real x) { return log(x); }
-FORMULA real real_sqrt(real x) { return sqrt(x); }
-#else
 /* exp(x) = 2ⁿ·exp(r), where n is the whole number nearest x / ln 2, and so r is small enough for seven Taylor terms.
  * At the ends of the range, the bits of 2ⁿ are those of 0 and of ∞. */
 FORMULA vec vec_exp(vec x) {
@@ -191,8 +177,39 @@ FORMULA vec vec_log(vec x) {
     return __builtin_convertvector(n, vec) * 0.69314718F + z * series + x * 0; /* The last term keeps a NaN. */
 }
 
-FORMULA real real_log(real x) { return logf(x); }
-FORMULA real real_sqrt(real x) { return sqrtf(x); }
+/* LANES float16 values. */
+FORMULA vec load_f16(const void *from) {
+#if defined(VEC_AVX512)
+    return _mm512_cvtph_ps(_mm256_loadu_si256(from));
+#elif defined(VEC_AVX2)
+    return _mm256_cvtph_ps(_mm_loadu_si128(from));
+#elif defined(__aarch64__)
+    return vcvt_f32_f16(vreinterpret_f16_u8(vld1_u8(from)));
+#else
+    half_vec halves;
+    memcpy(&halves, from, sizeof halves);
+    const uvec bits = __builtin_convertvector(halves, uvec), size = bits & 0x7FFF;
+    const uvec normal = ((size << 13) + (112U << 23)) | ((uvec)((ivec)size >= 0x7C00) & 0x7F800000);
+    return (vec)((uvec)pick((ivec)size < 0x400, vec_from_bits(size) * 0x1p-24F, (vec)normal) | (bits ^ size) << 16);
 #endif
+}
+
+/* Rounds to the nearest. What is too large becomes infinite. */
+FORMULA half_vec round_to_f16(vec x) {
+#if defined(VEC_AVX512)
+    return (half_vec)_mm512_maskz_cvtps_ph(0xFFFF, x, _MM_FROUND_TO_NEAREST_INT);
+#elif defined(VEC_AVX2)
+    return (half_vec)_mm256_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT);
+#else
+    half_vec halves = {0};
+    for (size_t lane = 0; lane < LANES; lane++) halves[lane] = f16_from_float(x[lane]);
+    return halves;
+#endif
+}
+
+FORMULA vec vec_abs(vec x) { return (vec)((uvec)x & 0x7FFFFFFF); }
+
+/* The nearest whole numbers, for x below 2^22 in size. Adding the constant leaves them in the low bits. */
+FORMULA ivec vec_round(vec x) { return (ivec)((uvec)(x + 0x1.8p23F) - (uvec)splat(0x1.8p23F)); }
 
 #endif
