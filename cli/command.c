@@ -124,8 +124,7 @@ int cli_main(const cli_program *program, int argc, char **argv) {
         return EXIT_WRONG_CALL;
     }
     mgpt_status status = dispatch(program, argc, argv);
-    /* After a request to stop, the terminal or the pipe that took the results may well be gone. */
-    if (status == MGPT_OK && !cli_interrupted()) status = cli_flush_results();
+    if (status == MGPT_OK) status = cli_flush_results();
     if (status == MGPT_OK) return cli_interrupted() ? EXIT_SIGNALLED + cli_interrupted() : EXIT_SUCCESS;
     fflush(stdout);
     if (!program->is_told_elsewhere || !program->is_told_elsewhere(mgpt_last_error()))

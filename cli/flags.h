@@ -43,11 +43,11 @@ typedef struct cli_flag {
 /** The flags that one command takes, each with the place of its value. */
 typedef struct cli_flag_set {
     struct {
-        const cli_flag *flag;
-        void *target;
-        bool given;
+        const cli_flag *flag; /**< The flag's row. */
+        void *target;         /**< The member that takes its value. */
+        bool given;           /**< Whether the call has the flag. */
     } entries[CLI_MAX_FLAGS];
-    size_t count;
+    size_t count; /**< The number of entries in use. */
 } cli_flag_set;
 
 void cli_add_flag(cli_flag_set *set, const cli_flag *flag, void *options);

@@ -1,5 +1,7 @@
 #include "output.h"
 
+#include "system.h"
+
 #include <errno.h>
 #include <math.h>
 #include <string.h>
@@ -16,5 +18,7 @@ json_t *cli_json_real(double value) { return isfinite(value) ? json_real(value) 
 
 mgpt_status cli_flush_results(void) {
     if (fflush(stdout) == 0 && !ferror(stdout)) return MGPT_OK;
+    /* What asked the command to stop may also have closed its terminal or ended the reader of its pipe. */
+    if (cli_interrupted() && (errno == EIO || errno == EPIPE)) return MGPT_OK;
     return MGPT_FAIL(MGPT_ERROR_IO, "cannot write standard output: %s", strerror(errno));
 }

@@ -7,19 +7,22 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs/api.md"
 
-# A header that is named nowhere here goes in the last group.
+# Every public header is in one group, in the order in which a newcomer needs them.
 GROUPS = {
     "Basics": "status context",
-    "Jobs": "training language_model generate exchange corpus tokenizer gpt forecaster learner",
-    "Models": "layers sequence model trainer optimizer run stream snapshot file",
+    "Training a language model": "training corpus examples language_model gpt",
+    "Using a language model": "generate chat constraint session tokenizer exchange",
+    "Tables and series": "table time_grid forecaster learner",
+    "Models of your own": "layers sequence model trainer optimizer run stream snapshot",
     "Layers of your own": "layer ops tensor gradcheck random",
-    "Devices and the rest": "device",
+    "Files": "file io",
+    "Devices and many machines": "device opencl mpi",
 }
 
 INTRODUCTION = """# API reference
 
 `scripts/api_reference.py` makes this page from the headers. `#include <minigpt/minigpt.h>` brings in all of them but
-those for devices. Each group below is built on the next: start with jobs, and go lower when you need to.
+those for devices and MPI. The first groups do whole jobs; the later ones hold the parts that those are built from.
 """
 
 
@@ -63,7 +66,8 @@ def page() -> str:
     headers = {path.stem: path for path in sorted(ROOT.glob("include/minigpt/*.h")) if path.stem != "minigpt"}
     groups = {title: [name for name in names.split() if name in headers] for title, names in GROUPS.items()}
     grouped = {name for names in groups.values() for name in names}
-    groups[list(GROUPS)[-1]] += [name for name in headers if name not in grouped]
+    if missing := [f"{name}.h" for name in headers if name not in grouped]:
+        sys.exit(f"add {', '.join(missing)} to GROUPS in scripts/api_reference.py")
 
     contents, sections = ["| Group | Headers |", "|---|---|"], []
     for title, names in groups.items():

@@ -4,11 +4,11 @@ target_sources(minigpt_objects PRIVATE
   claim.c
   context.c
   dtype.c
-  input.c
+  file_input.c
+  file_output.c
   json.c
   memory.c
   ops.c
-  output.c
   path.c
   pool.c
   random.c

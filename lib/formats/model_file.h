@@ -3,7 +3,7 @@
 #define MINIGPT_FORMATS_MODEL_FILE_H
 
 #include "core/array.h"
-#include "core/output.h"
+#include "core/file_output.h"
 #include "formats/safetensors.h"
 #include <minigpt/file.h>
 #include <stdatomic.h>

@@ -1,5 +1,5 @@
 /* A language model to a folder that transformers loads. */
-#include "core/output.h"
+#include "core/file_output.h"
 #include "formats/exchange/config.h"
 #include "formats/exchange/export.h"
 #include "formats/exchange/folder.h"

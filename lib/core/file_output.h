@@ -1,17 +1,17 @@
 /* What the library's own writers need beyond minigpt/io.h. */
-#ifndef MINIGPT_CORE_OUTPUT_H
-#define MINIGPT_CORE_OUTPUT_H
+#ifndef MINIGPT_CORE_FILE_OUTPUT_H
+#define MINIGPT_CORE_FILE_OUTPUT_H
 
 #include <minigpt/io.h>
 #include <stdio.h>
 
-/* The half of a commit that a full disk can fail: for replacing several files, or none. */
+/* Does the part of a commit that a full disk can fail. To replace all of several files or none, sync each one first. */
 mgpt_status mgi_output_sync(mgpt_output *output);
 
 /* The first failure of an object whose later calls must all repeat it. */
 typedef struct mgi_failure {
-    mgpt_status status;
-    char message[MGPT_MESSAGE_SIZE];
+    mgpt_status status;              /* The failure's status, or MGPT_OK if there has been none. */
+    char message[MGPT_MESSAGE_SIZE]; /* A copy of its message. */
 } mgi_failure;
 
 static inline mgpt_status mgi_failure_keep(mgi_failure *failure, mgpt_status status) {

@@ -1,5 +1,5 @@
 /* A buffered file that replaces another atomically. */
-#include "core/output.h"
+#include "core/file_output.h"
 
 #include "core/os.h"
 #include <string.h>
