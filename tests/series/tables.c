@@ -315,6 +315,7 @@ static void examples_keep_their_texts(void **state) {
         expect_with(examples, ways[i], "text label | [a, \"b\"\n\nc] [ x] | [# d; e] [y] ");
     }
     expect_with(examples, "size;colour\nNA;red\n1,5;\n", "size colour | nan [red] | 1.5 [] ");
+    expect_with(examples, "size,colour\ncm,\n2,red\n", "size colour | 2 [red] ");
     expect_with(examples, "5,red\n7,blue\n", "column1 column2 | 5 [red] | 7 [blue] ");
     expect_with(examples, "a,b\nx,y\nz\nx,y\n", "line 3: the row has 1 cell");
     expect_with(examples, "a,b\n1,x\nq,y\n2,z\n", "line 3, column 1 (a): 'q' is not a number");

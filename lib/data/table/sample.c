@@ -244,9 +244,11 @@ static void find_header_of_examples(mgi_table_sample *sample) {
         if (!has_values(*row)) sample->header = row;
     }
     row += sample->header != NULL;
-    const bool has_units = sample->header && row + 1 < end && !has_values(*row) && may_be_units(*row) &&
-                           count_kind(row[0], MGPT_CELL_TEXT) > count_kind(row[1], MGPT_CELL_TEXT) &&
-                           has_values(row[1]);
+    bool has_units = false;
+    for (size_t i = 0; sample->header && row + 1 < end && i < row->count && !has_values(*row) && may_be_units(*row);
+         i++) {
+        has_units |= mgpt_cell_get_kind(row->cells[i]) == MGPT_CELL_TEXT && mgi_is_number(mgi_cell(row[1], i));
+    }
     sample->data = row + has_units;
     sample->data_count = (size_t)(end - sample->data);
 }
