@@ -35,7 +35,8 @@ foreach(name IN LISTS libraries)
 endforeach()
 
 configure_file(${CMAKE_CURRENT_LIST_DIR}/minigpt-config.cmake.in minigpt-config.cmake @ONLY)
-write_basic_package_version_file(minigpt-config-version.cmake COMPATIBILITY SameMinorVersion)
+# A project that asks for an older version is compiled against this one, so only the API need be compatible.
+write_basic_package_version_file(minigpt-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/minigpt-config.cmake ${PROJECT_BINARY_DIR}/minigpt-config-version.cmake
   DESTINATION ${package_dir})
 install(DIRECTORY include/minigpt TYPE INCLUDE)

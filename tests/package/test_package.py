@@ -181,7 +181,18 @@ class Released(Packaged):
 
     def setUp(self):
         super().setUp()
-        archive = ["git", "-C", SOURCE, "archive", "-o", self.work / "old.tar", RELEASE, "README.md", "docs", "examples"]
+        archive = [
+            "git",
+            "-C",
+            SOURCE,
+            "archive",
+            "-o",
+            self.work / "old.tar",
+            RELEASE,
+            "README.md",
+            "docs",
+            "examples",
+        ]
         if subprocess.run(archive, capture_output=True, check=False).returncode:
             self.skipTest(f"this copy of the sources has no history that reaches {RELEASE}")
         self.old = self.work / "old"
@@ -195,7 +206,9 @@ class Released(Packaged):
         return self.call("./a.out", *arguments, LD_LIBRARY_PATH=self.libraries)
 
     def test_examples_compile_and_run(self):
-        self.call(self.minigpt, "export", self.old / "examples/villages.safetensors", "--format=c", "--out=names_model.c")
+        self.call(
+            self.minigpt, "export", self.old / "examples/villages.safetensors", "--format=c", "--out=names_model.c"
+        )
         arguments = {
             "finetune": ["base.safetensors", "book.txt", "tuned.safetensors", "2"],
             "generate": ["base.safetensors"],
