@@ -3,7 +3,7 @@
 #ifndef MINIGPT_CORE_OS_H
 #define MINIGPT_CORE_OS_H
 
-#include "core/posix/threads.h" /* The types and the bodies of the functions under "Threads". */
+#include "core/posix/thread_types.h"
 
 #include <minigpt/io.h>
 
@@ -33,6 +33,8 @@ static inline void mgi_call_once(mgi_once *flag, void (*run)(void));
 
 /* Registers functions to run around every fork, on systems that have one. Any of them may be NULL. */
 static inline void mgi_on_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
+
+#include "core/posix/threads.h"
 
 /* ---- The machine ---- */
 

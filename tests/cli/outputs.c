@@ -48,21 +48,21 @@ static void a_picture_that_the_command_drew_is_drawn_again(void **state) {
 
 static void no_command_replaces_an_input_even_with_force(void **state) {
     (void)state;
-    succeeds("mkdir texts && cp story.txt texts/a.txt && cp story.txt story.svg && cp table.csv table.svg && "
-             "cp model model.csv && cksum texts/* story.* table.* model* words.txt > sums");
+    succeeds("mkdir in && cp story.txt in/text && cp story.txt in/text.svg && cp table.csv in/table.svg && "
+             "cp model in/model.csv && cksum in/* > sums");
     static const char *const lines[] = {
-        TRAIN "--data - --out story.txt < story.txt",
-        TRAIN "--data texts --out texts/a.txt",
-        TRAIN "--data story.svg --out /dev/null --plot story.svg",
-        TRAIN "--data story.txt --validation words.txt --out words.txt",
-        "minigpt train --data story.txt --from model --out ./model",
-        "minigpt export model --format minigpt --out model",
-        "minigpt info model.csv --embeddings model.csv",
-        FORECAST "--data - --out table.csv < table.csv",
-        FORECAST "--data table.svg --plot table.svg",
+        TRAIN "--data - --out in/text < in/text",
+        TRAIN "--data in --out in/text",
+        TRAIN "--data in/text.svg --out /dev/null --plot in/text.svg",
+        TRAIN "--data story.txt --validation in/text --out in/text",
+        "minigpt train --data story.txt --from in/model.csv --out ./in/model.csv",
+        "minigpt export in/model.csv --format minigpt --out in/model.csv",
+        "minigpt info in/model.csv --embeddings in/model.csv",
+        FORECAST "--data - --out in/table.svg < in/table.svg",
+        FORECAST "--data in/table.svg --plot in/table.svg",
     };
     for (size_t i = 0; i < COUNT_OF(lines); i++) refuses(2, "never replaced", "%s --force", lines[i]);
-    succeeds("cksum texts/* story.* table.* model* words.txt | cmp - sums");
+    succeeds("cksum in/* | cmp - sums");
 }
 
 static void two_outputs_cannot_share_a_path(void **state) {

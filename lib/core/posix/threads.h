@@ -1,25 +1,13 @@
-/* The threads of core/os.h, on POSIX threads. Include that header and not this one. */
+/* The bodies of the thread functions of core/os.h, on POSIX threads. Include that header and not this one. */
 #ifndef MINIGPT_CORE_POSIX_THREADS_H
 #define MINIGPT_CORE_POSIX_THREADS_H
 
-#include <pthread.h>
+#include "core/posix/thread_types.h"
+
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <time.h>
-
-typedef struct mgi_thread {
-    pthread_t handle;
-    void (*run)(void *user);
-    void *user;
-} mgi_thread;
-
-typedef pthread_mutex_t mgi_mutex;
-typedef pthread_cond_t mgi_condition;
-typedef pthread_once_t mgi_once;
-
-#define MGI_MUTEX_INIT PTHREAD_MUTEX_INITIALIZER
-#define MGI_ONCE_INIT PTHREAD_ONCE_INIT
 
 static inline void *mgi_thread_main(void *argument) {
     const mgi_thread *thread = argument;
