@@ -38,8 +38,8 @@ static mgpt_status check_input(mgpt_context *context, const char *path, mgi_os_e
     const bool is_standard = strcmp(input, "-") == 0;
     const mgi_os_entry entry = is_standard ? mgi_os_examine_standard_input() : mgi_os_examine(input);
     MGPT_REQUIRE(!mgi_os_is_same_entry(entry, file),
-                 "%.200s is read as %s%.200s, and an input is never replaced; give the output another name", path,
-                 is_standard ? "" : "the input ", is_standard ? "standard input" : input);
+                 "%.300s is %s, and an input is never replaced; give the output another name", path,
+                 is_standard ? "the file on standard input" : "also read");
     if (entry.kind != MGPT_PATH_FOLDER || is_standard || is_own) return MGPT_OK;
     bool found = false;
     MGPT_TRY(search_folder(context, input, &(ancestor){entry, NULL}, file, &found));

@@ -74,10 +74,10 @@ static void two_outputs_cannot_share_a_path(void **state) {
 static void a_stream_takes_an_export_whole_and_is_refused_for_training(void **state) {
     (void)state;
     succeeds("mkfifo pipe && minigpt export model --format minigpt --out plain");
-    refuses(2, "must be a file", "timeout 20 " TRAIN "--data story.txt --out pipe");
+    refuses(2, "must be a file", "timeout -s KILL 20 " TRAIN "--data story.txt --out pipe");
     refuses(2, "must be a file", TRAIN "--data story.txt --out /dev/stdout --force");
-    refuses(2, "must be a file", "timeout 20 " FORECAST "--data table.csv --out pipe");
-    refuses(2, "must be a file", "timeout 20 minigpt watch --state pipe < table.csv");
+    refuses(2, "must be a file", "timeout -s KILL 20 " FORECAST "--data table.csv --out pipe");
+    refuses(2, "must be a file", "timeout -s KILL 20 minigpt watch --state pipe < table.csv");
     refuses(2, "--json", "minigpt export model --format minigpt --out /dev/stdout --json");
     succeeds("minigpt export model --format minigpt --out /dev/stdout | cmp - plain");
     succeeds("minigpt export model --format minigpt --out /dev/stdout > sent && cmp sent plain");
@@ -91,7 +91,7 @@ static void a_file_that_is_mounted_by_itself_is_refused_before_training(void **s
         skip();
     }
     refuses(1, "mount its folder",
-            "unshare -rm sh -c \"mount --bind outside 'a mount' && exec timeout 20 " ENDLESS
+            "unshare -rm sh -c \"mount --bind outside 'a mount' && exec timeout -s KILL 20 " ENDLESS
             "--force --out 'a mount'\"");
 }
 
@@ -99,7 +99,7 @@ static void a_file_that_is_mounted_by_itself_is_refused_before_training(void **s
 static void a_second_run_on_one_output_is_refused_at_the_start(void **state) {
     (void)state;
     refuses(1, "in use by another run",
-            "timeout 60 " ENDLESS
+            "timeout -k 5 60 " ENDLESS
             "--out busy > /dev/null 2>&1 & until [ -e busy ] || ! kill -0 $!; do sleep 0.02; done; " TRAIN
             "--data story.txt --out busy --force; status=$?; kill $!; wait; exit $status");
     refuses(1, "in use by another run",
