@@ -1,6 +1,7 @@
 /* What a layer is, and what its methods may call. The built-in layers use nothing else.
  *
- * A layer maps a matrix x to a matrix y with as many rows: one for each example, or for each position of a sequence. */
+ * A layer maps a matrix x to a matrix y with as many rows: one for each example, or for each position of a sequence.
+ * Only pooling changes their number. */
 #ifndef MINIGPT_LAYER_H
 #define MINIGPT_LAYER_H
 
@@ -22,7 +23,7 @@ enum {
 
 /** What one row holds. */
 typedef struct mgpt_shape {
-    size_t width;
+    size_t width;   /**< How many numbers or ids there are in a row. */
     size_t symbols; /**< 0 for real numbers. Otherwise the row holds int32 ids, from 0 to `symbols` − 1. */
 } mgpt_shape;
 
@@ -37,22 +38,24 @@ typedef enum mgpt_setting_kind {
 
 /** One member of a layer's settings, so that a model file can store it and rebuild the layer. */
 typedef struct mgpt_setting {
-    const char *name;
-    mgpt_setting_kind kind;
-    size_t offset;
-    const char *const *choices;
+    const char *name;           /**< What a model file calls it. */
+    mgpt_setting_kind kind;     /**< The member's C type. */
+    size_t offset;              /**< Where it lies in the settings, from offsetof. */
+    const char *const *choices; /**< The names of a choice's values; NULL for the other kinds. */
 } mgpt_setting;
 
 /** The vtable. It must outlive its layers. `plan`, `destroy`, and for a layer with no parameters or parts
  *  `calc_delta_weights` and `update_weights`, may be NULL. Methods may run on several threads at once, each with its
  *  own run, so all but `declare` leave the layer unchanged. */
 typedef struct mgpt_layer_type {
-    size_t size; /**< sizeof(mgpt_layer_type) */
-    const char *name;
+    size_t size;      /**< Set it to sizeof(mgpt_layer_type), so that a later library knows which members it has. */
+    const char *name; /**< What model files and messages call the type. */
 
     /** A layer's data is `data_size` bytes: first its settings, which hold no pointers, then zeros for `declare`. */
     size_t data_size, settings_size;
-    const mgpt_setting *settings; /**< Ends with an entry that has no name. May be NULL. */
+    /** Lists every member of the settings, and ends with an entry that has no name. A model whose layer sets a member
+     *  that is not listed is refused. NULL will do for a layer that has no settings, or is never saved. */
+    const mgpt_setting *settings;
 
     /** Checks the settings and the input, fills in defaults, declares parameters and parts, and gives the output. */
     mgpt_status (*declare)(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output);
@@ -89,11 +92,11 @@ MGPT_API void *mgpt_layer_data(const mgpt_layer *layer);
 MGPT_API mgpt_context *mgpt_layer_context(const mgpt_layer *layer);
 
 typedef struct mgpt_layer_info {
-    const mgpt_layer_type *type;
-    const char *name; /**< Within its parent. */
-    const char *path; /**< The full name. This and the shapes are known once the layer is in a model. */
-    mgpt_shape input, output;
-    size_t given_parts; /**< The first parts, added from outside; `declare` made the rest. */
+    const mgpt_layer_type *type; /**< The vtable that it was added with. */
+    const char *name;            /**< Its name within its parent. */
+    const char *path;            /**< Its full name. This and the shapes are known once the layer is in a model. */
+    mgpt_shape input, output;    /**< What one row of x and one row of y hold. */
+    size_t given_parts;          /**< How many of its parts were added from outside; `declare` made the rest. */
 } mgpt_layer_info;
 
 MGPT_API mgpt_layer_info mgpt_layer_get_info(const mgpt_layer *layer);
@@ -112,11 +115,11 @@ typedef enum mgpt_role {
 } mgpt_role;
 
 typedef struct mgpt_parameter_spec {
-    const char *name;
-    size_t rows, cols;
-    mgpt_role role;
-    double mean, deviation; /**< Of the normal distribution that its values start from. */
-    bool may_be_narrow;     /**< It is used only as `b` of a product or as a table, so it can stay in 8 or 16 bits. */
+    const char *name;       /**< Its name within the layer. */
+    size_t rows, cols;      /**< Its shape. */
+    mgpt_role role;         /**< Decides its learning rate and whether it decays. */
+    double mean, deviation; /**< The normal distribution that its values start from. */
+    bool may_be_narrow;     /**< It is used only as `b` of a product or as a table, so it can stay quantized. */
     MGPT_RESERVED;
 } mgpt_parameter_spec;
 
@@ -127,9 +130,21 @@ MGPT_API mgpt_status mgpt_declare_parameter(mgpt_layer *layer, const mgpt_parame
 MGPT_API mgpt_status mgpt_declare_tied(mgpt_layer *layer, const char *name, size_t rows, size_t cols,
                                        mgpt_parameter *parameter);
 
-/** Gives every stream a ring of the last `window` keys and values, each `width` wide. 0 is a window with no limit. */
+/** Gives the layer a KV cache in every stream: a ring buffer of the last `window` keys and values, each of `heads`
+ *  heads. 0 is a window with no limit. `ring` gets the cache's number, for mgpt_attention. */
+MGPT_API mgpt_status mgpt_declare_kv_cache(mgpt_layer *layer, size_t window, size_t heads, size_t head_size,
+                                           size_t *ring);
+
+/** The same for a layer that gives only the whole width. Its streams can be copied only at the same capacity. */
 MGPT_API mgpt_status mgpt_declare_ring(mgpt_layer *layer, size_t window, size_t width, size_t *ring);
 
+/** Says that a row's output depends on later rows too, so that batches with streams are refused. */
+MGPT_API mgpt_status mgpt_declare_whole_sequences(mgpt_layer *layer);
+
+/** Says that, and also that y has one row for each sequence. The layer must be in the model's own sequence. */
+MGPT_API mgpt_status mgpt_declare_pooling(mgpt_layer *layer);
+
+/** Calls the `declare` of one of the layer's parts. */
 MGPT_API mgpt_status mgpt_declare_part(mgpt_layer *part, mgpt_shape input, mgpt_shape *output);
 
 /* ---- For plan ---- */
@@ -140,7 +155,7 @@ typedef enum mgpt_lifetime {
     MGPT_FOR_DELTA     /**< From `calc_hidden_gradient` to `calc_delta_weights`. Absent in a run that only infers. */
 } mgpt_lifetime;
 
-/** Asks for a tensor with `width` columns and a row for each row of the batch. The layer numbers its slots from 0,
+/** Asks for a tensor with `width` columns and a row for each row of the layer's x. The layer numbers its slots from 0,
  *  and asks for them before it plans its parts. */
 MGPT_API mgpt_status mgpt_plan_slot(mgpt_plan *plan, const mgpt_layer *layer, size_t slot, size_t width,
                                     mgpt_lifetime lifetime);
@@ -153,9 +168,25 @@ MGPT_API bool mgpt_plan_trains(const mgpt_plan *plan);
 
 MGPT_API mgpt_queue *mgpt_run_queue(const mgpt_run *run);
 MGPT_API bool mgpt_run_trains(const mgpt_run *run); /**< What mgpt_plan_trains said. */
-MGPT_API mgpt_sequences mgpt_run_sequences(const mgpt_run *run);
 MGPT_API mgpt_tensor mgpt_slot(const mgpt_run *run, const mgpt_layer *layer, size_t slot);
 MGPT_API mgpt_tensor mgpt_weight(const mgpt_run *run, mgpt_parameter parameter);
+
+/** How the rows form sequences, for a layer that takes only one length. It then fails on a batch with `lengths`. */
+MGPT_API mgpt_sequences mgpt_run_sequences(const mgpt_run *run);
+
+/** Consecutive sequences of one length. A batch with no `lengths` is a single bucket. */
+typedef struct mgpt_bucket {
+    mgpt_sequences sequences;         /**< Their count, length and streams, as the operations take them. */
+    size_t first_sequence, first_row; /**< Where they start in the batch. */
+} mgpt_bucket;
+
+/** Steps to the sequences that follow: `for (mgpt_bucket bucket = {0}; mgpt_next_bucket(run, &bucket);)`. */
+MGPT_API bool mgpt_next_bucket(const mgpt_run *run, mgpt_bucket *bucket);
+
+/** The rows of `x` that belong to a bucket. */
+static inline mgpt_tensor mgpt_bucket_rows(mgpt_bucket bucket, mgpt_tensor x) {
+    return mgpt_rows(x, bucket.first_row, bucket.sequences.count * bucket.sequences.length);
+}
 
 /** The gradient of the summed loss since the last update. Absent if the parameter is frozen. */
 MGPT_API mgpt_tensor mgpt_gradient(const mgpt_run *run, mgpt_parameter parameter);

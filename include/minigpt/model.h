@@ -9,8 +9,8 @@ MGPT_BEGIN_DECLS
 typedef struct mgpt_model mgpt_model;
 
 typedef struct mgpt_model_options {
-    mgpt_shape input; /**< Required. */
-    uint64_t seed;    /**< Of the starting weights. */
+    mgpt_shape input; /**< What one row of the input holds. Required. */
+    uint64_t seed;    /**< The seed of the starting weights. */
     mgpt_dtype dtype; /**< MGPT_F32, or MGPT_F64, in which case all real data given to the model are doubles. */
     /** Allocates no weights: for learning a model's size, or for a loader that will set every parameter. */
     bool no_weights;
@@ -21,13 +21,21 @@ typedef struct mgpt_model_options {
 MGPT_API mgpt_status mgpt_model_create(const mgpt_layer *layers, const mgpt_model_options *options, mgpt_model **model);
 MGPT_API void mgpt_model_destroy(mgpt_model *model);
 
+/** Makes a model with the same layers, weights and frozen parameters, which shares no memory with `model`. */
+MGPT_API mgpt_status mgpt_model_copy(const mgpt_model *model, mgpt_model **copy);
+
+/** Copies all the weights to a model with the same parameters, which no other thread may be using. Between a model and
+ *  its copy it allocates nothing, as long as their weights keep their types, and the target's runs stay valid. */
+MGPT_API mgpt_status mgpt_model_copy_weights(const mgpt_model *source, mgpt_model *target);
+
 typedef struct mgpt_model_info {
-    mgpt_context *context;
-    const mgpt_layer *layers; /**< The sequence at the root. */
-    mgpt_shape input, output;
-    mgpt_dtype dtype;
+    mgpt_context *context;             /**< The context that its layers were made in. */
+    const mgpt_layer *layers;          /**< The sequence at the root. */
+    mgpt_shape input, output;          /**< What one row of the input and one row of the output hold. */
+    mgpt_dtype dtype;                  /**< The type that it computes in: MGPT_F32 or MGPT_F64. */
     size_t parameter_count;            /**< Parameters are numbered from 1 to this. */
     size_t weights, trainable_weights; /**< Numbers in all parameters, and in those that are not frozen. */
+    bool pools; /**< The output has one row for each sequence, and not one for each row of the input. */
     MGPT_RESERVED;
 } mgpt_model_info;
 
@@ -36,8 +44,8 @@ MGPT_API mgpt_model_info mgpt_model_get_info(const mgpt_model *model);
 typedef struct mgpt_parameter_info {
     const char *name; /**< The full name, such as "block0.attention.qkv.weight". NULL if there is no such parameter. */
     mgpt_tensor weight; /**< Its shape is right even before it has a buffer. Change it with mgpt_model_write. */
-    mgpt_role role;
-    bool frozen;
+    mgpt_role role;     /**< What it does, which optimizers go by. */
+    bool frozen;        /**< Training leaves it as it is. */
 } mgpt_parameter_info;
 
 MGPT_API mgpt_parameter_info mgpt_model_parameter(const mgpt_model *model, mgpt_parameter parameter);

@@ -55,8 +55,13 @@ typedef enum mgpt_activation {
     MGPT_RELU_SQUARED,
     MGPT_GELU, /**< The tanh form. */
     MGPT_SWISH,
-    MGPT_SWIGLU /**< swish(left half of a row) ⊙ right half: y is half as wide as x. */
+    MGPT_SWIGLU,   /**< swish(left half of a row) ⊙ right half. */
+    MGPT_GELU_ERF, /**< The exact form, x·Φ(x), as in BERT. */
+    MGPT_GEGLU     /**< GELU(left half of a row) ⊙ right half, in the tanh form. */
 } mgpt_activation;
+
+/** Whether one half of a row gates the other, so that y is half as wide as x. */
+static inline bool mgpt_activation_is_gated(mgpt_activation f) { return f == MGPT_SWIGLU || f == MGPT_GEGLU; }
 
 /** y = f(x), and dx = dy ⊙ f′(x). */
 MGPT_API mgpt_status mgpt_activate(mgpt_queue *queue, mgpt_activation f, mgpt_tensor x, mgpt_tensor y);
@@ -79,6 +84,8 @@ typedef struct mgpt_normalization {
     size_t groups;          /**< Is 1 for a whole row, or the number of heads for QK-norm. */
     double epsilon;         /**< Is added to the variance, so that a constant row is not divided by 0. */
     bool centred;           /**< False takes the mean as 0, which is RMSNorm. */
+    bool shares_gain;       /**< The gain and the bias are as wide as one group, and serve every group. */
+    double gain_offset;     /**< Is added to the gain, if there is one, wherever the formulas below have it. */
 } mgpt_normalization;
 
 /** y = x̂ ⊙ gain + bias */
@@ -100,13 +107,23 @@ typedef struct mgpt_sequences {
 
 enum { MGPT_MAX_HEAD_SIZE = 512, MGPT_MAX_RING_SLOTS = 65536 };
 
+/** Stretches RoPE over a longer context, as Llama 3 does. A pair that makes fewer than `low_frequency_factor` turns in
+ *  the original context is slowed by `factor`, one that makes more than `high_frequency_factor` is left alone, and
+ *  those between are blended. */
+typedef struct mgpt_rope_scaling {
+    double factor; /**< What the slow frequencies are divided by. 0 means no scaling. */
+    double low_frequency_factor, high_frequency_factor; /**< The turns at which the blend starts and ends. */
+    size_t original_context; /**< The context before the stretch. With 0 every pair is slowed: linear scaling. */
+} mgpt_rope_scaling;
+
 /** Rotary positions (RoPE): turns elements i and i + head_size/2 of every head by the angle position ·
  * base^(−2i/head_size). */
 typedef struct mgpt_rotation {
-    mgpt_sequences sequences; /**< Gives the position of each row. */
-    size_t head_size;         /**< The elements in each head, an even number. */
-    double base;              /**< Sets the frequencies; Hugging Face calls it rope_theta. */
-    bool backwards;           /**< The opposite angle, which gives the gradient. */
+    mgpt_sequences sequences;  /**< Gives the position of each row. */
+    size_t head_size;          /**< The elements in each head, an even number. */
+    double base;               /**< Sets the frequencies; Hugging Face calls it rope_theta. */
+    bool backwards;            /**< The opposite angle, which gives the gradient. */
+    mgpt_rope_scaling scaling; /**< Slows the angles down. Default: none. */
 } mgpt_rotation;
 
 MGPT_API mgpt_status mgpt_rotate(mgpt_queue *queue, const mgpt_rotation *rotation, mgpt_tensor x, mgpt_tensor y);
@@ -122,6 +139,8 @@ typedef struct mgpt_attention {
     size_t head_size;         /**< The elements in each head. */
     size_t window;            /**< The most rows that a row sees (a sliding window), or 0 for no limit. */
     size_t ring;              /**< Picks this layer's KV cache in each stream. It comes from mgpt_declare_ring. */
+    double scale;             /**< Multiplies the scores in place of 1/√head_size, unless it is 0. */
+    bool bidirectional; /**< Each row sees its whole sequence. There is then no window, and there are no streams. */
 } mgpt_attention;
 
 MGPT_API mgpt_status mgpt_attend(mgpt_queue *queue, const mgpt_attention *attention);

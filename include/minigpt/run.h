@@ -17,10 +17,10 @@ typedef enum mgpt_run_mode {
 } mgpt_run_mode;
 
 typedef struct mgpt_run_options {
-    mgpt_run_mode mode;
+    mgpt_run_mode mode;       /**< Which passes the run is for. Default: MGPT_INFER. */
     size_t sequences, length; /**< A batch may have any shape of up to sequences·length rows. Default: 1 each. */
-    size_t threads;           /**< That each operation may use. Default: all of the context's. */
-    uint64_t seed;            /**< Of dropout. */
+    size_t threads;           /**< The most threads that one operation may use. Default: all of the context's. */
+    uint64_t seed;            /**< The seed of the dropout masks. */
     /** Gives one output row for each sequence, its last, and saves the last layer's work on the others. For
      *  MGPT_INFER, batches of at most `sequences` sequences, and a last layer that treats each row alone. */
     bool last_only;
@@ -31,19 +31,26 @@ typedef struct mgpt_run_options {
 
 /** Rows in host memory, one sequence after another. */
 typedef struct mgpt_batch {
-    const void *inputs;          /**< int32 ids, or floats, as the model's input shape says. */
-    const void *targets;         /**< For a loss: an int32 id for each output row, or a float for each output. */
-    size_t sequences;            /**< Examples, for a model with no attention. */
-    size_t length;               /**< Rows in each sequence. Default: 1. */
-    mgpt_stream *const *streams; /**< NULL, or one for each sequence to continue. Keep the array until backward. */
+    const void *inputs; /**< int32 ids, or floats, as the model's input shape says. */
+    /** For cross-entropy, an int32 id for each output row: classes start at 0, and −1 leaves a row unscored. For the
+     *  other losses, a float for each output. */
+    const void *targets;
+    size_t sequences; /**< How many sequences there are. For a model with no attention, each is one example. */
+    size_t length;    /**< The rows in each sequence. Default: 1. */
+    mgpt_stream *const *streams; /**< NULL, or each sequence's KV cache. Keep the array until the backward pass. */
     bool nan_is_unscored;        /**< A NaN target is a missing value. By default it is an error. */
+    /** In place of `length`: the rows in each sequence, which then follow one another with no padding. Sequences of
+     *  equal length are fastest side by side. Keep the array until the backward pass. */
+    const size_t *lengths;
+    /** Optional: the sizes of `inputs` and `targets` in bytes, so that a wrong type or count can be refused. */
+    size_t inputs_size, targets_size;
     MGPT_RESERVED;
 } mgpt_batch;
 
 /** A sum of losses, and how many targets were scored. The loss of a batch is their ratio. */
 typedef struct mgpt_loss_total {
-    double sum;
-    size_t count;
+    double sum;   /**< The losses of the scored targets, added up. */
+    size_t count; /**< How many targets were scored. */
 } mgpt_loss_total;
 
 /** sum / count, or 0 if nothing was scored. */
@@ -58,7 +65,8 @@ MGPT_API mgpt_status mgpt_run_size(const mgpt_model *model, const mgpt_run_optio
 /** Calls `forward` on every layer. In a run that trains, dropout is on and a backward pass may follow. */
 MGPT_API mgpt_status mgpt_forward(mgpt_run *run, const mgpt_batch *batch);
 
-/** The same with dropout off and nothing to learn from, in any run. Copies the output to `outputs` unless NULL. */
+/** The same with dropout off and nothing to learn from, in any run. Copies the output to `outputs` unless NULL.
+ *  @return MGPT_ERROR_NUMERIC if what it copies holds a NaN or an infinity. */
 MGPT_API mgpt_status mgpt_predict(mgpt_run *run, const mgpt_batch *batch, void *outputs);
 
 /** The last pass's output, and after a backward pass the gradient of its input. */
@@ -66,7 +74,7 @@ MGPT_API mgpt_tensor mgpt_run_output(const mgpt_run *run);
 MGPT_API mgpt_tensor mgpt_run_input_gradient(const mgpt_run *run);
 
 /** Scores the output against the batch's targets. In a pass that trains, the output then becomes its own gradient.
- *  `total` may be NULL. */
+ *  @return MGPT_ERROR_NUMERIC for a loss that is not finite. If `total` is NULL, mgpt_begin_step reports that. */
 MGPT_API mgpt_status mgpt_calc_loss(mgpt_run *run, mgpt_loss loss, const mgpt_batch *batch, mgpt_loss_total *total);
 
 /** The loss of each row, (rows, 1), after mgpt_calc_loss. */

@@ -10,27 +10,40 @@ MGPT_BEGIN_DECLS
 typedef struct mgpt_trainer mgpt_trainer;
 
 /** Processes that train copies of one model together. Each passes the trainer the same batches, and works on its share
- *  of them; the gradients and losses are then summed, so the copies stay equal. Only for the CPU. */
+ *  of them; an all-reduce then sums the gradients and losses, so the copies stay equal. The processes may differ in
+ *  their threads. A team trains only on the CPU. */
 typedef struct mgpt_team {
-    size_t rank, size; /**< This process, from 0, and how many there are. */
+    size_t rank, size; /**< The number of this process, from 0, and how many there are. */
     /** Starts to replace `values` (MGPT_F32 or MGPT_F64) by their sums over all ranks. Every rank makes the same calls
      *  in the same order, on the thread that called the trainer. */
     mgpt_status (*start_sum)(void *user, mgpt_dtype dtype, void *values, size_t count);
     /** Waits for every sum that has been started. */
     mgpt_status (*finish_sums)(void *user);
-    void *user;
+    void *user; /**< Is passed to both functions. */
     MGPT_RESERVED;
 } mgpt_team;
 
+/** A loss of one's own, which is a sum over the rows of the output. */
+typedef struct mgpt_custom_loss {
+    /** Sets `total` for `rows` rows of `outputs` and `targets`. Unless `gradient` is NULL, as in an evaluation, it also
+     *  writes there the derivative of `total->sum` for each output; `gradient` starts as zeros. The trainer calls it
+     *  for one micro-batch of whole sequences at a time, on several threads at once. */
+    mgpt_status (*calc)(void *user, const void *outputs, const void *targets, size_t rows, void *gradient,
+                        mgpt_loss_total *total);
+    size_t target_size; /**< The bytes of a batch's `targets` for each row of the output. They may hold anything. */
+    void *user;         /**< Is passed to `calc`. */
+} mgpt_custom_loss;
+
 typedef struct mgpt_trainer_options {
-    mgpt_loss loss;   /**< Required. */
-    size_t sequences; /**< In a usual batch; a larger one is worked through in pieces. Default: 32. */
-    size_t length;    /**< Of the longest sequence. Default: 1. */
-    mgpt_optimizer_options optimizer;
-    uint64_t seed;         /**< Of dropout. */
-    bool evaluate_only;    /**< Allocates no gradients and no optimizer, and never changes the model. */
-    bool profile;          /**< Keeps the times for mgpt_trainer_seconds. */
-    const mgpt_team *team; /**< Shares steps and evaluations. It must outlive the trainer. Default: none. */
+    mgpt_loss loss;   /**< What training makes smaller. Either this or `custom_loss` is required. */
+    size_t sequences; /**< How many a usual batch has. A larger one takes more micro-batches. Default: 32. */
+    size_t length;    /**< The rows in the longest sequence. Default: 1. */
+    mgpt_optimizer_options optimizer; /**< How the gradients move the weights. Default: Adam. */
+    uint64_t seed;                    /**< The seed of the dropout masks. */
+    bool evaluate_only;               /**< Allocates no gradients and no optimizer, and never changes the model. */
+    bool profile;                     /**< Keeps the times for mgpt_trainer_seconds. */
+    const mgpt_team *team;            /**< Shares steps and evaluations. It must outlive the trainer. Default: none. */
+    mgpt_custom_loss custom_loss;     /**< Takes the place of `loss`. */
     MGPT_RESERVED;
 } mgpt_trainer_options;
 
@@ -42,14 +55,17 @@ MGPT_API void mgpt_trainer_destroy(mgpt_trainer *trainer);
 MGPT_API mgpt_status mgpt_trainer_size(const mgpt_model *model, const mgpt_trainer_options *options, size_t *bytes);
 
 /** One update, from the mean loss over every scored target of `count` batches, whose lengths may differ. It allocates
- *  nothing, and after a failure the weights and moments are as they were. `report` may be NULL. */
+ *  nothing, and after a failure the weights and moments are as they were. `report` may be NULL.
+ *  A step whose target ids are all MGPT_UNSCORED is refused. */
 MGPT_API mgpt_status mgpt_trainer_step(mgpt_trainer *trainer, const mgpt_batch *batches, size_t count,
                                        mgpt_step_report *report);
 
-/** Adds the loss of a batch of any size to `total`, with dropout off. Training goes on as if it had not been called. */
+/** Adds the loss of a batch of any size to `total`, with dropout off. Training goes on as if it had not been called.
+ *  @return MGPT_ERROR_NUMERIC if the loss is a NaN or an infinity. */
 MGPT_API mgpt_status mgpt_trainer_evaluate(mgpt_trainer *trainer, const mgpt_batch *batch, mgpt_loss_total *total);
 
-/** Copies the outputs for a batch of any size to `outputs`, with dropout off. */
+/** Copies the outputs for a batch of any size to `outputs`, with dropout off.
+ *  @return MGPT_ERROR_NUMERIC if one is a NaN or an infinity. */
 MGPT_API mgpt_status mgpt_trainer_predict(mgpt_trainer *trainer, const mgpt_batch *batch, void *outputs);
 
 /** The trainer's own optimizer, which holds all the state that a resume needs beside the weights. */

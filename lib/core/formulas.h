@@ -23,6 +23,20 @@ FORMULA vec gelu_slope(vec x) {
     return gate + near * gate * (1 - gate) * (GELU_LINEAR + 3 * GELU_CUBIC * near * near);
 }
 
+/* Φ(x), the normal distribution function, to within 1e-7 (Abramowitz and Stegun, 7.1.26). */
+FORMULA vec normal_cdf(vec x) {
+    const vec t = 1 / (1 + (real)0.23164189 * at_least(x, -x));
+    const vec higher = (real)1.421413741 + t * ((real)-1.453152027 + t * (real)1.061405429);
+    const vec tail = t * ((real)0.254829592 + t * ((real)-0.284496736 + t * higher)) * vec_exp(-x * x / 2) / 2;
+    return pick(x > (real)0, 1 - tail, tail);
+}
+
+/* (x·Φ(x))′ = Φ(x) + x·exp(−x²/2) / √(2π) */
+FORMULA vec exact_gelu_slope(vec x) {
+    const vec near = held_within(x, 20);
+    return normal_cdf(near) + near * vec_exp(-near * near / 2) * (real)0.3989422804014327;
+}
+
 FORMULA vec swish_slope(vec x) {
     const vec near = held_within(x, 1000), gate = sigmoid(near);
     return gate + near * gate * (1 - gate);
@@ -33,13 +47,16 @@ FORMULA vec hyperbolic_tangent(vec x) {
     return pick(x * x < (real)1e-4, series, 2 * sigmoid(2 * x) - 1);
 }
 
-/* f(x). For MGPT_SWIGLU, that of the gate. */
+FORMULA bool is_gated(int f) { return f == MGPT_SWIGLU || f == MGPT_GEGLU; }
+
+/* f(x). For a gated activation, that of the gate. */
 FORMULA vec activation_value(int f, vec x) {
     if (f == MGPT_TANH) return hyperbolic_tangent(x);
     if (f == MGPT_SIGMOID) return sigmoid(x);
     if (f == MGPT_RELU) return at_least(x, splat(0));
     if (f == MGPT_RELU_SQUARED) return at_least(x, splat(0)) * at_least(x, splat(0));
-    if (f == MGPT_GELU) return at_least(x, splat(-20)) * gelu_gate(x);
+    if (f == MGPT_GELU || f == MGPT_GEGLU) return at_least(x, splat(-20)) * gelu_gate(x);
+    if (f == MGPT_GELU_ERF) return at_least(x, splat(-20)) * normal_cdf(held_within(x, 20));
     if (f == MGPT_SWISH || f == MGPT_SWIGLU) return at_least(x, splat(-1000)) * sigmoid(x);
     return x;
 }
@@ -50,7 +67,8 @@ FORMULA vec activation_slope(int f, vec x) {
     if (f == MGPT_SIGMOID) return sigmoid(x) * (1 - sigmoid(x));
     if (f == MGPT_RELU) return pick(x > (real)0, splat(1), splat(0));
     if (f == MGPT_RELU_SQUARED) return 2 * at_least(x, splat(0));
-    if (f == MGPT_GELU) return gelu_slope(x);
+    if (f == MGPT_GELU || f == MGPT_GEGLU) return gelu_slope(x);
+    if (f == MGPT_GELU_ERF) return exact_gelu_slope(x);
     if (f == MGPT_SWISH || f == MGPT_SWIGLU) return swish_slope(x);
     return splat(1);
 }

@@ -43,19 +43,37 @@
 /* Fails unless a device has all that is called without a check. An operation that it lacks fails when it is used. */
 mgpt_status mgi_check_device_type(const mgpt_device_type *type);
 
-/* The angle by which RoPE turns pair i for each position: base^(−2i/head_size). */
+static inline double scaled_frequency(const mgpt_rope_scaling *scaling, double frequency) {
+    if (scaling->factor == 0) return frequency;
+    const double turns = (double)scaling->original_context * frequency / 6.283185307179586;
+    const double low = scaling->low_frequency_factor, high = scaling->high_frequency_factor;
+    const double kept = turns <= low ? 0 : turns >= high ? 1 : (turns - low) / (high - low);
+    return kept * frequency + (1 - kept) * frequency / scaling->factor;
+}
+
+/* The angle by which RoPE turns pair i for each position: base^(−2i/head_size), before any scaling. */
 static inline void mgi_rope_frequencies(const mgpt_rotation *rotation, double frequencies[MGPT_MAX_HEAD_SIZE / 2]) {
     const double ratio = pow(rotation->base, -2 / (double)rotation->head_size);
-    frequencies[0] = 1;
-    for (size_t i = 1; i < rotation->head_size / 2; i++) frequencies[i] = frequencies[i - 1] * ratio;
+    double frequency = 1;
+    for (size_t i = 0; i < rotation->head_size / 2; i++) {
+        frequencies[i] = scaled_frequency(&rotation->scaling, frequency);
+        frequency *= ratio;
+    }
 }
 
 /* What q·k is multiplied by, before the softmax. */
-static inline double attention_scale(const mgpt_attention *attention) { return 1 / sqrt((double)attention->head_size); }
+static inline double attention_scale(const mgpt_attention *attention) {
+    return attention->scale != 0 ? attention->scale : 1 / sqrt((double)attention->head_size);
+}
 
 /* The first key that is within the window of a query, where `own` is the number of the query's own key. */
 static inline size_t first_visible(const mgpt_attention *attention, size_t own) {
     return attention->window && own >= attention->window ? own - attention->window + 1 : 0;
+}
+
+/* One past the last key that a query sees. Under causal attention, that is its own. */
+static inline size_t end_of_visible(const mgpt_attention *attention, size_t own) {
+    return attention->bidirectional ? attention->sequences.length : own + 1;
 }
 
 /* The keys that a KV cache holds besides those of this call. In a full one, the new key replaces the oldest. */

@@ -129,9 +129,9 @@ mgpt_status mgpt_collect(mgpt_queue *queue, mgpt_tensor total, const mgpt_tensor
 
 static mgpt_status check_activation(const mgpt_queue *queue, mgpt_activation f, mgpt_tensor x, mgpt_tensor y,
                                     unsigned use) {
-    MGPT_REQUIRE(f >= MGPT_IDENTITY && f <= MGPT_SWIGLU, "activation %d is unknown", (int)f);
+    MGPT_REQUIRE(f >= MGPT_IDENTITY && f <= MGPT_GEGLU, "activation %d is unknown", (int)f);
     const mgpt_dtype type = real_type(y);
-    EXPECT(x, y.rows, f == MGPT_SWIGLU ? 2 * y.cols : y.cols, READ);
+    EXPECT(x, y.rows, mgpt_activation_is_gated(f) ? 2 * y.cols : y.cols, READ);
     EXPECT_LIKE(y, y, use);
     return MGPT_OK;
 }
@@ -165,8 +165,9 @@ static mgpt_status check_norm(const mgpt_queue *queue, const mgpt_normalization 
                  y.cols);
     const mgpt_dtype type = real_type(y);
     EXPECT_LIKE(norm->x, y, READ);
-    EXPECT(norm->gain, 1, y.cols, OPTIONAL);
-    EXPECT(norm->bias, 1, y.cols, OPTIONAL);
+    const size_t gain_width = norm->shares_gain ? y.cols / norm->groups : y.cols;
+    EXPECT(norm->gain, 1, gain_width, OPTIONAL);
+    EXPECT(norm->bias, 1, gain_width, OPTIONAL);
     EXPECT(norm->statistics, y.rows, 2 * norm->groups, use);
     EXPECT_LIKE(y, y, use);
     return MGPT_OK;
@@ -238,6 +239,8 @@ static mgpt_status check_attention(const mgpt_queue *queue, const mgpt_attention
     MGPT_TRY(check_heads(sequences, attention->head_size, q));
     MGPT_TRY(check_heads(sequences, attention->head_size, k));
     MGPT_REQUIRE(q.cols % k.cols == 0, "the heads of k must divide the heads of q");
+    MGPT_REQUIRE(!attention->bidirectional || (!attention->window && !sequences.streams),
+                 "bidirectional attention takes no window and no streams");
     const mgpt_dtype type = real_type(q);
     EXPECT_LIKE(q, q, READ);
     EXPECT_LIKE(k, k, READ);

@@ -1,5 +1,6 @@
-/* Dropout. The mask is never stored: the backward pass draws the same one again. */
-#include "layers/types.h"
+/* Dropout. The mask is never stored: the backward pass draws the same one again.
+ * The loop is in lib/devices/reference/dropout.c. */
+#include "layers/built_in.h"
 
 static double probability_of(const mgpt_layer *layer) { return *(const double *)mgpt_layer_data(layer); }
 

@@ -1,5 +1,6 @@
-/* The feed-forward layer: y = down(f(up(x))). It is a chain, so its four methods are those of a sequence. */
-#include "layers/types.h"
+/* The feed-forward layer: y = down(f(up(x))). It is a chain of the layers in linear.c and activation.c, so its four
+ * methods are those of a sequence, in lib/runtime/sequence.c. */
+#include "layers/built_in.h"
 
 static mgpt_status declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
     mgpt_feed_forward_options *options = mgpt_layer_data(layer);
@@ -8,7 +9,7 @@ static mgpt_status declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *outp
     if (!options->hidden) options->hidden = 4 * input.width;
     if (!options->activation) options->activation = MGPT_GELU;
 
-    const size_t up_width = options->activation == MGPT_SWIGLU ? 2 * options->hidden : options->hidden;
+    const size_t up_width = mgpt_activation_is_gated(options->activation) ? 2 * options->hidden : options->hidden;
     MGPT_TRY(mgi_add_projection(layer, "up", projections, up_width, projections->input_deviation));
     MGPT_TRY(mgpt_add_activation(layer, "activation", options->activation));
     MGPT_TRY(mgi_add_projection(layer, "down", projections, input.width, projections->output_deviation));

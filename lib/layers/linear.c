@@ -1,5 +1,6 @@
-/* Linear: y = x·Wᵀ + b, for x (rows, in) and W (out, in). An adapter adds scale·(x·downᵀ)·upᵀ. */
-#include "layers/types.h"
+/* Linear: y = x·Wᵀ + b, for x (rows, in) and W (out, in). A LoRA adapter adds scale·(x·downᵀ)·upᵀ.
+ * The loops are in lib/devices/reference/multiply.c, and those of the bias's gradient in sums.c. */
+#include "layers/built_in.h"
 
 #include <math.h>
 
@@ -49,7 +50,7 @@ static mgpt_status plan(const mgpt_layer *layer, mgpt_plan *plan) {
     return mgpt_plan_slot(plan, layer, DLOW, self->options.lora.rank, MGPT_FOR_DELTA);
 }
 
-/* y = x·Wᵀ + b */
+/* y = x·Wᵀ + b. With an adapter, low = scale·x·downᵀ and y += low·upᵀ. */
 static mgpt_status forward(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor x, mgpt_tensor y) {
     const linear *self = mgpt_layer_data(layer);
     mgpt_queue *queue = mgpt_run_queue(run);
@@ -65,7 +66,7 @@ static mgpt_status forward(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor x
     return mgpt_matmul_add(queue, low, mgpt_transposed(up), y);
 }
 
-/* dx = dy·W */
+/* dx = dy·W. With an adapter, dlow = scale·dy·up and dx += dlow·down. */
 static mgpt_status calc_hidden_gradient(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor x, mgpt_tensor dy,
                                         mgpt_tensor dx) {
     (void)x;
@@ -80,7 +81,7 @@ static mgpt_status calc_hidden_gradient(const mgpt_layer *layer, mgpt_run *run, 
     return mgpt_matmul_add(queue, dlow, down, dx);
 }
 
-/* dW += dyᵀ·x, and db += Σ_rows dy. */
+/* dW += dyᵀ·x, and db += Σ_rows dy. With an adapter, dup += dyᵀ·low and ddown += dlowᵀ·x. */
 static mgpt_status calc_delta_weights(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor x, mgpt_tensor dy) {
     const linear *self = mgpt_layer_data(layer);
     mgpt_queue *queue = mgpt_run_queue(run);

@@ -1,11 +1,13 @@
-/* Learned positions: each row gets the vector of its place in its sequence. */
-#include "layers/types.h"
+/* Learned positions: each row gets the vector of its place in its sequence. The loops, which add rows that repeat and
+ * sum their gradients, are in lib/devices/reference/sums.c. */
+#include "layers/built_in.h"
 
 #include <minigpt/stream.h>
 
 typedef struct positions {
     mgpt_positions_options options;
-    mgpt_parameter table; /* (length, width) */
+    mgpt_parameter table;      /* (length, width) */
+    mgpt_parameter type_table; /* (types, width), or none. Every row of a batch has type 0. */
 } positions;
 
 static mgpt_status declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
@@ -13,39 +15,39 @@ static mgpt_status declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *outp
     MGPT_TRY(mgi_expect_reals(input));
     MGPT_REQUIRE(self->options.length > 0, "length is 0");
     *output = input;
-    const mgpt_parameter_spec table = {.name = "table",
-                                       .rows = self->options.length,
-                                       .cols = input.width,
-                                       .role = MGPT_ROLE_EMBEDDING,
-                                       .deviation = self->options.deviation != 0 ? self->options.deviation : 0.02};
-    return mgpt_declare_parameter(layer, &table, &self->table);
+    mgpt_parameter_spec spec = {.name = "table",
+                                .rows = self->options.length,
+                                .cols = input.width,
+                                .role = MGPT_ROLE_EMBEDDING,
+                                .deviation = self->options.deviation != 0 ? self->options.deviation : 0.02};
+    MGPT_TRY(mgpt_declare_parameter(layer, &spec, &self->table));
+    spec.name = "type_table";
+    spec.rows = self->options.types;
+    return spec.rows ? mgpt_declare_parameter(layer, &spec, &self->type_table) : MGPT_OK;
 }
 
-/* Sequences with no streams all start at 0, and form one group. Each stream is a group of its own. */
-static size_t group_count(mgpt_sequences sequences) { return sequences.streams ? sequences.count : 1; }
-
-static mgpt_tensor group_rows(mgpt_sequences sequences, size_t group, mgpt_tensor x) {
-    return sequences.streams ? mgpt_rows(x, group * sequences.length, sequences.length) : x;
+/* Steps through sequences that take the same rows of the table: a bucket that starts at position 0, or one stream. */
+static bool next_aligned(const mgpt_run *run, mgpt_bucket *bucket, uint64_t *start) {
+    if (!mgpt_next_bucket(run, bucket)) return false;
+    if (bucket->sequences.streams) bucket->sequences.count = 1;
+    *start = bucket->sequences.streams ? mgpt_stream_position(bucket->sequences.streams[0]) : 0;
+    return true;
 }
 
-static uint64_t group_start(mgpt_sequences sequences, size_t group) {
-    return sequences.streams ? mgpt_stream_position(sequences.streams[group]) : 0;
-}
-
-/* y = x + table[position] */
+/* y = x + table[position] + type_table[0] */
 static mgpt_status forward(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor x, mgpt_tensor y) {
     const positions *self = mgpt_layer_data(layer);
-    const mgpt_sequences sequences = mgpt_run_sequences(run);
-    for (size_t group = 0; group < group_count(sequences); group++) {
-        const uint64_t start = group_start(sequences, group);
-        MGPT_REQUIRE(start < self->options.length && start + sequences.length <= self->options.length,
+    mgpt_queue *queue = mgpt_run_queue(run);
+    uint64_t start = 0;
+    for (mgpt_bucket bucket = {0}; next_aligned(run, &bucket, &start);) {
+        const size_t length = bucket.sequences.length;
+        MGPT_REQUIRE(start < self->options.length && start + length <= self->options.length,
                      "a sequence reaches a length of %llu, but the model has learned only %zu positions",
-                     (unsigned long long)(start + sequences.length), self->options.length);
-        const mgpt_tensor vectors = mgpt_rows(mgpt_weight(run, self->table), start, sequences.length);
-        MGPT_TRY(
-            mgpt_add(mgpt_run_queue(run), group_rows(sequences, group, x), vectors, group_rows(sequences, group, y)));
+                     (unsigned long long)(start + length), self->options.length);
+        const mgpt_tensor vectors = mgpt_rows(mgpt_weight(run, self->table), (size_t)start, length);
+        MGPT_TRY(mgpt_add(queue, mgpt_bucket_rows(bucket, x), vectors, mgpt_bucket_rows(bucket, y)));
     }
-    return MGPT_OK;
+    return self->type_table ? mgpt_add(queue, y, mgpt_rows(mgpt_weight(run, self->type_table), 0, 1), y) : MGPT_OK;
 }
 
 /* dx = dy */
@@ -55,26 +57,28 @@ static mgpt_status calc_hidden_gradient(const mgpt_layer *layer, mgpt_run *run, 
     return mgpt_copy(mgpt_run_queue(run), dy, dx);
 }
 
-/* dtable[position] += dy, over all sequences. */
+/* dtable[position] += dy, over all sequences, and dtype_table[0] += Σ_rows dy. */
 static mgpt_status calc_delta_weights(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor x, mgpt_tensor dy) {
     (void)x;
     const positions *self = mgpt_layer_data(layer);
-    const mgpt_sequences sequences = mgpt_run_sequences(run);
-    for (size_t group = 0; group < group_count(sequences); group++) {
-        const mgpt_tensor dvectors =
-            mgpt_rows(mgpt_gradient(run, self->table), group_start(sequences, group), sequences.length);
-        MGPT_TRY(mgpt_add_row_sums(mgpt_run_queue(run), group_rows(sequences, group, dy), dvectors));
+    mgpt_queue *queue = mgpt_run_queue(run);
+    uint64_t start = 0;
+    for (mgpt_bucket bucket = {0}; next_aligned(run, &bucket, &start);) {
+        const mgpt_tensor dvectors = mgpt_rows(mgpt_gradient(run, self->table), (size_t)start, bucket.sequences.length);
+        MGPT_TRY(mgpt_add_row_sums(queue, mgpt_bucket_rows(bucket, dy), dvectors));
     }
-    return MGPT_OK;
+    return mgpt_add_row_sums(queue, dy, mgpt_rows(mgpt_gradient(run, self->type_table), 0, 1));
 }
 
 static mgpt_status update_weights(const mgpt_layer *layer, mgpt_run *run, mgpt_optimizer *optimizer) {
     const positions *self = mgpt_layer_data(layer);
-    return mgpt_update_parameter(optimizer, run, self->table);
+    MGPT_TRY(mgpt_update_parameter(optimizer, run, self->table));
+    return mgpt_update_parameter(optimizer, run, self->type_table);
 }
 
 static const mgpt_setting settings[] = {SETTING("", 0, mgpt_positions_options, length, SIZE),
-                                        SETTING("", 0, mgpt_positions_options, deviation, REAL), END_OF_SETTINGS};
+                                        SETTING("", 0, mgpt_positions_options, deviation, REAL),
+                                        SETTING("", 0, mgpt_positions_options, types, SIZE), END_OF_SETTINGS};
 
 const mgpt_layer_type mgi_positions_type = {
     .size = sizeof(mgpt_layer_type),

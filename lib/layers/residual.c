@@ -1,5 +1,5 @@
-/* A residual connection around a sequence f. */
-#include "layers/types.h"
+/* A residual connection around a sequence f. The loop that adds is in lib/devices/reference/sums.c. */
+#include "layers/built_in.h"
 
 static mgpt_status declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
     MGPT_TRY(mgi_expect_reals(input));

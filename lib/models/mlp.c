@@ -20,7 +20,7 @@ mgpt_status mgpt_mlp_fill_defaults(mgpt_mlp_options *options) {
 
 static mgpt_status add_mlp(mgpt_layer *layers, const void *options) {
     const mgpt_mlp_options *mlp = options;
-    const size_t gates = mlp->activation == MGPT_SWIGLU ? mlp->hidden : 0;
+    const size_t gates = mgpt_activation_is_gated(mlp->activation) ? mlp->hidden : 0;
     MGPT_TRY(mgpt_add_embedding(layers, "embedding", &(mgpt_embedding_options){.width = mlp->width}));
     MGPT_TRY(mgpt_add_linear(layers, "hidden", &(mgpt_linear_options){.outputs = gates + mlp->hidden}));
     MGPT_TRY(mgpt_add_activation(layers, "activation", mlp->activation));

@@ -1,4 +1,6 @@
 /* What every optimizer shares: its options and moments, and the work of a step before any weight moves. */
+#include "core/checks.h"
+#include "optim/optimizer_size.h"
 #include "runtime/run.h"
 
 #include <math.h>
@@ -8,6 +10,7 @@ enum { MAX_RUNS = 1024 };
 struct mgpt_optimizer {
     const mgpt_model *model;
     mgpt_optimizer_options options;
+    mgpt_optimizer_type vtable; /* A copy of `*options.type`, with zeros for members that an older header lacked. */
     mgpt_queue *queue;
     mgi_slab moments[MGPT_MAX_MOMENTS];
     void *state;
@@ -53,12 +56,14 @@ static mgpt_status check_options(const mgpt_optimizer_options *options) {
     return MGPT_OK;
 }
 
-static mgpt_status fill_defaults(const mgpt_optimizer_options *given, mgpt_optimizer_options *options) {
+static mgpt_status fill_defaults(const mgpt_optimizer_options *given, mgpt_optimizer_options *options,
+                                 mgpt_optimizer_type *type) {
+    MGPT_TRY(MGI_CHECK_RESERVED(given));
     *options = given ? *given : (mgpt_optimizer_options){.type = NULL};
     if (!options->type) options->type = mgpt_adam();
-    const mgpt_optimizer_type *type = options->type;
-    MGPT_REQUIRE(type->size >= sizeof *type && type->name && type->update && type->moments <= MGPT_MAX_MOMENTS,
-                 "an optimizer type needs its size, a name, `update`, and at most %d moments", MGPT_MAX_MOMENTS);
+    MGPT_TRY(mgi_copy_vtable("the optimizer type", options->type, type, sizeof *type));
+    MGPT_REQUIRE(type->name && type->update && type->moments <= MGPT_MAX_MOMENTS,
+                 "an optimizer type needs a name, `update`, and at most %d moments", MGPT_MAX_MOMENTS);
     if (type->fill_defaults) type->fill_defaults(options);
     if (options->learning_rate == 0) options->learning_rate = 1e-3;
     if (options->embedding_rate == 0) options->embedding_rate = options->learning_rate;
@@ -77,14 +82,15 @@ static size_t bytes_for(const mgpt_model *model, const mgpt_optimizer_type *type
 
 mgpt_status mgi_optimizer_size(const mgpt_model *model, const mgpt_optimizer_options *options, size_t *bytes) {
     mgpt_optimizer_options chosen;
-    MGPT_TRY(fill_defaults(options, &chosen));
-    *bytes = bytes_for(model, chosen.type);
+    mgpt_optimizer_type type;
+    MGPT_TRY(fill_defaults(options, &chosen, &type));
+    *bytes = bytes_for(model, &type);
     return MGPT_OK;
 }
 
 static mgpt_status build(mgpt_optimizer *self, mgpt_model *model, const mgpt_optimizer_options *options) {
-    MGPT_TRY(fill_defaults(options, &self->options));
-    const mgpt_optimizer_type *type = self->options.type;
+    MGPT_TRY(fill_defaults(options, &self->options, &self->vtable));
+    const mgpt_optimizer_type *type = &self->vtable;
     MGPT_TRY(mgpt_check_memory(model->context, bytes_for(model, type), "the optimizer"));
     MGPT_TRY(mgi_model_own_weights(model));
     MGPT_TRY(mgpt_queue_create(model->context, 0, &self->queue));
@@ -120,7 +126,7 @@ mgpt_status mgpt_optimizer_create(mgpt_model *model, const mgpt_optimizer_option
 
 void mgpt_optimizer_destroy(mgpt_optimizer *optimizer) {
     if (!optimizer) return;
-    if (optimizer->state && optimizer->options.type->destroy) optimizer->options.type->destroy(optimizer->state);
+    if (optimizer->state && optimizer->vtable.destroy) optimizer->vtable.destroy(optimizer->state);
     for (size_t i = 0; i < MGPT_MAX_MOMENTS; i++) mgi_slab_destroy(&optimizer->moments[i]);
     mgpt_queue_destroy(optimizer->queue);
     mgpt_free(optimizer->updates);
@@ -141,7 +147,7 @@ static mgpt_status check_runs(const mgpt_optimizer *self, mgpt_run *const *runs,
     for (size_t i = 0; i < self->update_count; i++) {
         const model_parameter *parameter = &self->model->parameters[self->updates[i].parameter];
         MGPT_REQUIRE(parameter->weight.dtype == self->model->dtype && parameter_is_writable(parameter),
-                     "%s was borrowed or narrowed after the optimizer was made; make a new one", parameter->name);
+                     "%s was borrowed or quantized after the optimizer was made; make a new one", parameter->name);
     }
     return MGPT_OK;
 }
@@ -211,8 +217,8 @@ static mgpt_status begin_step(mgpt_optimizer *self, mgpt_run *const *runs, size_
         MGPT_TRY(mgpt_clear_gradients(runs[0]));
     } else {
         schedule_updates(self, runs[0], share * clip, rate_scale);
-        if (options->type->begin_step)
-            MGPT_TRY(options->type->begin_step(self->state, self->queue, self->updates, self->update_count));
+        if (self->vtable.begin_step)
+            MGPT_TRY(self->vtable.begin_step(self->state, self->queue, self->updates, self->update_count));
         for (size_t i = 0; i < self->update_count; i++) self->due[self->updates[i].parameter] = &self->updates[i];
     }
     self->stepping = runs[0];
@@ -238,7 +244,7 @@ mgpt_status mgpt_update_parameter(mgpt_optimizer *optimizer, mgpt_run *run, mgpt
     const mgpt_update *update = parameter <= optimizer->model->parameter_count ? optimizer->due[parameter] : NULL;
     if (!update) return MGPT_OK;
     optimizer->due[parameter] = NULL;
-    const mgpt_optimizer_type *type = optimizer->options.type;
+    const mgpt_optimizer_type *type = &optimizer->vtable;
     MGPT_TRY(type->update(optimizer->state, optimizer->queue, update));
     return type->clears_gradient ? MGPT_OK : mgpt_clear(optimizer->queue, update->gradient);
 }

@@ -1,18 +1,21 @@
 target_sources(minigpt_objects PRIVATE
   backward.c
   batch.c
+  copy.c
   declare.c
   forward.c
   gradcheck.c
+  kv_cache.c
   layer.c
+  loss.c
   methods.c
   model.c
   plan.c
   run.c
   schema.c
+  sequence.c
+  settings.c
   slab.c
   snapshot.c
-  stream.c
-  team.c
   weights.c
 )

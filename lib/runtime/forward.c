@@ -1,99 +1,74 @@
-/* The forward pass and the loss. */
+/* The forward pass. */
+#include "core/checks.h"
 #include "runtime/run.h"
 
 #include <minigpt/random.h>
-#include <minigpt/sequence.h>
 
-/* Every layer but the last sees all rows; the last sees only the last row of each sequence. */
-static mgpt_status forward_last_rows(mgpt_run *run) {
-    const mgpt_layer *root = run->model->root;
-    const mgpt_sequences whole = run->sequences;
-    mgpt_tensor x = run_input(run);
-    for (size_t i = 1; i < root->part_count; i++) {
-        const mgpt_tensor y = mgpt_sequence_value(root, run, i);
-        MGPT_TRY(mgpt_layer_forward(root->parts[i - 1], run, x, y));
-        x = y;
+mgpt_status mgi_keep_last_rows(const mgpt_run *run, mgpt_tensor *x) {
+    const size_t count = run->sequences.count;
+    if (!run->lengths) {
+        *x = mgpt_rows(*x, run->sequences.length - 1, count);
+        x->stride *= run->sequences.length;
+        return MGPT_OK;
     }
-    x = mgpt_rows(x, whole.length - 1, whole.count);
-    x.stride *= whole.length;
-    run->sequences = (mgpt_sequences){whole.count, 1, NULL};
-    const mgpt_status status = mgpt_layer_forward(mgpt_last_part(root), run, x, mgpt_run_output(run));
-    run->sequences = whole;
+    /* Rows that are unevenly spaced move to the front. None lands on a row that has yet to move. */
+    MGPT_REQUIRE(x->dtype != MGPT_I32, "last_only on sequences of different lengths needs a layer before the last");
+    for (size_t i = 0, end = 0; i < count; i++) {
+        end += run->lengths[i];
+        MGPT_TRY(mgpt_copy(run->queue, mgpt_rows(*x, end - 1, 1), mgpt_rows(*x, i, 1)));
+    }
+    *x = mgpt_rows(*x, 0, count);
+    return MGPT_OK;
+}
+
+static mgpt_status write_and_forward(mgpt_run *run, const void *inputs) {
+    MGPT_TRY(mgpt_tensor_write(run_input(run), inputs));
+    return mgpt_layer_forward(run->model->root, run, run_input(run), mgpt_run_output(run));
+}
+
+mgpt_status mgi_forward(mgpt_run *run, const mgpt_batch *batch, run_stage stage) {
+    if (stage == FORWARDED) {
+        MGPT_TRY(mgi_slab_check(&run->gradients));
+        if (!run->noise_is_set)
+            mgpt_run_set_noise(run, (mgpt_noise){mgpt_random(run->plan->options.seed, run->passes++), 0});
+        run->noise_is_set = false;
+    }
+    run->stage = stage;
+    run->sequences = (mgpt_sequences){batch->sequences, batch->lengths ? 0 : sequence_length(batch, 0), batch->streams};
+    run->lengths = batch->lengths;
+    run->rows = mgi_batch_rows(batch);
+
+    const mgpt_status status = MGI_ON_DEVICE(run->model->context, write_and_forward(run, batch->inputs));
+    if (status != MGPT_OK) run->stage = NO_PASS;
+    for (size_t i = 0; batch->streams && i < batch->sequences; i++)
+        mgi_stream_set_pending(batch->streams[i], run, status == MGPT_OK ? sequence_length(batch, i) : 0);
     return status;
 }
 
-static mgpt_status forward(mgpt_run *run, const mgpt_batch *batch, run_stage stage) {
-    MGPT_REQUIRE(batch, "batch is NULL");
-    const mgpt_run_options *options = &run->plan.options;
-    const size_t rows = size_multiply(batch->sequences, batch_length(batch));
-    MGPT_REQUIRE(rows <= run->inputs.rows && (!options->last_only || batch->sequences <= options->sequences),
-                 "the batch has %zu sequences of %zu rows, but the run was made for %zu of %zu", batch->sequences,
-                 batch_length(batch), options->sequences, options->length);
-    MGPT_TRY(mgi_check_inputs(run->model, batch));
-
-    run->stage = stage;
-    run->sequences = (mgpt_sequences){batch->sequences, batch_length(batch), batch->streams};
-    run->output_rows = options->last_only ? batch->sequences : rows;
-    if (stage == FORWARDED) {
-        if (!run->noise_is_set) run->noise = (mgpt_noise){mgpt_random(options->seed, run->passes++), 0};
-        run->noise_is_set = false;
-    }
-    mgpt_status status = mgpt_tensor_write(run_input(run), batch->inputs);
-    if (status == MGPT_OK) {
-        status = options->last_only ? forward_last_rows(run)
-                                    : mgpt_layer_forward(run->model->root, run, run_input(run), mgpt_run_output(run));
-    }
-    if (status != MGPT_OK) run->stage = NO_PASS;
-    for (size_t i = 0; batch->streams && i < batch->sequences; i++) {
-        mgi_stream_set_pending(batch->streams[i], run, status == MGPT_OK ? batch_length(batch) : 0);
-    }
-    return status;
+static mgpt_status check_batch(const mgpt_run *run, const mgpt_batch *batch) {
+    MGPT_REQUIRE(run, "run is NULL");
+    MGPT_TRY(mgi_check_batch_shape(batch));
+    const mgpt_run_options *options = &run->plan->options;
+    MGPT_REQUIRE(mgi_batch_rows(batch) <= run->inputs.rows &&
+                     (!options->last_only || batch->sequences <= options->sequences),
+                 "the batch has %zu rows in %zu sequences, but the run was made for %zu of %zu rows",
+                 mgi_batch_rows(batch), batch->sequences, options->sequences, options->length);
+    return mgi_check_inputs(run->model, batch);
 }
 
 mgpt_status mgpt_forward(mgpt_run *run, const mgpt_batch *batch) {
-    MGPT_REQUIRE(run, "run is NULL");
-    if (mgpt_run_trains(run)) MGPT_TRY(mgi_slab_check(&run->gradients));
-    return MGI_ON_DEVICE(run->model->context, forward(run, batch, mgpt_run_trains(run) ? FORWARDED : PREDICTED));
+    MGPT_TRY(check_batch(run, batch));
+    return mgi_forward(run, batch, mgpt_run_trains(run) ? FORWARDED : PREDICTED);
+}
+
+mgpt_status mgi_read_output(const mgpt_run *run, void *outputs) {
+    const mgpt_tensor output = mgpt_run_output(run);
+    MGPT_TRY(mgpt_tensor_read(output, outputs));
+    return mgi_check_finite("the model's output", output.dtype, outputs, output.rows * output.cols);
 }
 
 mgpt_status mgpt_predict(mgpt_run *run, const mgpt_batch *batch, void *outputs) {
-    MGPT_REQUIRE(run, "run is NULL");
-    MGPT_TRY(MGI_ON_DEVICE(run->model->context, forward(run, batch, PREDICTED)));
-    return outputs ? mgpt_tensor_read(mgpt_run_output(run), outputs) : MGPT_OK;
-}
-
-static mgpt_status calc_loss(mgpt_run *run, mgpt_loss loss, const mgpt_batch *batch) {
-    size_t scored = 0;
-    MGPT_TRY(mgi_check_targets(run->model, loss, batch, run->output_rows, &scored));
-    const mgpt_tensor y = mgpt_run_output(run), losses = mgpt_run_row_losses(run);
-    const mgpt_tensor targets = mgpt_rows(loss == MGPT_CROSS_ENTROPY ? run->target_ids : run->targets, 0, y.rows);
-    MGPT_TRY(mgpt_tensor_write(targets, batch->targets));
-    MGPT_TRY(mgpt_score(run->queue, loss, y, targets, losses, run->stage == FORWARDED ? y : mgpt_absent()));
-    if (run->stage == FORWARDED) run->stage = SCORED;
-
-    mgpt_view view;
-    MGPT_TRY(mgpt_map(losses, MGPT_READ, &view));
-    double sum = 0;
-    for (size_t row = 0; row < losses.rows; row++) sum += mgpt_get(view, row, 0);
-    run->loss = (mgpt_loss_total){sum, scored};
-    return mgpt_unmap(view);
-}
-
-mgpt_status mgpt_calc_loss(mgpt_run *run, mgpt_loss loss, const mgpt_batch *batch, mgpt_loss_total *total) {
-    MGPT_REQUIRE(run && (run->stage == PREDICTED || run->stage == FORWARDED),
-                 "mgpt_calc_loss must follow mgpt_forward or mgpt_predict");
-    MGPT_REQUIRE(loss >= MGPT_CROSS_ENTROPY && loss <= MGPT_BINARY_CROSS_ENTROPY, "loss %d is unknown", (int)loss);
-    MGPT_REQUIRE(batch && batch->sequences == run->sequences.count && batch_length(batch) == run->sequences.length,
-                 "the batch must have the shape of the one that went forward");
-    MGPT_TRY(MGI_ON_DEVICE(run->model->context, calc_loss(run, loss, batch)));
-    if (total) *total = run->loss;
-    return MGPT_OK;
-}
-
-mgpt_status mgpt_set_loss(mgpt_run *run, const void *gradient, mgpt_loss_total total) {
-    MGPT_REQUIRE(run && run->stage == FORWARDED, "mgpt_set_loss must follow mgpt_forward, in a run that trains");
-    MGPT_TRY(mgpt_tensor_write(mgpt_run_output(run), gradient));
-    run->loss = total;
-    run->stage = SCORED;
-    return MGPT_OK;
+    MGPT_TRY(check_batch(run, batch));
+    MGPT_TRY(mgi_forward(run, batch, PREDICTED));
+    return outputs ? mgi_read_output(run, outputs) : MGPT_OK;
 }

@@ -1,3 +1,5 @@
+/* The gradient check: every element of every gradient, against a central difference of the loss. */
+#include "core/checks.h"
 #include "runtime/run.h"
 
 #include <math.h>
@@ -81,19 +83,19 @@ static mgpt_status prepare(check *self, const mgpt_layer *layers) {
     const mgpt_gradcheck_options *options = &self->options;
     MGPT_TRY(
         mgpt_model_create(layers, &(mgpt_model_options){.input = options->input, .dtype = MGPT_F64}, &self->model));
-    const mgpt_run_options run = {.mode = MGPT_TRAIN_BY_METHOD,
-                                  .sequences = options->sequences,
-                                  .length = options->length,
-                                  .threads = 1,
-                                  .input_gradient = options->input.symbols == 0};
+    self->batch = (mgpt_batch){
+        .sequences = options->sequences, .length = options->lengths ? 0 : options->length, .lengths = options->lengths};
+    const size_t rows = mgi_batch_rows(&self->batch);
+    const mgpt_run_options run = {
+        .mode = MGPT_TRAIN_BY_METHOD, .sequences = rows, .threads = 1, .input_gradient = options->input.symbols == 0};
     MGPT_TRY(mgpt_run_create(self->model, &run, &self->run));
-    self->input_count = options->sequences * options->length * options->input.width;
-    self->output_count = options->sequences * options->length * self->model->root->output.width;
+    self->input_count = rows * options->input.width;
+    self->output_count = (self->model->pooling ? options->sequences : rows) * self->model->root->output.width;
     self->inputs = mgpt_allocate(layers->context, self->input_count, sizeof(double));
     self->targets = mgpt_allocate(layers->context, self->output_count, sizeof(double));
     if (!self->inputs || !self->targets) return MGPT_ERROR_MEMORY;
-    self->batch = (mgpt_batch){
-        .inputs = self->inputs, .targets = self->targets, .sequences = options->sequences, .length = options->length};
+    self->batch.inputs = self->inputs;
+    self->batch.targets = self->targets;
     draw_weights_and_targets(self);
     if (options->streaming) MGPT_TRY(fill_streams(self));
     draw_inputs(self);
@@ -191,14 +193,16 @@ static mgpt_status run_check(check *self, const mgpt_layer *layers) {
 mgpt_status mgpt_check_gradients(const mgpt_layer *layers, const mgpt_gradcheck_options *options,
                                  mgpt_gradcheck_report *report) {
     MGPT_REQUIRE(layers && options, "layers or options is NULL");
+    MGPT_TRY(MGI_CHECK_RESERVED(options));
     if (!layers->context->options.device->runs_on_host)
         return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "the gradient check runs on the CPU");
     check self = {.options = *options};
+    MGPT_REQUIRE(!options->lengths || options->sequences, "`lengths` needs `sequences`, to say how many there are");
     if (!options->sequences) self.options.sequences = 2;
     if (!options->length) self.options.length = options->streaming ? 1 : 3;
     if (options->tolerance == 0) self.options.tolerance = 1e-5;
     MGPT_REQUIRE(isgreater(self.options.tolerance, 0), "the tolerance must be above 0");
-    MGPT_REQUIRE(!options->streaming || self.options.length == 1,
+    MGPT_REQUIRE(!options->streaming || (self.options.length == 1 && !options->lengths),
                  "a stream learns from one row at a time, so length must be 1");
 
     const mgpt_status status = MGI_ON_DEVICE(layers->context, run_check(&self, layers));

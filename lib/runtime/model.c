@@ -1,13 +1,13 @@
+/* Making a model from its layers, and choosing what in it is frozen. */
 #include "runtime/model.h"
 
-#include "layers/types.h"
+#include "core/checks.h"
 
 #include <string.h>
 
 static mgpt_status build(mgpt_model *model, const mgpt_layer *layers, const mgpt_model_options *options) {
     mgpt_shape output;
-    model->parameters = mgpt_allocate(model->context, 1, sizeof *model->parameters);
-    if (!model->parameters) return MGPT_ERROR_MEMORY;
+    MGPT_TRY(mgi_reserve_parameter(model));
     MGPT_TRY(mgi_layer_copy(layers, model, &model->root));
     MGPT_TRY(mgpt_declare_part(model->root, options->input, &output));
     if (options->no_weights) return MGPT_OK;
@@ -23,6 +23,7 @@ mgpt_status mgpt_model_create(const mgpt_layer *layers, const mgpt_model_options
     MGPT_REQUIRE(layers->type == &mgi_sequence_type, "a model is made from a sequence, not from a %s layer",
                  layers->type->name);
     MGPT_REQUIRE(options && options->input.width, "the model's input width is 0");
+    MGPT_TRY(MGI_CHECK_RESERVED(options));
     MGPT_REQUIRE(options->dtype == MGPT_F32 || options->dtype == MGPT_F64,
                  "a model computes in float32 or float64, not %s", mgpt_dtype_name(options->dtype));
     mgpt_model *self = mgpt_allocate(layers->context, 1, sizeof *self);
@@ -42,7 +43,7 @@ void mgpt_model_destroy(mgpt_model *model) {
     mgi_layer_destroy(model->root);
     mgpt_free(model->parameters);
     mgpt_free(model->by_name);
-    mgpt_free(model->rings);
+    mgpt_free(model->kv_caches.items);
     if (model->release) model->release(model->owner);
     mgpt_free(model);
 }
@@ -62,7 +63,8 @@ mgpt_model_info mgpt_model_get_info(const mgpt_model *model) {
                              .dtype = model->dtype,
                              .parameter_count = model->parameter_count,
                              .weights = model->weights,
-                             .trainable_weights = model->trainable_weights};
+                             .trainable_weights = model->trainable_weights,
+                             .pools = model->pooling != NULL};
 }
 
 mgpt_parameter_info mgpt_model_parameter(const mgpt_model *model, mgpt_parameter parameter) {

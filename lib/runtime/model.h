@@ -2,6 +2,7 @@
 #ifndef MINIGPT_RUNTIME_MODEL_H
 #define MINIGPT_RUNTIME_MODEL_H
 
+#include "core/array.h"
 #include "core/context.h"
 #include "core/tensor.h"
 
@@ -9,9 +10,9 @@
 
 struct mgpt_layer {
     const mgpt_layer_type *type;
+    mgpt_layer_type vtable; /* A copy of `*type`, in which the members that an older header lacked are zero. */
     void *data;
-    mgpt_layer **parts;
-    size_t part_count;
+    mgi_array parts; /* Pointers to the layers within it. */
     mgpt_shape input, output;
     size_t number; /* From 0 in its model, in the order of declaration. */
 
@@ -19,12 +20,15 @@ struct mgpt_layer {
     mgpt_model *model; /* NULL in a sequence that only describes a model. */
     mgpt_layer *parent;
     size_t given_parts;
-    size_t family_size; /* Itself and every layer below it. */
+    size_t tree_size; /* Counts itself and every layer below it. */
     enum { UNDECLARED, DECLARING, DECLARED } state;
-    mgpt_parameter first_parameter, end_parameter; /* Those that it and its parts declared. */
-    bool looks_back;                               /* It, or a part of it, declared a ring. */
+    mgpt_parameter first_parameter, end_parameter; /* The range that it and its parts declared. */
+    bool mixes_rows; /* It, or a part of it, computes one row from others of its sequence, as attention does. */
     char name[MGPT_NAME_SIZE], path[MGPT_NAME_SIZE];
 };
+
+/* The root of every model. */
+extern const mgpt_layer_type mgi_sequence_type;
 
 typedef struct model_parameter {
     mgpt_tensor weight;
@@ -35,19 +39,23 @@ typedef struct model_parameter {
     char name[MGPT_NAME_SIZE];
 } model_parameter;
 
-typedef struct model_ring {
+typedef struct kv_cache_shape {
     size_t window, width;
-} model_ring;
+    size_t heads; /* 0 if the layer did not say. */
+} kv_cache_shape;
 
 struct mgpt_model {
     mgpt_context *context;
     mgpt_layer *root;
     mgpt_dtype dtype;
-    model_parameter *parameters; /* Number 0 is "none", and has an absent weight. */
-    size_t parameter_count, parameter_capacity;
-    mgpt_parameter *by_name; /* A hash table, twice the capacity. */
-    model_ring *rings;
-    size_t ring_count, layer_count;
+    mgi_array parameter_array;
+    model_parameter *parameters; /* The items of that array. Number 0 is "none", and has an absent weight. */
+    size_t parameter_count;
+    mgpt_parameter *by_name; /* A hash table, with twice the array's capacity. */
+    mgi_array kv_caches;     /* A kv_cache_shape for each attention layer. */
+    size_t layer_count;
+    const mgpt_layer *pooling;               /* The part of the root that pools, or NULL. */
+    const mgpt_layer *needs_whole_sequences; /* A layer that cannot work from a KV cache, or NULL. */
     size_t weights, trainable_weights;
     uint64_t freezes; /* Counts changes to what is frozen, which outdate runs and optimizers. */
     bool explained;   /* Whether the message of a failed declaration names its layer yet. */
@@ -55,8 +63,11 @@ struct mgpt_model {
     void *owner;
 };
 
-/* Makes room for one more item in an array that holds `count`. NULL if it cannot, and then the array stays. */
-void *mgi_make_room(mgpt_context *context, void *array, size_t count, size_t item_size);
+/* Makes room for one more parameter. */
+mgpt_status mgi_reserve_parameter(mgpt_model *model);
+
+/* Fails unless each setting is in range, and the layer's table lists every member that is set. */
+mgpt_status mgi_check_settings(const mgpt_layer *layer);
 
 /* Copies a layer's settings and the parts that were given to it, for `model`. */
 mgpt_status mgi_layer_copy(const mgpt_layer *source, mgpt_model *model, mgpt_layer **copy);

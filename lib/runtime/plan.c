@@ -1,4 +1,5 @@
 /* Where each activation of a run lies. Scratch is a stack, so layers that never run at once share theirs. */
+#include "core/checks.h"
 #include "runtime/run.h"
 
 static size_t reserve(mgpt_plan *plan, mgpt_lifetime lifetime, size_t width) {
@@ -19,37 +20,27 @@ mgpt_status mgpt_plan_slot(mgpt_plan *plan, const mgpt_layer *layer, size_t slot
         if (lifetime == MGPT_FOR_DELTA) return MGPT_OK;
         lifetime = MGPT_FOR_CALL;
     }
-    if (plan->options.mode == MGPT_TRAIN && lifetime == MGPT_FOR_DELTA && !layer->parent) return MGPT_OK; /* Carried. */
-    layer_slots *own = &plan->layers[layer->number];
-    if (slot >= own->count) {
-        const size_t count = size_max(2 * slot, 8);
-        plan_slot *slots = mgpt_reallocate(layer->context, own->slots, count, sizeof *slots);
-        if (!slots) return MGPT_ERROR_MEMORY;
-        *own = (layer_slots){slots, count};
-    }
-    own->slots[slot] = (plan_slot){reserve(plan, lifetime, width), width, lifetime};
+    mgi_array *slots = &plan->slots[layer->number];
+    MGPT_TRY(mgi_array_reserve(layer->context, slots, slot + 1, sizeof(plan_slot)));
+    slots->count = size_max(slots->count, slot + 1);
+    ((plan_slot *)slots->items)[slot] = (plan_slot){reserve(plan, lifetime, width), width, lifetime};
     return MGPT_OK;
 }
 
 mgpt_status mgpt_plan_part(mgpt_plan *plan, const mgpt_layer *part) {
     const mgpt_layer *root = plan->model->root;
     const size_t scratch = plan->used[MGPT_FOR_CALL], deltas = plan->used[MGPT_FOR_DELTA];
-    if (plan->options.last_only && part == mgpt_last_part(root)) plan->rows = plan->options.sequences;
-    if (part->type->plan) MGPT_TRY(part->type->plan(part, plan));
+    if (part == plan->last_only_part) plan->rows = plan->options.sequences;
+    if (part->vtable.plan) MGPT_TRY(part->vtable.plan(part, plan));
     plan->used[MGPT_FOR_CALL] = scratch;
     /* mgpt_backward finishes with one of the root's parts before it starts on the next. */
     if (plan->options.mode == MGPT_TRAIN && part->parent == root) plan->used[MGPT_FOR_DELTA] = deltas;
     return MGPT_OK;
 }
 
-static void reserve_carried(mgpt_plan *plan) {
-    const mgpt_layer *root = plan->model->root;
-    size_t widest[2] = {0, 0};
-    for (size_t i = 1; i < root->part_count; i++) widest[i % 2] = size_max(widest[i % 2], root->parts[i]->input.width);
-    for (size_t turn = 0; turn < 2; turn++) plan->carried[turn] = reserve(plan, MGPT_FOR_BACKWARD, widest[turn]);
-}
-
 static mgpt_status fill_defaults(const mgpt_model *model, mgpt_run_options *options) {
+    MGPT_TRY(MGI_CHECK_RESERVED(options));
+    if (model->pooling) options->last_only = false; /* It gives one row for each sequence already. */
     options->sequences = size_max(options->sequences, 1);
     options->length = size_max(options->length, 1);
     MGPT_REQUIRE((size_t)options->mode <= MGPT_TRAIN_BY_METHOD, "run mode %d is unknown", (int)options->mode);
@@ -57,7 +48,7 @@ static mgpt_status fill_defaults(const mgpt_model *model, mgpt_run_options *opti
                  "%zu sequences of %zu rows are too many; a batch has at most %d rows", options->sequences,
                  options->length, MGPT_MAX_SIZE);
     MGPT_REQUIRE(!options->last_only || options->mode == MGPT_INFER, "last_only is for runs that only infer");
-    MGPT_REQUIRE(!options->last_only || !mgpt_last_part(model->root)->looks_back,
+    MGPT_REQUIRE(!options->last_only || !mgpt_last_part(model->root)->mixes_rows,
                  "last_only needs a last layer that treats each row alone, but layer %s has attention",
                  mgpt_last_part(model->root)->path);
     MGPT_REQUIRE(!options->input_gradient || (options->mode != MGPT_INFER && model->root->input.symbols == 0),
@@ -68,13 +59,17 @@ static mgpt_status fill_defaults(const mgpt_model *model, mgpt_run_options *opti
 mgpt_status mgi_plan_create(const mgpt_model *model, const mgpt_run_options *options, mgpt_plan *plan) {
     *plan = (mgpt_plan){.model = model, .options = options ? *options : (mgpt_run_options){.mode = MGPT_INFER}};
     MGPT_TRY(fill_defaults(model, &plan->options));
-    plan->layers = mgpt_allocate(model->context, model->layer_count, sizeof *plan->layers);
-    if (!plan->layers) return MGPT_ERROR_MEMORY;
+    plan->slots = mgpt_allocate(model->context, model->layer_count, sizeof *plan->slots);
+    if (!plan->slots) return MGPT_ERROR_MEMORY;
 
+    plan->first_pooled = model->pooling ? model->pooling->number + model->pooling->tree_size : SIZE_MAX;
+    if (plan->options.last_only) {
+        plan->last_only_part = mgpt_last_part(model->root);
+        plan->first_pooled = plan->last_only_part->number;
+    }
     plan->rows = plan->options.sequences * plan->options.length;
     if (plan->options.input_gradient) plan->input_gradient = reserve(plan, MGPT_FOR_BACKWARD, model->root->input.width);
     MGPT_TRY(mgpt_plan_part(plan, model->root));
-    if (plan->options.mode == MGPT_TRAIN) reserve_carried(plan);
     plan->output = reserve(plan, MGPT_FOR_BACKWARD, model->root->output.width);
     plan->losses = reserve(plan, MGPT_FOR_BACKWARD, 1);
     for (size_t lifetime = 0; lifetime <= MGPT_FOR_DELTA; lifetime++) {
@@ -85,6 +80,6 @@ mgpt_status mgi_plan_create(const mgpt_model *model, const mgpt_run_options *opt
 }
 
 void mgi_plan_destroy(mgpt_plan *plan) {
-    for (size_t i = 0; plan->layers && i < plan->model->layer_count; i++) mgpt_free(plan->layers[i].slots);
-    mgpt_free(plan->layers);
+    for (size_t i = 0; plan->slots && i < plan->model->layer_count; i++) mgpt_free(plan->slots[i].items);
+    mgpt_free(plan->slots);
 }

@@ -1,79 +1,145 @@
-/* The inside of runs. */
+/* The inside of runs: the memory plan, and the state of one pass. */
 #ifndef MINIGPT_RUNTIME_RUN_H
 #define MINIGPT_RUNTIME_RUN_H
 
 #include "runtime/model.h"
 
-#include <minigpt/optimizer.h>
+#include <minigpt/run.h>
 
 /* Activations lie in one arena, in three regions: one for each lifetime. */
 typedef struct plan_slot {
-    size_t offset, width; /* In its region. A width of 0 is a slot that is absent. */
+    size_t offset, width; /* The offset is within its region. A slot with a width of 0 is absent. */
     mgpt_lifetime lifetime;
 } plan_slot;
 
-typedef struct layer_slots {
-    plan_slot *slots;
-    size_t count;
-} layer_slots;
-
+/* Where each activation lies. It never changes once it is made, so several runs may share it. */
 struct mgpt_plan {
     const mgpt_model *model;
     mgpt_run_options options;
-    size_t rows;         /* The most that the layer being planned is given. */
-    layer_slots *layers; /* By number. */
-    size_t used[3], size[3], start[3];
-    size_t output, losses, input_gradient; /* Places in the region that is kept for the backward pass. */
-    size_t carried[2]; /* There too: in MGPT_TRAIN, the gradients between the root's parts take turns in these. */
-    size_t total;      /* Elements in the arena. */
+    size_t rows;         /* The most that the layer being planned is given, and in the end the most in the output. */
+    size_t first_pooled; /* Layers from this number on are given one row for each sequence. */
+    const mgpt_layer *last_only_part;      /* With `last_only`, the root's last part. Otherwise NULL. */
+    mgi_array *slots;                      /* Each layer's plan_slots, by its number. */
+    size_t used[3], size[3], start[3];     /* Of each region, in elements. */
+    size_t output, losses, input_gradient; /* Offsets in the region that is kept for the backward pass. */
+    size_t total;                          /* Elements in the arena. */
 };
 
 /* Fills in the defaults of `options`, and plans the run. Destroy the plan whether or not this fails. */
 mgpt_status mgi_plan_create(const mgpt_model *model, const mgpt_run_options *options, mgpt_plan *plan);
 void mgi_plan_destroy(mgpt_plan *plan);
 
+/* The bytes that one run on this plan takes. */
+size_t mgi_run_bytes(const mgpt_plan *plan);
+
+/* As mgpt_run_create, on a plan that must outlive the run. */
+mgpt_status mgi_run_create_on(const mgpt_plan *plan, mgpt_run **run);
+
 /* How far the last batch has come. */
 typedef enum run_stage { NO_PASS, PREDICTED, FORWARDED, SCORED, HIDDEN_GRADIENT_DONE, FINISHED } run_stage;
 
 struct mgpt_run {
     const mgpt_model *model;
+    const mgpt_plan *plan;
+    mgpt_plan own_plan; /* Empty if the run shares another's. */
     mgpt_queue *queue;
-    mgpt_plan plan;
     mgpt_tensor arena;
-    mgpt_tensor inputs, target_ids, targets; /* With room for the largest batch. */
+    mgpt_tensor inputs, target_ids; /* These have room for the largest batch. */
+    mgpt_tensor real_targets;       /* This has room for a few rows, which are scored in turn. */
     mgi_slab gradients;
-    mgpt_loss_total pending; /* Of the batches whose gradients have added up. */
+    mgpt_loss_total pending; /* The loss of the batches whose gradients have added up. */
     double (*seconds)[MGPT_METHOD_COUNT];
     bool is_timed;
+    uint64_t passes; /* Training passes so far, which key the dropout masks. */
 
+    /* The last pass. */
     run_stage stage;
-    mgpt_sequences sequences;
-    size_t output_rows;
+    mgpt_sequences sequences; /* Its length is 0 if the sequences have `lengths`. */
+    const size_t *lengths;
+    size_t rows;
     mgpt_loss_total loss;
     mgpt_noise noise;
+    uint64_t first_sequence; /* Takes the place of noise.first_row in layers that have one row for each sequence. */
     bool noise_is_set;
-    uint64_t passes;
+    const mgpt_layer *active;             /* The layer whose method is running, or NULL. */
+    const mgpt_layer *assumed_one_length; /* A layer that asked for the length of sequences that have several. */
 };
 
-static inline size_t run_rows(const mgpt_run *run) { return run->sequences.count * run->sequences.length; }
-static inline mgpt_tensor run_input(const mgpt_run *run) { return mgpt_rows(run->inputs, 0, run_rows(run)); }
-
-static inline mgpt_tensor run_kept(const mgpt_run *run, size_t place, size_t rows, size_t cols) {
-    return mgpt_carve(run->arena, run->plan.start[MGPT_FOR_BACKWARD] + place, rows, cols);
+static inline bool is_pooled(const mgpt_plan *plan, const mgpt_layer *layer) {
+    return layer->number >= plan->first_pooled;
 }
+
+/* The rows of a layer's input in the last pass. */
+static inline size_t layer_rows(const mgpt_run *run, const mgpt_layer *layer) {
+    return is_pooled(run->plan, layer) ? run->sequences.count : run->rows;
+}
+
+static inline size_t run_output_rows(const mgpt_run *run) {
+    return run->plan->first_pooled == SIZE_MAX ? run->rows : run->sequences.count;
+}
+
+static inline mgpt_tensor run_input(const mgpt_run *run) { return mgpt_rows(run->inputs, 0, run->rows); }
 
 static inline void add_loss(mgpt_loss_total *total, mgpt_loss_total part) {
     total->sum += part.sum;
     total->count += part.count;
 }
 
-static inline size_t batch_length(const mgpt_batch *batch) { return batch->length ? batch->length : 1; }
+/* ---- Batches (batch.c) ---- */
 
+static inline size_t sequence_length(const mgpt_batch *batch, size_t sequence) {
+    return batch->lengths ? batch->lengths[sequence] : size_max(batch->length, 1);
+}
+
+/* The rows of all the sequences, or SIZE_MAX if that overflows. */
+size_t mgi_batch_rows(const mgpt_batch *batch);
+
+/* The bytes of one row's input, and of one output row's targets. */
+size_t mgi_input_bytes(const mgpt_model *model);
+size_t mgi_target_bytes(const mgpt_model *model, mgpt_loss loss);
+
+/* The first reads only the batch's sizes. The second reads its inputs and streams, and so comes after it. */
+mgpt_status mgi_check_batch_shape(const mgpt_batch *batch);
 mgpt_status mgi_check_inputs(const mgpt_model *model, const mgpt_batch *batch);
 
-/* Also counts the targets of `rows` output rows that are scored. */
-mgpt_status mgi_check_targets(const mgpt_model *model, mgpt_loss loss, const mgpt_batch *batch, size_t rows,
-                              size_t *scored);
+/* Fails unless the loss is a known one that suits the model's output. */
+mgpt_status mgi_check_loss(const mgpt_model *model, mgpt_loss loss);
+
+/* Fails unless the batch has targets of `row_bytes` for each of `rows` output rows, as far as it says. */
+mgpt_status mgi_check_targets_size(const mgpt_batch *batch, size_t rows, size_t row_bytes);
+
+/* These read the targets of `rows` output rows. */
+mgpt_status mgi_check_targets(const mgpt_model *model, mgpt_loss loss, const mgpt_batch *batch, size_t rows);
+size_t mgi_count_scored(const mgpt_model *model, mgpt_loss loss, const mgpt_batch *batch, size_t rows);
+
+/* ---- The passes, for a batch that has been checked ---- */
+
+/* `stage` is FORWARDED for a pass that trains, and otherwise PREDICTED. */
+mgpt_status mgi_forward(mgpt_run *run, const mgpt_batch *batch, run_stage stage);
+
+/* Copies the output to host memory, and fails if it is not finite. */
+mgpt_status mgi_read_output(const mgpt_run *run, void *outputs);
+
+/* Leaves the loss in `run->loss`. */
+mgpt_status mgi_calc_loss(mgpt_run *run, mgpt_loss loss, const mgpt_batch *batch);
+
+/* Hears from the backward pass each time that the gradients of one of the root's parts are complete. */
+typedef struct mgi_backward_hook {
+    mgpt_status (*part_is_done)(void *user, size_t part);
+    void *user;
+} mgi_backward_hook;
+
+/* As mgpt_backward. `hook` may be NULL. */
+mgpt_status mgi_backward(mgpt_run *run, const mgi_backward_hook *hook);
+
+/* Calls both backward methods on each part of a sequence in turn, from the last to the first. */
+mgpt_status mgi_sequence_backward(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor x, mgpt_tensor dy, mgpt_tensor dx,
+                                  const mgi_backward_hook *hook);
+
+/* Narrows `x` to the last row of each sequence, for a run made with `last_only`. */
+mgpt_status mgi_keep_last_rows(const mgpt_run *run, mgpt_tensor *x);
+
+/* ---- Streams (kv_cache.c) ---- */
 
 /* Fails unless each stream belongs to the model, and has room for the batch. */
 mgpt_status mgi_check_streams(const mgpt_model *model, const mgpt_batch *batch);
@@ -83,12 +149,5 @@ void mgi_stream_set_pending(mgpt_stream *stream, const mgpt_run *run, size_t row
 
 /* Fails unless the streams of the run's last pass, if it had any, are as that pass left them. */
 mgpt_status mgi_check_streams_can_learn(const mgpt_run *run);
-
-/* As mgpt_backward. If `sums` is not NULL, starts to sum each layer's gradients as soon as they are complete. */
-struct mgi_team_sums;
-mgpt_status mgi_backward_in_team(mgpt_run *run, struct mgi_team_sums *sums);
-
-/* The bytes of moments, and of copies of weights, that mgpt_optimizer_create would allocate. */
-mgpt_status mgi_optimizer_size(const mgpt_model *model, const mgpt_optimizer_options *options, size_t *bytes);
 
 #endif

@@ -1,9 +1,11 @@
 target_sources(minigpt_objects PRIVATE
+  all_reduce.c
   checkpoint.c
   evaluate.c
   job.c
   recipe.c
   replicas.c
+  slice.c
   trainer.c
   training.c
   workload.c

@@ -1,16 +1,17 @@
-/* How a trainer divides its work. A lane is a run that takes its share of a batch through the whole model, a piece at a
- * time. Either each thread has a lane, or there is one lane and the threads share each of its operations. */
+/* How a trainer divides its work. A replica is a run that takes its share of a batch through the whole model, one
+ * micro-batch at a time. Replicas share the weights, and each has its own gradients. Either each thread has a replica,
+ * or there is one replica and the threads share each of its operations. */
 #ifndef MINIGPT_TRAIN_REPLICAS_H
 #define MINIGPT_TRAIN_REPLICAS_H
 
 #include <minigpt/trainer.h>
 
-typedef struct mgi_lanes {
+typedef struct mgi_replicas {
     size_t count;
-    mgpt_run_options run;
-} mgi_lanes;
+    mgpt_run_options run; /* Each one's run holds one micro-batch. */
+} mgi_replicas;
 
 /* `options` has its defaults filled in. */
-mgi_lanes mgi_choose_lanes(const mgpt_model *model, const mgpt_trainer_options *options);
+mgi_replicas mgi_choose_replicas(const mgpt_model *model, const mgpt_trainer_options *options);
 
 #endif

@@ -113,10 +113,10 @@ static void norms_and_attention_check_their_shapes(void **state) {
     assert_refused(mgpt_normalize(queue, &(mgpt_normalization){.x = x, .statistics = pairs, .groups = 0}, y));
     assert_refused(mgpt_normalize(queue, &(mgpt_normalization){.x = x, .statistics = pairs, .groups = 2}, y));
     assert_refused(mgpt_normalize(queue, &(mgpt_normalization){.x = x, .statistics = some(on, 4, 8), .groups = 4}, y));
-    assert_refused(mgpt_rotate(queue, &(mgpt_rotation){{2, 2, NULL}, 3, 100, false}, x, y));
-    assert_refused(mgpt_rotate(queue, &(mgpt_rotation){{2, 3, NULL}, 2, 100, false}, x, y));
+    assert_refused(mgpt_rotate(queue, &(mgpt_rotation){{2, 2, NULL}, .head_size = 3, .base = 100}, x, y));
+    assert_refused(mgpt_rotate(queue, &(mgpt_rotation){{2, 3, NULL}, .head_size = 2, .base = 100}, x, y));
 
-    mgpt_attention attention = {{2, 2, NULL}, x, y, narrow, narrow, some(on, 4, 3), 2, 0, 0};
+    mgpt_attention attention = {{2, 2, NULL}, x, y, narrow, narrow, some(on, 4, 3), .head_size = 2};
     assert_refused(mgpt_attend(queue, &attention));
     attention.k = attention.v = pairs;
     assert_refused(mgpt_attend_gradient(queue, &attention, x, y, narrow, narrow));

@@ -19,13 +19,25 @@ static void add_random_layers(mgpt_layer *parent, size_t width, size_t depth, ui
                                             .norm_qk = flag,
                                             .window = test_below(random, 4),
                                             .rotary_base = other ? 100 / real : 0,
-                                            .projections = projections};
+                                            .projections = projections,
+                                            .no_output_bias = other,
+                                            .qk_gain = flag && other,
+                                            .qk_offset_gain = flag && other,
+                                            .qk_epsilon = flag ? real : 0,
+                                            .scale = real,
+                                            .rope_scaling =
+                                                other ? (mgpt_rope_scaling){8, 1, 4, 16} : (mgpt_rope_scaling){0}};
         const mgpt_feed_forward_options feed_forward = {.hidden = 1 + test_below(random, 9),
                                                         .activation =
-                                                            (mgpt_activation)(1 + test_below(random, MGPT_SWIGLU)),
+                                                            (mgpt_activation)(1 + test_below(random, MGPT_GEGLU)),
                                                         .projections = projections};
-        const mgpt_norm_options norm = {.rms = flag, .no_gain = other, .epsilon = real};
-        const mgpt_block_options block = {attention, feed_forward, norm, other, real, {0}};
+        const mgpt_norm_options norm = {.rms = flag, .no_gain = other, .epsilon = real, .offset_gain = !other};
+        const mgpt_block_options block = {.attention = attention,
+                                          .feed_forward = feed_forward,
+                                          .norm = norm,
+                                          .norm_after = other,
+                                          .dropout = real,
+                                          .norm_both = flag && !other};
         const size_t choice = test_below(random, depth < 3 ? 10 : 8);
         switch (choice) {
         case 0:

@@ -25,11 +25,13 @@ static void embedding_with_repeated_ids(void **state) {
     workshop *shop = *state;
     assert_ok(mgpt_add_embedding(shop->layers, NULL, &(mgpt_embedding_options){.width = 4}));
     check(shop->layers, (mgpt_shape){3, 7});
+    assert_ok(mgpt_add_embedding(fresh_layers(shop), NULL, &(mgpt_embedding_options){.width = 4, .scale = 2.5}));
+    check(shop->layers, (mgpt_shape){3, 7});
 }
 
 static void positions(void **state) {
     workshop *shop = *state;
-    assert_ok(mgpt_add_positions(shop->layers, NULL, &(mgpt_positions_options){.length = LENGTH + 2}));
+    assert_ok(mgpt_add_positions(shop->layers, NULL, &(mgpt_positions_options){.length = LENGTH + 2, .types = 2}));
     check(shop->layers, reals);
 }
 
@@ -52,7 +54,7 @@ static void a_tied_weight_sums_both_gradients(void **state) {
 }
 
 static void activations(void **state) {
-    for (mgpt_activation f = MGPT_IDENTITY; f <= MGPT_SWIGLU; f++) {
+    for (mgpt_activation f = MGPT_IDENTITY; f <= MGPT_GEGLU; f++) {
         mgpt_layer *layers = fresh_layers(*state);
         assert_ok(mgpt_add_activation(layers, NULL, f));
         check(layers, reals);
@@ -66,9 +68,13 @@ static void dropout(void **state) {
 }
 
 static void norms(void **state) {
-    for (int form = 0; form < 8; form++) {
+    for (int form = 0; form < 32; form++) {
         mgpt_layer *layers = fresh_layers(*state);
-        const mgpt_norm_options options = {.rms = form & 1, .no_gain = form & 2, .no_bias = form & 4};
+        const mgpt_norm_options options = {.rms = form & 1,
+                                           .no_gain = form & 2,
+                                           .no_bias = form & 4,
+                                           .offset_gain = form & 8,
+                                           .groups = form & 16 ? 2 : 0};
         assert_ok(mgpt_add_norm(layers, NULL, &options));
         check(layers, reals);
     }
@@ -93,6 +99,8 @@ static const mgpt_mha_options attention_forms[] = {
     {.heads = 4, .kv_heads = 2, .head_size = 4, .window = 4, .rotary_base = 100},
     {.heads = 3, .kv_heads = 1, .head_size = 4, .window = 7, .rotary_base = 10, .norm_qk = true},
     {.heads = 2, .window = 4, .projections.lora = {2, 1.5}},
+    {.heads = 2, .kv_heads = 1, .window = 5, .norm_qk = true, .qk_gain = true, .no_output_bias = true, .scale = 0.9},
+    {.heads = 1, .window = 5, .rotary_base = 1000, .rope_scaling = {8, 1, 4, 128}},
 };
 
 static void multi_head_attention(void **state) {
@@ -114,10 +122,13 @@ static void feed_forward(void **state) {
 }
 
 static void blocks_with_the_norm_before_and_after(void **state) {
-    for (int form = 0; form < 4; form++) {
+    for (int form = 0; form < 6; form++) {
         mgpt_layer *layers = fresh_layers(*state);
-        const mgpt_block_options options = {
-            .attention.heads = 2, .feed_forward.hidden = 7, .norm_after = form & 1, .dropout = form & 2 ? 0.2 : 0};
+        const mgpt_block_options options = {.attention.heads = 2,
+                                            .feed_forward.hidden = 7,
+                                            .norm_after = form % 3 == 1,
+                                            .norm_both = form % 3 == 2,
+                                            .dropout = form < 3 ? 0.2 : 0};
         assert_ok(mgpt_add_block(layers, NULL, &options));
         check(layers, reals);
     }
@@ -141,6 +152,19 @@ static void streaming_with_a_ring_of_several_blocks(void **state) {
     assert_ok(mgpt_add_mha(shop->layers, NULL, &(mgpt_mha_options){.heads = 3, .window = 70, .rotary_base = 100}));
     for (size_t past = 63; past < 200; past += 35)
         check_with(shop->layers, (mgpt_gradcheck_options){.input = reals, .streaming = true, .past = past});
+}
+
+static void pooling_and_bidirectional_attention_on_different_lengths(void **state) {
+    const size_t lengths[] = {3, 1, 1, 4};
+    for (mgpt_pooling kind = MGPT_POOL_LAST; kind <= MGPT_POOL_MEAN; kind++) {
+        mgpt_layer *layers = fresh_layers(*state);
+        assert_ok(mgpt_add_mha(layers, NULL, &(mgpt_mha_options){.heads = 3, .kv_heads = 1, .bidirectional = true}));
+        assert_ok(mgpt_add_pooling(layers, NULL, kind));
+        assert_ok(mgpt_add_feed_forward(layers, NULL, &(mgpt_feed_forward_options){.hidden = 4}));
+        check(layers, reals);
+        const mgpt_gradcheck_options options = {.input = reals, .sequences = COUNT_OF(lengths), .lengths = lengths};
+        assert_ok(mgpt_check_gradients(layers, &options, NULL));
+    }
 }
 
 static void losses(void **state) {
@@ -197,6 +221,7 @@ int main(void) {
         workshop_test(blocks_with_the_norm_before_and_after),
         workshop_test(streaming_with_the_ring_empty_part_full_and_wrapped),
         workshop_test(streaming_with_a_ring_of_several_blocks),
+        workshop_test(pooling_and_bidirectional_attention_on_different_lengths),
         workshop_test(losses),
         workshop_test(the_whole_mlp),
         workshop_test(the_whole_gpt_in_each_architecture),

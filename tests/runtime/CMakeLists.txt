@@ -1,4 +1,4 @@
-foreach(name models streams threads hosts)
+foreach(name lengths models wrong_answers streams threads hosts)
   minigpt_add_test(${name} ${name}.c)
 endforeach()
 target_link_libraries(test_hosts PRIVATE ${CMAKE_DL_LIBS})

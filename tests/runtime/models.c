@@ -127,6 +127,32 @@ static void narrow_weights_stay_narrow_until_they_are_trained(void **state) {
     }
 }
 
+static void a_copy_serves_while_the_original_learns(void **state) {
+    workshop *shop = *state;
+    mgpt_model *model = tiny_gpt(shop->context, WIDTH, 0, MGPT_F32), *copy = NULL;
+    float table[TABLE];
+    assert_ok(mgpt_model_read(model, 1, MGPT_Q8_0, table));
+    assert_ok(mgpt_model_write(model, 1, MGPT_Q8_0, table));
+    assert_ok(mgpt_model_freeze(model, "embedding", true));
+    assert_ok(mgpt_model_copy(model, &copy));
+    assert_true(mgpt_model_parameter(copy, 1).frozen && !mgpt_model_parameter(copy, 2).frozen);
+    assert_int_equal(mgpt_model_parameter(copy, 1).weight.dtype, MGPT_Q8_0);
+
+    const numbers before = logits_of(model);
+    mgpt_run *serving = new_run(copy, (mgpt_run_options){0});
+    train_once(model);
+    assert_near(distance(logits_of(copy), before), 0, 0);
+    assert_true(distance(logits_of(copy), logits_of(model)) > 0);
+    assert_ok(mgpt_model_copy_weights(model, copy));
+    assert_ok(mgpt_forward(serving, fill_batch(&ids, 2, 5, 1)));
+    assert_near(distance(output_of(serving), logits_of(model)), 0, 0);
+
+    mgpt_model *wider = tiny_gpt(shop->context, 2 * WIDTH, 0, MGPT_F32);
+    assert_fails(mgpt_model_copy_weights(wider, copy), MGPT_ERROR_ARGUMENT, "embedding.table (11, 64)");
+    mgpt_run_destroy(serving);
+    mgpt_model_destroy(model), mgpt_model_destroy(copy), mgpt_model_destroy(wider);
+}
+
 static void frozen_parameters_neither_move_nor_decay(void **state) {
     mgpt_model *model = tiny_gpt(((workshop *)*state)->context, WIDTH, 0, MGPT_F32);
     mgpt_model *before = remade(model, (mgpt_model_options){.seed = 5});
@@ -363,6 +389,7 @@ int main(void) {
         workshop_test(a_model_with_no_weights_knows_its_size_and_will_not_run),
         workshop_test(borrowed_weights_are_used_in_place_and_never_written),
         workshop_test(narrow_weights_stay_narrow_until_they_are_trained),
+        workshop_test(a_copy_serves_while_the_original_learns),
         workshop_test(frozen_parameters_neither_move_nor_decay),
         workshop_test(snapshots_take_restore_and_swap),
         cmocka_unit_test(a_job_that_is_too_large_is_refused_before_it_allocates),

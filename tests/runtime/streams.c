@@ -263,6 +263,46 @@ static void a_stream_that_moved_after_the_forward_pass_cannot_go_backwards(void 
     free_rig(r);
 }
 
+static void a_stream_that_never_wraps_takes_batches_rewinds_and_grows(void **state) {
+    (void)state;
+    rig *r = exact_rig(10);
+    mgpt_stream *small = NULL, *large = NULL;
+    assert_fails(mgpt_stream_create_with(r->model, &(mgpt_stream_options){.never_wraps = true}, &small),
+                 MGPT_ERROR_ARGUMENT, "capacity");
+    assert_ok(mgpt_stream_create_with(r->model, &(mgpt_stream_options){.capacity = 70, .never_wraps = true}, &small));
+    assert_ok(
+        mgpt_stream_create_with(r->model, &(mgpt_stream_options){.capacity = LENGTH, .never_wraps = true}, &large));
+    feed(r, small, 0, 60, 20);
+    assert_ok(look(r, small, 100, 10));
+    assert_ok(mgpt_stream_advance(small, 10));
+    assert_fails(mgpt_stream_rewind(small, 71), MGPT_ERROR_ARGUMENT, "70");
+    assert_ok(mgpt_stream_rewind(small, 15));
+    feed(r, small, 55, 70, 1);
+
+    assert_ok(mgpt_stream_copy(small, large));
+    feed(r, large, 70, LENGTH, 40);
+    assert_fails(mgpt_stream_copy(large, small), MGPT_ERROR_ARGUMENT, "capacity of 70");
+    assert_ok(mgpt_stream_rewind(large, LENGTH - 30));
+    assert_ok(mgpt_stream_reset(small, 0));
+    assert_ok(mgpt_stream_copy(large, small));
+    feed(r, small, 30, 40, 1);
+    mgpt_stream_destroy(small), mgpt_stream_destroy(large);
+    free_rig(r);
+}
+
+static void a_stream_that_has_overwritten_a_row_cannot_rewind(void **state) {
+    (void)state;
+    rig *r = exact_rig(10);
+    mgpt_stream *stream = new_stream(r, 0);
+    feed(r, stream, 0, 10, 10);
+    assert_ok(mgpt_stream_rewind(stream, 2));
+    feed(r, stream, 8, 10, 1);
+    assert_ok(look(r, stream, 10, 1)); /* It takes the first row's slot, though it is never committed. */
+    assert_fails(mgpt_stream_rewind(stream, 1), MGPT_ERROR_ARGUMENT, "wrapped");
+    mgpt_stream_destroy(stream);
+    free_rig(r);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stream_equals_the_whole_sequence_at_any_position),
@@ -274,6 +314,8 @@ int main(void) {
         workshop_test(learned_positions_follow_the_stream_and_end_with_their_table),
         cmocka_unit_test(streamed_gradients_agree_with_float64_on_each_instruction_set),
         cmocka_unit_test(a_stream_that_moved_after_the_forward_pass_cannot_go_backwards),
+        cmocka_unit_test(a_stream_that_never_wraps_takes_batches_rewinds_and_grows),
+        cmocka_unit_test(a_stream_that_has_overwritten_a_row_cannot_rewind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -137,3 +137,32 @@ mgpt_parameter parameter_named(const mgpt_model *model, const char *name) {
     if (!parameter) fail_test("the model has no %s", name);
     return parameter;
 }
+
+void add_every_block_option(mgpt_layer *layers) {
+    const mgpt_block_options decoder = {.attention = {.heads = 4,
+                                                      .kv_heads = 2,
+                                                      .head_size = 6,
+                                                      .window = 4,
+                                                      .rotary_base = 1000,
+                                                      .rope_scaling = {8, 1, 4, 128},
+                                                      .norm_qk = true,
+                                                      .qk_gain = true,
+                                                      .qk_offset_gain = true,
+                                                      .no_output_bias = true,
+                                                      .scale = 0.3},
+                                        .feed_forward = {.hidden = 5, .activation = MGPT_GEGLU},
+                                        .norm = {.rms = true, .offset_gain = true},
+                                        .norm_both = true};
+    /* The same base with no scaling, which a device must not take for the same rotation. */
+    const mgpt_block_options encoder = {
+        .attention = {.heads = 2, .head_size = 6, .rotary_base = 1000, .bidirectional = true},
+        .feed_forward = {.hidden = 5, .activation = MGPT_GELU_ERF},
+        .norm = {.groups = 2},
+        .norm_after = true};
+    assert_ok(mgpt_add_embedding(layers, "embedding", &(mgpt_embedding_options){.width = 10, .scale = 1.5}));
+    assert_ok(mgpt_add_positions(layers, "positions", &(mgpt_positions_options){.length = 140, .types = 2}));
+    assert_ok(mgpt_add_block(layers, "decoder", &decoder));
+    assert_ok(mgpt_add_block(layers, "encoder", &encoder));
+    assert_ok(mgpt_add_pooling(layers, "pooling", MGPT_POOL_MEAN));
+    assert_ok(mgpt_add_linear(layers, "head", &(mgpt_linear_options){.outputs = TINY_VOCABULARY}));
+}

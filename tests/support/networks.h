@@ -25,6 +25,9 @@ enum { TINY_VOCABULARY = 11, TINY_LENGTH = 9 };
 mgpt_status create_tiny_gpt(mgpt_context *context, size_t width, double dropout, mgpt_dtype dtype, mgpt_model **model);
 mgpt_model *tiny_gpt(mgpt_context *context, size_t width, double dropout, mgpt_dtype dtype);
 
+/* Adds a classifier of TINY_VOCABULARY ids into as many classes, whose layers use every option that a family needs. */
+void add_every_block_option(mgpt_layer *layers);
+
 /* A float64 model with random weights, none of them zero. */
 mgpt_model *exact_model(const mgpt_layer *layers, mgpt_shape input);
 void randomize_weights(mgpt_model *model, double scale);

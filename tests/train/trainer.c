@@ -97,23 +97,96 @@ static void accumulated_batches_give_the_gradient_of_one_large_batch(void **stat
         if (i < LENGTH || i % 4) ids.targets[i] = MGPT_UNSCORED;
     mgpt_batch parts[3];
     for (size_t i = 0, first = 0; i < 3; first += ++i * LENGTH)
-        parts[i] = (mgpt_batch){ids.inputs + first, ids.targets + first, i + 1, LENGTH, NULL, false, {0}};
+        parts[i] = (mgpt_batch){
+            .inputs = ids.inputs + first, .targets = ids.targets + first, .sequences = i + 1, .length = LENGTH};
     assert_near(distance(after_one_step(start_descent(2, 3, 0), parts, 3), descended_by_hand(&whole, 1)), 0, 1e-12);
 
     parts[2].length = 4;
     assert_near(distance(after_one_step(start_descent(2, 3, 0), parts, 3), descended_by_hand(parts, 3)), 0, 1e-12);
 }
 
-static void a_batch_with_nothing_scored_moves_nothing(void **state) {
+static void a_batch_of_missing_values_moves_nothing(void **state) {
+    workshop *shop = *state;
+    assert_ok(mgpt_add_linear(shop->layers, NULL, &(mgpt_linear_options){.outputs = 1}));
+    mgpt_model *model = exact_model(shop->layers, (mgpt_shape){1, 0});
+    mgpt_trainer *trainer = NULL;
+    mgpt_step_report report;
+    double value = 3;
+    const mgpt_batch batch = {.inputs = (double[]){1}, .targets = &value, .sequences = 1, .nan_is_unscored = true};
+    assert_ok(mgpt_trainer_create(model, &(mgpt_trainer_options){.loss = MGPT_MSE}, &trainer));
+    assert_ok(mgpt_trainer_step(trainer, &batch, 1, &report));
+    const numbers before = all_weights(model);
+    value = NAN;
+    assert_ok(mgpt_trainer_step(trainer, &batch, 1, &report));
+    assert_int_equal(report.step, 2);
+    assert_int_equal(report.scored, 0);
+    assert_near(distance(all_weights(model), before), 0, 0);
+    mgpt_trainer_destroy(trainer);
+    mgpt_model_destroy(model);
+}
+
+/* With weights that stand still and one batch, only the masks can change the loss. */
+static void each_step_draws_new_dropout_masks(void **state) {
     (void)state;
-    session s = start_muon(2, 0);
-    take_steps(&s, 0, 1);
-    const numbers before = all_weights(s.model);
-    for (size_t i = 0; i < MAX_BATCH_ROWS; i++) ids.targets[i] = MGPT_UNSCORED;
-    assert_ok(mgpt_trainer_step(s.trainer, &ids.batch, 1, &s.report));
-    assert_int_equal(s.report.step, 2);
-    assert_near(s.report.loss, 0, 0);
-    assert_near(distance(finish(s), before), 0, 0);
+    for (int drops = 0; drops < 2; drops++) {
+        const mgpt_trainer_options still = {.optimizer = {.type = mgpt_sgd(), .learning_rate = MGPT_ZERO}};
+        session s = start_in(new_context(1), MGPT_F64, drops ? 0.5 : 0, still);
+        double losses[3];
+        for (size_t step = 0; step < COUNT_OF(losses); step++) {
+            assert_ok(mgpt_trainer_step(s.trainer, fill_batch(&ids, 4, LENGTH, 1), 1, &s.report));
+            losses[step] = s.report.loss;
+            for (size_t earlier = 0; earlier < step; earlier++)
+                assert_int_equal(fabs(losses[step] - losses[earlier]) > 1e-6, drops);
+        }
+        free(finish(s).values);
+    }
+}
+
+/* Cross-entropy once more, but with 64-bit targets. */
+static mgpt_status own_cross_entropy(void *user, const void *outputs, const void *targets, size_t rows, void *gradient,
+                                     mgpt_loss_total *total) {
+    if (*(const bool *)user) return MGPT_FAIL(MGPT_ERROR_IO, "the loss failed");
+    for (size_t row = 0; row < rows; row++) {
+        const double *logits = (const double *)outputs + row * TINY_VOCABULARY;
+        const int64_t target = ((const int64_t *)targets)[row];
+        if (target == MGPT_UNSCORED) continue;
+        double sum = 0;
+        for (int64_t id = 0; id < TINY_VOCABULARY; id++) sum += exp(logits[id]);
+        for (int64_t id = 0; gradient && id < TINY_VOCABULARY; id++)
+            ((double *)gradient)[row * TINY_VOCABULARY + id] = exp(logits[id]) / sum - (id == target);
+        total->sum += log(sum) - logits[target];
+        total->count++;
+    }
+    return MGPT_OK;
+}
+
+static void a_loss_of_ones_own_trains_as_the_same_built_in_one(void **state) {
+    (void)state;
+    enum { SEQUENCES = 70 };
+    static int64_t targets[SEQUENCES * LENGTH];
+    mgpt_batch batch = *fill_batch(&ids, SEQUENCES, LENGTH, 3);
+    for (size_t i = 0; i < COUNT_OF(targets); i++) targets[i] = ids.targets[i] = i % 5 ? ids.targets[i] : MGPT_UNSCORED;
+    batch.targets = targets;
+
+    bool fails = true;
+    mgpt_trainer_options options = {.loss = MGPT_MSE,
+                                    .length = LENGTH,
+                                    .optimizer = {.type = mgpt_sgd(), .learning_rate = 1},
+                                    .custom_loss = {own_cross_entropy, sizeof *targets, &fails}};
+    session s = {.context = new_context(2)};
+    s.model = tiny_gpt(s.context, WIDTH, 0, MGPT_F64);
+    assert_fails(mgpt_trainer_create(s.model, &options, &s.trainer), MGPT_ERROR_ARGUMENT, "one loss");
+    options.loss = 0;
+    assert_ok(mgpt_trainer_create(s.model, &options, &s.trainer));
+    assert_fails(mgpt_trainer_step(s.trainer, &batch, 1, NULL), MGPT_ERROR_IO, "the loss failed");
+
+    fails = false;
+    mgpt_loss_total total = {0};
+    assert_ok(mgpt_trainer_evaluate(s.trainer, &batch, &total));
+    assert_ok(mgpt_trainer_step(s.trainer, &batch, 1, &s.report));
+    assert_int_equal(s.report.scored, COUNT_OF(targets) * 4 / 5);
+    assert_near(mgpt_mean_loss(total), s.report.loss, 1e-12);
+    assert_near(distance(finish(s), descended_by_hand(&ids.batch, 1)), 0, 1e-12);
 }
 
 static numbers four_steps(size_t threads, uint64_t seed) {
@@ -250,6 +323,10 @@ static mgpt_status use_everything(mgpt_context *context, void *user) {
     if (status == MGPT_OK) status = mgpt_snapshot_create(model, &snapshot);
     if (status == MGPT_OK) status = mgpt_stream_create(model, 0, &stream);
 
+    mgpt_model *copy = NULL;
+    if (status == MGPT_OK) status = mgpt_model_copy(model, &copy);
+    mgpt_model_destroy(copy);
+
     /* Whatever failed, the model still trains. */
     if (!trainer) assert_ok(mgpt_trainer_create(model, &options, &trainer));
     assert_ok(mgpt_trainer_step(trainer, fill_batch(&ids, 2, 3, 1), 1, NULL));
@@ -280,7 +357,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_batch_on_any_threads_gives_the_same_gradient),
         cmocka_unit_test(accumulated_batches_give_the_gradient_of_one_large_batch),
-        cmocka_unit_test(a_batch_with_nothing_scored_moves_nothing),
+        workshop_test(a_batch_of_missing_values_moves_nothing),
+        cmocka_unit_test(each_step_draws_new_dropout_masks),
+        cmocka_unit_test(a_loss_of_ones_own_trains_as_the_same_built_in_one),
         cmocka_unit_test(the_seed_and_thread_count_fix_every_bit),
         cmocka_unit_test(validation_and_failed_steps_leave_the_run_as_it_was),
         cmocka_unit_test(weights_moments_and_steps_resume_a_run_exactly),

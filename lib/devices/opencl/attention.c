@@ -13,7 +13,7 @@ static size_t count_shares(const mgpt_queue *queue, const mgpt_attention *a, siz
 /* The arguments that SHAPE names in attention.cl. */
 #define SHAPE(a, keys)                                                                                                 \
     u32((a)->sequences.length), u32(heads_of(a)), u32((a)->head_size), u32(group_of(a)),                               \
-        u32((a)->window ? size_min((a)->window, keys) : (keys))
+        u32((a)->window ? size_min((a)->window, keys) : (keys)), u32((a)->bidirectional), f32(attention_scale(a))
 
 /* A ring of no blocks means that k and v are plain rows. */
 static mgpt_status attend_tiles(mgpt_queue *queue, const mgpt_attention *a, mgpt_ring ring) {
@@ -69,9 +69,9 @@ static mgpt_status score_slots(mgpt_queue *queue, const streamed *one, mgpt_tens
     *dscores = mgpt_rows(both, heads, heads);
     return mgi_cl_run_elements(queue, "score_slots", heads, one->filled,
                                ARGUMENTS(u32(a->head_size), u32(one->ring.blocks), u32(group_of(a)), u32(first_slot),
-                                         matrix(a->q), matrix(one->ring.keys), matrix(*scores), matrix(doutput),
-                                         matrix(one->ring.values), matrix(a->output), matrix(a->log_sums),
-                                         matrix(*dscores)));
+                                         f32(attention_scale(a)), matrix(a->q), matrix(one->ring.keys), matrix(*scores),
+                                         matrix(doutput), matrix(one->ring.values), matrix(a->output),
+                                         matrix(a->log_sums), matrix(*dscores)));
 }
 
 static mgpt_status mix_slots(mgpt_queue *queue, const streamed *one, mgpt_tensor weights, mgpt_tensor slots,

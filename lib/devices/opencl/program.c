@@ -40,10 +40,10 @@ static mgpt_status compile(opencl_program *self) {
 #define DEFINE(name) #name, (int)(name)
     snprintf(options, sizeof options,
              "-cl-std=CL1.2 -cl-single-precision-constant -w -DSIDE=%zu -D%s=%d -D%s=%d -D%s=%d -D%s=%d -D%s=%d "
-             "-D%s=%d -D%s=%d -D%s=%d -D%s=%d -D%s=%d",
+             "-D%s=%d -D%s=%d -D%s=%d -D%s=%d -D%s=%d -D%s=%d -D%s=%d",
              self->side, DEFINE(MGPT_TANH), DEFINE(MGPT_SIGMOID), DEFINE(MGPT_RELU), DEFINE(MGPT_RELU_SQUARED),
-             DEFINE(MGPT_GELU), DEFINE(MGPT_SWISH), DEFINE(MGPT_SWIGLU), DEFINE(MGPT_MSE), DEFINE(MGPT_MAE),
-             DEFINE(MGPT_RING_BLOCK));
+             DEFINE(MGPT_GELU), DEFINE(MGPT_SWISH), DEFINE(MGPT_SWIGLU), DEFINE(MGPT_GELU_ERF), DEFINE(MGPT_GEGLU),
+             DEFINE(MGPT_MSE), DEFINE(MGPT_MAE), DEFINE(MGPT_RING_BLOCK));
     cl_int code = CL_SUCCESS;
     self->program = clCreateProgramWithSource(self->context, 1, (const char *[]){mgi_cl_source}, NULL, &code);
     if (!code) code = clBuildProgram(self->program, 1, &self->id, options, NULL, NULL);

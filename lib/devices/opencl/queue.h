@@ -9,8 +9,7 @@ enum { MAX_KERNELS = 32 };
 /* The angles of one kind of rotation, as rotate_pairs takes them. */
 typedef struct turn_table {
     struct turn_table *next;
-    double base;
-    size_t head_size;
+    mgpt_rotation rotation; /* Only its base, head size and scaling count. */
     mgpt_buffer buffer;
 } turn_table;
 

@@ -15,16 +15,23 @@ static mgpt_status add_table(mgpt_queue *queue, const mgpt_rotation *rotation) {
     opencl_queue *self = queue->handle;
     turn_table *table = mgpt_allocate(queue->context, 1, sizeof *table);
     if (!table) return MGPT_ERROR_MEMORY;
-    *table = (turn_table){self->turn_tables, rotation->base, rotation->head_size, {.bytes = half * sizeof *turns}};
+    *table = (turn_table){self->turn_tables, *rotation, {.bytes = half * sizeof *turns}};
     const mgpt_status status = mgi_cl_create_buffer(queue->device, &table->buffer, turns);
     if (status == MGPT_OK) self->turn_tables = table;
     if (status != MGPT_OK) mgpt_free(table);
     return status;
 }
 
+static bool turns_alike(const mgpt_rotation *a, const mgpt_rotation *b) {
+    return a->base == b->base && a->head_size == b->head_size && a->scaling.factor == b->scaling.factor &&
+           a->scaling.low_frequency_factor == b->scaling.low_frequency_factor &&
+           a->scaling.high_frequency_factor == b->scaling.high_frequency_factor &&
+           a->scaling.original_context == b->scaling.original_context;
+}
+
 static const turn_table *find_table(const mgpt_queue *queue, const mgpt_rotation *rotation) {
     const turn_table *table = ((const opencl_queue *)queue->handle)->turn_tables;
-    while (table && (table->base != rotation->base || table->head_size != rotation->head_size)) table = table->next;
+    while (table && !turns_alike(&table->rotation, rotation)) table = table->next;
     return table;
 }
 

@@ -37,19 +37,23 @@ static mgpt_status normalize_long_row(mgpt_queue *queue, const mgpt_normalizatio
         ARGUMENTS(f32(norm->epsilon), matrix(norm->x), u32(y.cols), matrix(sums), matrix(norm->statistics), matrix(y)));
 }
 
+static size_t gain_step(const mgpt_normalization *norm) { return norm->shares_gain ? 0 : norm->x.cols / norm->groups; }
+
 mgpt_status mgi_cl_normalize(mgpt_queue *queue, const mgpt_normalization *norm, mgpt_tensor y) {
     const size_t rows = y.rows * norm->groups;
     const bool is_plain = !norm->centred && !mgpt_present(norm->gain) && !mgpt_present(norm->bias);
     if (is_plain && rows == 1 && y.cols > SHORTEST_RUN) return normalize_long_row(queue, norm, y);
     return mgi_cl_run_rows(queue, "normalize_rows", rows, y.cols / norm->groups,
-                           ARGUMENTS(u32(norm->groups), u32(norm->centred), f32(norm->epsilon), matrix(norm->x),
-                                     matrix(norm->gain), matrix(norm->bias), matrix(norm->statistics), matrix(y)));
+                           ARGUMENTS(u32(norm->groups), u32(norm->centred), f32(norm->epsilon), u32(gain_step(norm)),
+                                     f32(norm->gain_offset), matrix(norm->x), matrix(norm->gain), matrix(norm->bias),
+                                     matrix(norm->statistics), matrix(y)));
 }
 
 mgpt_status mgi_cl_normalize_gradient(mgpt_queue *queue, const mgpt_normalization *norm, mgpt_tensor dy,
                                       mgpt_tensor dx) {
     return mgi_cl_run_rows(queue, "normalize_gradient", dy.rows * norm->groups, dy.cols / norm->groups,
-                           ARGUMENTS(u32(norm->groups), u32(norm->centred), matrix(norm->x), matrix(norm->gain),
+                           ARGUMENTS(u32(norm->groups), u32(norm->centred), u32(gain_step(norm)),
+                                     f32(norm->gain_offset), matrix(norm->x), matrix(norm->gain),
                                      matrix(norm->statistics), matrix(dy), matrix(dx)));
 }
 

@@ -6,6 +6,10 @@ static const double ROOT_2_OVER_PI = 0.7978845608028654, CUBIC = 0.044715;
 
 static double gelu_tanh(double x) { return tanh(ROOT_2_OVER_PI * (x + CUBIC * x * x * x)); }
 
+/* The exact GELU is x·Φ(x), where Φ is the normal distribution function, and Φ′ is its density. */
+static double normal_cdf(double x) { return erfc(-x / sqrt(2)) / 2; }
+static double normal_density(double x) { return ROOT_2_OVER_PI / 2 * exp(-x * x / 2); }
+
 /* f(x) */
 static double value(mgpt_activation f, double x) {
     switch (f) {
@@ -14,7 +18,9 @@ static double value(mgpt_activation f, double x) {
     case MGPT_SIGMOID: return sigmoid(x);
     case MGPT_RELU: return x < 0 ? 0 : x;
     case MGPT_RELU_SQUARED: return x < 0 ? 0 : x * x;
-    case MGPT_GELU: return x * (1 + gelu_tanh(x)) / 2;
+    case MGPT_GELU:
+    case MGPT_GEGLU: return x * (1 + gelu_tanh(x)) / 2;
+    case MGPT_GELU_ERF: return x * normal_cdf(x);
     case MGPT_SWISH:
     case MGPT_SWIGLU: return x * sigmoid(x);
     }
@@ -29,7 +35,9 @@ static double slope(mgpt_activation f, double x) {
     case MGPT_SIGMOID: return sigmoid(x) * (1 - sigmoid(x));
     case MGPT_RELU: return x > 0 ? 1 : 0;
     case MGPT_RELU_SQUARED: return x < 0 ? 0 : 2 * x;
-    case MGPT_GELU: {
+    case MGPT_GELU_ERF: return normal_cdf(x) + x * normal_density(x);
+    case MGPT_GELU:
+    case MGPT_GEGLU: {
         const double t = gelu_tanh(x), du_dx = ROOT_2_OVER_PI * (1 + 3 * CUBIC * x * x);
         return (1 + t) / 2 + x * (1 - t * t) * du_dx / 2;
     }

@@ -41,7 +41,7 @@ static query query_at(const mgpt_attention *a, size_t row, size_t head) {
         own += keys_before(&at.cache);
     }
     at.first_key = first_visible(a, own);
-    at.end_key = own + 1; /* Causal: no row sees a later one. */
+    at.end_key = end_of_visible(a, own);
     return at;
 }
 

@@ -8,11 +8,12 @@ static double normalised(const mgpt_normalization *norm, size_t row, size_t i) {
     return (get(norm->x, row, i) - get(norm->statistics, row, 2 * group)) * get(norm->statistics, row, 2 * group + 1);
 }
 
+/* A gain or a bias that the groups share is as wide as one of them, and repeats. */
 static double gain(const mgpt_normalization *norm, size_t i) {
-    return mgpt_present(norm->gain) ? get(norm->gain, 0, i) : 1;
+    return mgpt_present(norm->gain) ? norm->gain_offset + get(norm->gain, 0, i % norm->gain.cols) : 1;
 }
 static double bias(const mgpt_normalization *norm, size_t i) {
-    return mgpt_present(norm->bias) ? get(norm->bias, 0, i) : 0;
+    return mgpt_present(norm->bias) ? get(norm->bias, 0, i % norm->bias.cols) : 0;
 }
 
 /* y = x̂·gain + bias */

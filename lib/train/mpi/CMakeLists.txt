@@ -6,7 +6,7 @@ if(NOT mpi_package_FOUND)
 endif()
 
 minigpt_add_library(minigpt-mpi "Data-parallel training over MPI for libminigpt")
-target_sources(minigpt-mpi_objects PRIVATE team.c)
+target_sources(minigpt-mpi_objects PRIVATE mpi_team.c)
 minigpt_use_package(${mpi_package_MODULE_NAME} minigpt-mpi)
 minigpt_link(minigpt-mpi -pthread)
 

@@ -85,7 +85,7 @@ static bool add_layer(mgpt_layer *to, size_t index, sizes size, mgpt_shape *inpu
         assert_ok(mgpt_add_block(to, NULL, &(mgpt_block_options){.attention = plain}));
         break;
     default:
-        if (index - 8 > MGPT_SWIGLU - MGPT_IDENTITY) return false;
+        if (index - 8 > MGPT_GEGLU - MGPT_IDENTITY) return false;
         input->width += input->width % 2;
         assert_ok(mgpt_add_activation(to, NULL, (mgpt_activation)(MGPT_IDENTITY + index - 8)));
     }
@@ -113,7 +113,7 @@ static void every_layer_at_the_sizes_of_gpt_small(void **state) {
 enum { WIDTH = 10 };
 
 static const mgpt_mha_options attention_forms[] = {
-    {.heads = 1, .window = 3},
+    {.heads = 1, .window = 3, .scale = 0.7},
     {.heads = 4, .kv_heads = 2, .head_size = 6, .window = 150, .rotary_base = 100},
     {.heads = 3, .kv_heads = 1, .head_size = 70, .window = 70, .rotary_base = 1e4, .norm_qk = true},
 };
@@ -124,6 +124,13 @@ static void make_blocks(twins *pair, size_t form) {
                                         .norm_after = form != 1};
     FOR_BOTH(side) assert_ok(mgpt_add_block(pair->layers[side], NULL, &options));
     make_twins(pair, (mgpt_shape){WIDTH, 0}, MGPT_F64);
+}
+
+static void every_option_of_the_block(void **state) {
+    twins *pair = *state;
+    FOR_BOTH(side) add_every_block_option(pair->layers[side]);
+    make_twins(pair, (mgpt_shape){1, TINY_VOCABULARY}, MGPT_F64);
+    compare_methods(pair, 2, 135, NULL);
 }
 
 static void blocks_with_shared_heads_and_windows(void **state) {
@@ -179,11 +186,9 @@ static void the_norm_of_a_whole_matrix(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        twins_test(every_layer_at_odd_sizes),
-        twins_test(blocks_with_shared_heads_and_windows),
-        twins_test(streams_with_the_ring_empty_part_full_and_wrapped),
-        twins_test(the_norm_of_a_whole_matrix),
-        twins_test(every_layer_at_the_sizes_of_gpt_small),
+        twins_test(every_layer_at_odd_sizes),   twins_test(blocks_with_shared_heads_and_windows),
+        twins_test(every_option_of_the_block),  twins_test(streams_with_the_ring_empty_part_full_and_wrapped),
+        twins_test(the_norm_of_a_whole_matrix), twins_test(every_layer_at_the_sizes_of_gpt_small),
     };
     require_a_device();
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -19,6 +19,16 @@ static void two_and_three_ranks_end_where_one_process_does(void **state) {
     succeeds("minigpt generate same.safetensors --length 10");
 }
 
+static void ranks_with_different_threads_end_where_one_process_does(void **state) {
+    (void)state;
+    const char *train =
+        "train --data story.txt --out uneven.safetensors --force --steps 10 --json --embed 32 --heads 2 "
+        "--blocks 1 --context 32 --batch 18 --threads";
+    const double alone = val_loss(json_from("minigpt %s 1", train));
+    assert_near(val_loss(json_from(RANKS(1) "minigpt-mpi %s 1 : -n 1 minigpt-mpi %s 2", train, train)), alone, 1e-4);
+    assert_near(val_loss(json_from(RANKS(2) "minigpt-mpi %s 3 : -n 1 minigpt-mpi %s 1", train, train)), alone, 1e-4);
+}
+
 static void one_rank_reports_and_the_cores_are_shared(void **state) {
     (void)state;
     const json_t *cpu = json_array_get(json_object_get(json_from("minigpt devices --json"), "devices"), 0);
@@ -96,6 +106,7 @@ static void a_signal_to_one_rank_stops_and_saves_them_all(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_and_three_ranks_end_where_one_process_does),
+        cmocka_unit_test(ranks_with_different_threads_end_where_one_process_does),
         cmocka_unit_test(one_rank_reports_and_the_cores_are_shared),
         cmocka_unit_test(a_failure_of_one_rank_ends_the_job),
         cmocka_unit_test(a_wrong_call_is_told_once),

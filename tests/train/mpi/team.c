@@ -31,11 +31,12 @@ static void assert_equal_on_every_rank(const mgpt_model *model) {
 typedef struct setting {
     size_t threads, sequences, batches, steps;
     bool frozen_start;
+    bool threads_by_rank; /* Each rank has one thread more than the rank before. */
 } setting;
 
 /* Gives the loss of each step, and then that of an evaluation. */
 static void train(setting how, const mgpt_team *with, double curve[STEPS + 1]) {
-    mgpt_context *context = new_context(how.threads);
+    mgpt_context *context = new_context(how.threads + (with && how.threads_by_rank ? with->rank : 0));
     mgpt_model *model = tiny_gpt(context, 16, 0.1, MGPT_F32);
     for (size_t i = 0; how.frozen_start && i < 3; i++)
         assert_ok(mgpt_model_freeze(model, (const char *[]){"embedding", "positions", "block0"}[i], true));
@@ -47,6 +48,7 @@ static void train(setting how, const mgpt_team *with, double curve[STEPS + 1]) {
         ids[0].targets[0] = MGPT_UNSCORED;
         mgpt_step_report report;
         assert_ok(mgpt_trainer_step(trainer, batches, how.batches, &report));
+        assert_int_equal(report.scored, how.sequences * TINY_LENGTH - 1 + (how.batches - 1) * (TINY_LENGTH - 2));
         curve[step] = report.loss;
     }
     mgpt_loss_total total = {0, 0};
@@ -66,6 +68,7 @@ static void a_team_gives_the_loss_curve_of_one_process(void **state) {
         {.threads = 1, .sequences = 1, .batches = 1, .steps = 5}, /* Some ranks have nothing to do. */
         {.threads = 1, .sequences = 4, .batches = 2, .steps = 5}, /* Some have no part in the last batch. */
         {.threads = 2, .sequences = 64, .batches = 1, .steps = 3},
+        {.threads = 1, .sequences = 71, .batches = 2, .steps = 10, .threads_by_rank = true},
         {.threads = 1, .sequences = 5, .batches = 2, .steps = 5, .frozen_start = true},
     };
     double gap = 0;

@@ -15,7 +15,7 @@ typedef struct activation_job {
 FORMULA void forward_row(int f, const real *x, real *y, size_t n) {
     for (size_t i = 0; i < n; i += LANES) {
         const vec value = activation_value(f, load(x + i, n - i));
-        store(y + i, f == MGPT_SWIGLU ? value * load(x + n + i, n - i) : value, n - i);
+        store(y + i, is_gated(f) ? value * load(x + n + i, n - i) : value, n - i);
     }
 }
 
@@ -23,7 +23,7 @@ FORMULA void backward_row(int f, const real *x, const real *dy, real *dx, size_t
     for (size_t i = 0; i < n; i += LANES) {
         const vec input = load(x + i, n - i), gradient = load(dy + i, n - i);
         vec slope = activation_slope(f, input);
-        if (f == MGPT_SWIGLU) {
+        if (is_gated(f)) {
             slope *= load(x + n + i, n - i);
             store(dx + n + i, gradient * activation_value(f, input), n - i);
         }
@@ -41,6 +41,8 @@ FORMULA void backward_row(int f, const real *x, const real *dy, real *dx, size_t
     case MGPT_RELU_SQUARED: row_function(MGPT_RELU_SQUARED, __VA_ARGS__); break;                                       \
     case MGPT_GELU: row_function(MGPT_GELU, __VA_ARGS__); break;                                                       \
     case MGPT_SWISH: row_function(MGPT_SWISH, __VA_ARGS__); break;                                                     \
+    case MGPT_GELU_ERF: row_function(MGPT_GELU_ERF, __VA_ARGS__); break;                                               \
+    case MGPT_GEGLU: row_function(MGPT_GEGLU, __VA_ARGS__); break;                                                     \
     case MGPT_SWIGLU: row_function(MGPT_SWIGLU, __VA_ARGS__); break;                                                   \
     }
 

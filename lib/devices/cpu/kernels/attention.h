@@ -61,7 +61,7 @@ static tile tile_at(const head *h, size_t first) {
     const size_t count = size_min(h->job->queries, h->length - first), position = h->cache.past + first;
     const size_t first_key = first_visible(h->job->attention, position);
     return (tile){first, count, size_round_up(count, QUERY_UNIT), h->cache.keys ? first_key / BLOCK * BLOCK : first_key,
-                  position + count};
+                  end_of_visible(h->job->attention, position + count - 1)};
 }
 
 /* (keys, head_size) from key `first` on: one block of `cache` if there is one, and otherwise rows of `x`. */
@@ -84,11 +84,12 @@ static void gather_queries(real *to, const head *h, tile t, const mgpt_tensor *x
     transpose(to, t.width, queries_of(h, x, t.first), x->stride, t.count, h->size);
 }
 
-/* scores = k·qᵀ / √head_size, masked where a key is later than the query or has left its window. */
+/* scores = scale·k·qᵀ, masked where a key is later than the query or has left its window. */
 static void score_keys(const head *h, tile t, size_t key, size_t count, attention_scratch *s) {
     const mgpt_attention *attention = h->job->attention;
     gemm(count, t.width, h->size, h->scale, keys_from(h, h->cache.keys, &attention->k, key, s), plain(s->q, t.width), 0,
          s->scores, t.width);
+    if (attention->bidirectional) return;
     const size_t position = h->cache.past + t.first, window = attention->window ? attention->window : SIZE_MAX;
     for (size_t j = key; j < key + count; j++) {
         real *scores = s->scores + (j - key) * t.width;

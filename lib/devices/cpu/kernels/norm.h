@@ -27,8 +27,9 @@ FORMULA void measure(const real *x, size_t n, const mgpt_normalization *norm, re
     statistics[1] = 1 / sqrtf(vec_sum(squares) * share + (real)norm->epsilon);
 }
 
+/* The part of a gain or a bias for the group that starts at `col`, or NULL. */
 FORMULA const real *optional_row(const mgpt_tensor *tensor, size_t col) {
-    return tensor->buffer ? row_of(tensor, 0) + col : NULL;
+    return tensor->buffer ? row_of(tensor, 0) + (col < tensor->cols ? col : 0) : NULL;
 }
 
 static void normalize_rows(const void *shared, size_t first, size_t end, void *scratch) {
@@ -44,7 +45,7 @@ static void normalize_rows(const void *shared, size_t first, size_t end, void *s
             const real mean = statistics[0], scale = statistics[1];
             for (size_t i = 0; i < n; i += LANES) {
                 vec value = (load(x + i, n - i) - mean) * scale;
-                if (gain) value *= load(gain + i, n - i);
+                if (gain) value *= load(gain + i, n - i) + (real)job.norm.gain_offset;
                 if (bias) value += load(bias + i, n - i);
                 store(y + i, value, n - i);
             }
@@ -56,15 +57,15 @@ static mgpt_status normalize(mgpt_queue *queue, const mgpt_normalization *norm, 
     return mgi_cpu_split(queue, y.rows, 2 * y.cols, normalize_rows, &(norm_job){.norm = *norm, .y = y});
 }
 
-FORMULA vec gained(const real *dy, const real *gain, size_t i, size_t n) {
-    return gain ? load(dy + i, n - i) * load(gain + i, n - i) : load(dy + i, n - i);
+FORMULA vec gained(const real *dy, const real *gain, real offset, size_t i, size_t n) {
+    return gain ? load(dy + i, n - i) * (load(gain + i, n - i) + offset) : load(dy + i, n - i);
 }
 
 static void normalize_gradient_rows(const void *shared, size_t first, size_t end, void *scratch) {
     (void)scratch;
     const norm_job job = *(const norm_job *)shared;
     const size_t n = job.y.cols / job.norm.groups;
-    const real share = 1 / (real)n;
+    const real share = 1 / (real)n, offset = (real)job.norm.gain_offset;
     for (size_t r = first; r < end; r++) {
         for (size_t group = 0, col = 0; group < job.norm.groups; group++, col += n) {
             const real *x = row_of(&job.norm.x, r) + col, *dy = row_of(&job.y, r) + col;
@@ -74,14 +75,14 @@ static void normalize_gradient_rows(const void *shared, size_t first, size_t end
             real *dx = row_of(&job.result, r) + col;
             vec sum = {0}, sum_gx = {0};
             for (size_t i = 0; i < n; i += LANES) {
-                const vec g = gained(dy, gain, i, n);
+                const vec g = gained(dy, gain, offset, i, n);
                 sum += g;
                 sum_gx += g * (load(x + i, n - i) - mean);
             }
             const real mean_g = job.norm.centred ? vec_sum(sum) * share : 0, mean_gx = vec_sum(sum_gx) * scale * share;
             for (size_t i = 0; i < n; i += LANES) {
                 const vec normal = (load(x + i, n - i) - mean) * scale;
-                store(dx + i, (gained(dy, gain, i, n) - mean_g - normal * mean_gx) * scale, n - i);
+                store(dx + i, (gained(dy, gain, offset, i, n) - mean_g - normal * mean_gx) * scale, n - i);
             }
         }
     }

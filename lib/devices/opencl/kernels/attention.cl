@@ -1,4 +1,4 @@
-/* Causal attention, a tile at a time and with a running softmax, so that no T × T matrix exists. Tiles that are wholly
+/* Attention, a tile at a time and with a running softmax, so that no T × T matrix exists. Tiles that are wholly
  * masked are skipped, and each result has one owner, so there are no atomics.
  *
  * A work-group has TILE rows of one head of one sequence, and TILE of the head's columns in its result. */
@@ -7,7 +7,7 @@
 #define MASKED (-3e38f)
 
 /* `group` heads of q share one of k and v. `window` is at most the number of keys. */
-#define SHAPE uint length, uint heads, uint head_size, uint group, uint window
+#define SHAPE uint length, uint heads, uint head_size, uint group, uint window, uint bidirectional, float scale
 
 typedef struct share {
     uint sequence, head, row, col;
@@ -37,8 +37,8 @@ FORMULA operand operand_at(global float *data, uint rows, uint cols, uint row_st
 
 FORMULA uint4 four_from(uint first) { return first + (uint4)(0, 1, 2, 3); }
 
-/* A key that comes after its query wraps round to a huge distance. */
-FORMULA int4 is_seen(uint4 query, uint4 key, uint window) { return query - key < window; }
+/* Under causal attention, a key that comes after its query wraps round to a huge distance. */
+#define IS_SEEN(query, key) (bidirectional ? (uint4)(key) < length : (uint4)(query) - (uint4)(key) < window)
 
 FORMULA uint first_key_tile(uint query, uint window) { return query < window ? 0 : (query - window + 1) / TILE * TILE; }
 
@@ -46,15 +46,14 @@ FORMULA uint first_key_tile(uint query, uint window) { return query < window ? 0
 KERNEL attend_tiles(SHAPE, uint blocks, uint past, MATRIX(q), MATRIX(k), MATRIX(v), MATRIX(output), MATRIX(log_sums)) {
     local staging shared;
     const share mine = my_share(length, heads, head_size);
-    const uint query = past + mine.row, end = past + min(mine.row + TILE, length);
-    const float scale = 1 / sqrt((float)head_size);
+    const uint query = past + mine.row, end = bidirectional ? length : past + min(mine.row + TILE, length);
 
     patch sums = zero_patch(), totals = zero_patch();
     float4 largest = MASKED / 2;
     for (uint key = first_key_tile(query, window); key < end; key += TILE) {
         patch p = row_products(HEAD(q, mine.row, mine.head), KEYS(k, key, mine.head / group), &shared);
         FOR_PATCH_ROWS(r) {
-            const int4 seen = is_seen(query + patch_row() + r, four_from(key + patch_col()), window);
+            const int4 seen = IS_SEEN(query + patch_row() + r, four_from(key + patch_col()));
             p.rows[r] = select((float4)MASKED, scale * p.rows[r], seen);
         }
         const float4 before = largest;
@@ -84,22 +83,21 @@ FORMULA float4 softmax_again(float4 score, float4 log_sum, int4 seen) {
     return select((float4)0, exp(select(gap, (float4)0, gap > 0)), seen);
 }
 
-/* dq = dscore·k / √head_size, with dscore = p ⊙ (doutput·vᵀ − along). `along` holds each doutput·output. */
+/* dq = scale·dscore·k, with dscore = p ⊙ (doutput·vᵀ − along). `along` holds each doutput·output. */
 KERNEL attend_query_gradient(SHAPE, MATRIX(q), MATRIX(k), MATRIX(v), MATRIX(log_sums), MATRIX(along), MATRIX(doutput),
                              MATRIX(dq)) {
     local staging shared;
     const share mine = my_share(length, heads, head_size);
-    const uint kv_head = mine.head / group;
-    const float scale = 1 / sqrt((float)head_size);
+    const uint kv_head = mine.head / group, end = bidirectional ? length : mine.row + 1;
 
     patch sums = zero_patch();
-    for (uint key = first_key_tile(mine.row, window); key <= mine.row; key += TILE) {
+    for (uint key = first_key_tile(mine.row, window); key < end; key += TILE) {
         const patch scores = row_products(HEAD(q, mine.row, mine.head), HEAD(k, key, kv_head), &shared);
         patch dscores = row_products(HEAD(doutput, mine.row, mine.head), HEAD(v, key, kv_head), &shared);
         FOR_PATCH_ROWS(r) {
             const uint row = patch_row() + r;
             const float log_sum = element(PART(log_sums, mine.row, mine.head, 1), row, 0);
-            const int4 seen = is_seen(mine.row + row, four_from(key + patch_col()), window);
+            const int4 seen = IS_SEEN(mine.row + row, four_from(key + patch_col()));
             dscores.rows[r] -= element(PART(along, mine.row, mine.head, 1), row, 0);
             dscores.rows[r] *= scale * softmax_again(scale * scores.rows[r], log_sum, seen);
         }
@@ -112,23 +110,23 @@ FORMULA float4 four_rows(operand x, uint row) {
     return (float4)(element(x, row, 0), element(x, row + 1, 0), element(x, row + 2, 0), element(x, row + 3, 0));
 }
 
-/* dv = pᵀ·doutput and dk = dscoreᵀ·q / √head_size. Here the share is of keys, and a tile is (keys, queries). */
+/* dv = pᵀ·doutput and dk = scale·dscoreᵀ·q. Here the share is of keys, and a tile is (keys, queries). */
 KERNEL attend_key_gradient(SHAPE, MATRIX(q), MATRIX(k), MATRIX(v), MATRIX(log_sums), MATRIX(along), MATRIX(doutput),
                            MATRIX(dk), MATRIX(dv)) {
     local staging shared;
     const share mine = my_share(length, heads / group, head_size);
-    const uint tiles = (min(mine.row + TILE - 1 + window, length) - mine.row + TILE - 1) / TILE;
-    const float scale = 1 / sqrt((float)head_size);
+    const uint first_query = bidirectional ? 0 : mine.row;
+    const uint tiles = (min(mine.row + TILE - 1 + window, length) - first_query + TILE - 1) / TILE;
 
     patch key_sums = zero_patch(), value_sums = zero_patch();
     for (uint turn = 0; turn < group * tiles; turn++) {
-        const uint head = mine.head * group + turn / tiles, query = mine.row + turn % tiles * TILE;
+        const uint head = mine.head * group + turn / tiles, query = first_query + turn % tiles * TILE;
         patch p = row_products(HEAD(k, mine.row, mine.head), HEAD(q, query, head), &shared);
         patch dscores = row_products(HEAD(v, mine.row, mine.head), HEAD(doutput, query, head), &shared);
         const float4 log_sum = four_rows(PART(log_sums, query, head, 1), patch_col());
         const float4 mean_dp = four_rows(PART(along, query, head, 1), patch_col());
         FOR_PATCH_ROWS(r) {
-            const int4 seen = is_seen(four_from(query + patch_col()), mine.row + patch_row() + r, window);
+            const int4 seen = IS_SEEN(four_from(query + patch_col()), mine.row + patch_row() + r);
             p.rows[r] = softmax_again(scale * p.rows[r], log_sum, seen);
             dscores.rows[r] = scale * p.rows[r] * (dscores.rows[r] - mean_dp);
         }

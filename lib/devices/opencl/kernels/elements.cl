@@ -24,7 +24,7 @@ KERNEL fold_rows(uint rows, uint cols, MATRIX(terms), uint term_rows, MATRIX(x),
 KERNEL activate(uint rows, uint cols, uint f, MATRIX(x), MATRIX(y)) {
     FOR_MY_ELEMENT(row, col, rows, cols) {
         const float value = activation_value(f, AT(x, row, col));
-        AT(y, row, col) = f == MGPT_SWIGLU ? value * AT(x, row, cols + col) : value;
+        AT(y, row, col) = is_gated(f) ? value * AT(x, row, cols + col) : value;
     }
 }
 
@@ -32,7 +32,7 @@ KERNEL activate_gradient(uint rows, uint cols, uint f, MATRIX(x), MATRIX(dy), MA
     FOR_MY_ELEMENT(row, col, rows, cols) {
         const float input = AT(x, row, col), gradient = AT(dy, row, col);
         float slope = activation_slope(f, input);
-        if (f == MGPT_SWIGLU) {
+        if (is_gated(f)) {
             slope *= AT(x, row, cols + col);
             AT(dx, row, cols + col) = gradient * activation_value(f, input);
         }

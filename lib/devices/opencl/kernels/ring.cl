@@ -12,15 +12,13 @@ KERNEL write_ring(uint cols, uint rows, uint head_size, uint blocks, uint first_
     }
 }
 
-/* scores(head, slot) = q·k / √head_size. With `doutput` it goes on to the backward pass: the scores become
- * p = exp(score − log_sum), and dscores = p·(doutput·v − doutput·output) / √head_size. */
-KERNEL score_slots(uint heads, uint filled, uint head_size, uint blocks, uint group, uint first_slot, MATRIX(q),
-                   MATRIX(keys),
-                   MATRIX(scores), MATRIX(doutput), MATRIX(values), MATRIX(output), MATRIX(log_sums),
-                   MATRIX(dscores)) {
+/* scores(head, slot) = scale·q·k. With `doutput` it goes on to the backward pass: the scores become
+ * p = exp(score − log_sum), and dscores = scale·p·(doutput·v − doutput·output). */
+KERNEL score_slots(uint heads, uint filled, uint head_size, uint blocks, uint group, uint first_slot, float scale,
+                   MATRIX(q), MATRIX(keys), MATRIX(scores), MATRIX(doutput), MATRIX(values), MATRIX(output),
+                   MATRIX(log_sums), MATRIX(dscores)) {
     FOR_MY_ELEMENT(head, slot, heads, filled) {
         const uint first = head * head_size;
-        const float scale = 1 / sqrt((float)head_size);
         float score = 0, dp = 0;
         for (uint i = 0; i < head_size; i++) score += AT(q, 0, first + i) * IN_RING(keys, head / group, slot, i);
         score = slot < first_slot ? -INFINITY : score * scale; /* Earlier slots have left the window. */

@@ -13,9 +13,9 @@ KERNEL sum_squares(uint rows, uint cols, uint lanes, MATRIX(x), uint length, MAT
     if (us.cols && us.lane == 0) AT(sums, us.row, 0) = sum;
 }
 
-/* A crew has one group of one row. */
-KERNEL normalize_rows(uint rows, uint cols, uint lanes, uint groups, uint centred, float epsilon, MATRIX(x),
-                      MATRIX(gain), MATRIX(bias), MATRIX(statistics), MATRIX(y)) {
+/* A crew has one group of one row. Each group's gain and bias start `gain_step` after those of the one before. */
+KERNEL normalize_rows(uint rows, uint cols, uint lanes, uint groups, uint centred, float epsilon, uint gain_step,
+                      float gain_shift, MATRIX(x), MATRIX(gain), MATRIX(bias), MATRIX(statistics), MATRIX(y)) {
     local float shared[GROUP];
     const crew us = my_crew(rows, cols, lanes);
     const uint row = us.row / groups, group = us.row % groups, first = group * cols;
@@ -33,8 +33,8 @@ KERNEL normalize_rows(uint rows, uint cols, uint lanes, uint groups, uint centre
 
     FOR_MY_COLS(col, us) {
         float value = (AT(x, row, first + col) - mean) * scale;
-        if (gain) value *= AT(gain, 0, first + col);
-        if (bias) value += AT(bias, 0, first + col);
+        if (gain) value *= gain_shift + AT(gain, 0, group * gain_step + col);
+        if (bias) value += AT(bias, 0, group * gain_step + col);
         AT(y, row, first + col) = value;
     }
     if (us.cols && us.lane == 0) {
@@ -60,8 +60,8 @@ KERNEL normalize_runs(uint rows, uint cols, uint lanes, float epsilon, MATRIX(x)
     }
 }
 
-KERNEL normalize_gradient(uint rows, uint cols, uint lanes, uint groups, uint centred, MATRIX(x), MATRIX(gain),
-                          MATRIX(statistics), MATRIX(dy), MATRIX(dx)) {
+KERNEL normalize_gradient(uint rows, uint cols, uint lanes, uint groups, uint centred, uint gain_step,
+                          float gain_shift, MATRIX(x), MATRIX(gain), MATRIX(statistics), MATRIX(dy), MATRIX(dx)) {
     local float shared[GROUP];
     const crew us = my_crew(rows, cols, lanes);
     const uint row = us.row / groups, group = us.row % groups, first = group * cols;
@@ -70,14 +70,14 @@ KERNEL normalize_gradient(uint rows, uint cols, uint lanes, uint groups, uint ce
 
     float sum = 0, along = 0;
     FOR_MY_COLS(col, us) {
-        const float g = AT(dy, row, first + col) * (gain ? AT(gain, 0, first + col) : 1);
+        const float g = AT(dy, row, first + col) * (gain ? gain_shift + AT(gain, 0, group * gain_step + col) : 1);
         sum += g;
         along += g * (AT(x, row, first + col) - mean);
     }
     const float mean_g = crew_sum(us, centred ? sum : 0, shared) / (float)cols;
     const float mean_along = crew_sum(us, along, shared) * scale / (float)cols;
     FOR_MY_COLS(col, us) {
-        const float g = AT(dy, row, first + col) * (gain ? AT(gain, 0, first + col) : 1);
+        const float g = AT(dy, row, first + col) * (gain ? gain_shift + AT(gain, 0, group * gain_step + col) : 1);
         AT(dx, row, first + col) = (g - mean_g - (AT(x, row, first + col) - mean) * scale * mean_along) * scale;
     }
 }

@@ -1,8 +1,10 @@
-#include "runtime/team.h"
+#include "train/all_reduce.h"
 
+#include "core/checks.h"
 #include "runtime/run.h"
 
 mgpt_status mgi_team_check(const mgpt_team *team, const mgpt_context *context) {
+    MGPT_TRY(MGI_CHECK_RESERVED(team));
     MGPT_REQUIRE(team->rank < team->size && team->start_sum && team->finish_sums,
                  "a team needs a rank below its size, start_sum and finish_sums");
     if (context->options.device->runs_on_host) return MGPT_OK;
@@ -18,17 +20,19 @@ static mgpt_status start_layer(const mgpt_team *team, const mgpt_run *run, const
     return close_view(view, team->start_sum(team->user, gradients.dtype, view.data, gradients.cols));
 }
 
-mgpt_status mgi_team_start_from(mgi_team_sums *sums, const mgpt_run *run, size_t part) {
-    while (sums->waiting > part) MGPT_TRY(start_layer(sums->team, run, run->model->root->parts[--sums->waiting]));
+mgpt_status mgi_all_reduce_start_from(void *all_reduce, size_t part) {
+    mgi_all_reduce *self = all_reduce;
+    while (self->waiting > part)
+        MGPT_TRY(start_layer(self->team, self->run, mgpt_part(self->run->model->root, --self->waiting)));
     return MGPT_OK;
 }
 
-mgpt_status mgi_team_finish(mgi_team_sums *sums, const mgpt_run *run, mgpt_status own, mgpt_loss_total *total) {
-    const mgpt_team *team = sums->team;
+mgpt_status mgi_all_reduce_finish(mgi_all_reduce *self, mgpt_status own, mgpt_loss_total *total) {
+    const mgpt_team *team = self->team;
     struct {
         double loss, count, failures;
     } all = {total->sum, (double)total->count, own != MGPT_OK};
-    mgpt_status started = mgi_team_start_from(sums, run, 0);
+    mgpt_status started = mgi_all_reduce_start_from(self, 0);
     if (started == MGPT_OK) started = team->start_sum(team->user, MGPT_F64, &all, sizeof all / sizeof(double));
     MGPT_TRY(team->finish_sums(team->user));
     MGPT_TRY(started);

@@ -4,25 +4,24 @@
  * now and then to test the requests. It sleeps in between, since it may share a core with the trainer. */
 #include <minigpt/mpi.h>
 
+#include "core/os.h"
 #include "core/sizes.h"
-
-#include <pthread.h>
-#include <time.h>
 
 enum {
     MAX_REQUESTS = 256,
-    MAX_COUNT = 1 << 28,     /* In one request: MPI counts in an int. */
-    WORTH_WAKING = 1 << 14,  /* Fewer values are summed about as soon as a thread can wake. */
-    NAP_NANOSECONDS = 500000 /* About what a socket's buffers last at 10 Gbit/s. */
+    MAX_COUNT = 1 << 28,   /* The most values in one request, since MPI counts in an int. */
+    WORTH_WAKING = 1 << 14 /* Fewer values are summed about as soon as a thread can wake. */
 };
+
+static const double NAP_SECONDS = 0.0005; /* About what a socket's buffers last at 10 Gbit/s. */
 
 typedef struct mpi_team {
     mgpt_team team;
     MPI_Comm communicator;
-    pthread_t mover;
+    mgi_thread mover;
     bool has_mover;
-    pthread_cond_t wake;
-    pthread_mutex_t lock; /* Over what follows, and over every call to MPI. */
+    mgi_condition wake;
+    mgi_mutex lock; /* Guards what follows, and every call to MPI. */
     MPI_Request requests[MAX_REQUESTS];
     int request_count;
     int failure; /* MPI's code. Once a sum has failed the ranks are out of step, so it stays. */
@@ -47,26 +46,25 @@ static void move_requests(mpi_team *self, bool to_the_end) {
     if (done) self->request_count = 0;
 }
 
-static void *keep_moving(void *user) {
+static void keep_moving(void *user) {
     mpi_team *self = user;
-    pthread_mutex_lock(&self->lock);
+    mgi_mutex_lock(&self->lock);
     while (!self->closing) {
         if (self->request_count == 0) {
-            pthread_cond_wait(&self->wake, &self->lock);
+            mgi_condition_wait(&self->wake, &self->lock);
             continue;
         }
-        pthread_mutex_unlock(&self->lock);
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
-        pthread_mutex_lock(&self->lock);
+        mgi_mutex_unlock(&self->lock);
+        mgi_sleep(NAP_SECONDS);
+        mgi_mutex_lock(&self->lock);
         if (self->request_count > 0) move_requests(self, false);
     }
-    pthread_mutex_unlock(&self->lock);
-    return NULL;
+    mgi_mutex_unlock(&self->lock);
 }
 
 static mgpt_status unlock(mpi_team *self) {
     const mgpt_status status = check(self->failure, "sum over the ranks");
-    pthread_mutex_unlock(&self->lock);
+    mgi_mutex_unlock(&self->lock);
     return status;
 }
 
@@ -74,7 +72,7 @@ static mgpt_status start_sum(void *user, mgpt_dtype dtype, void *values, size_t 
     MGPT_REQUIRE(dtype == MGPT_F32 || dtype == MGPT_F64, "a team sums float32 or float64, not %s",
                  mgpt_dtype_name(dtype));
     mpi_team *self = user;
-    pthread_mutex_lock(&self->lock);
+    mgi_mutex_lock(&self->lock);
     for (size_t first = 0; first < count && self->failure == MPI_SUCCESS; first += MAX_COUNT) {
         MPI_Request request = MPI_REQUEST_NULL;
         self->failure = MPI_Iallreduce(
@@ -84,13 +82,13 @@ static mgpt_status start_sum(void *user, mgpt_dtype dtype, void *values, size_t 
         self->requests[self->request_count++] = request;
         move_requests(self, self->request_count == MAX_REQUESTS);
     }
-    if (count >= WORTH_WAKING) pthread_cond_signal(&self->wake);
+    if (count >= WORTH_WAKING) mgi_condition_wake_one(&self->wake);
     return unlock(self);
 }
 
 static mgpt_status finish_sums(void *user) {
     mpi_team *self = user;
-    pthread_mutex_lock(&self->lock);
+    mgi_mutex_lock(&self->lock);
     move_requests(self, true);
     return unlock(self);
 }
@@ -104,7 +102,7 @@ static mgpt_status join(mpi_team *self) {
     self->team = (mgpt_team){
         .rank = (size_t)rank, .size = (size_t)size, .start_sum = start_sum, .finish_sums = finish_sums, .user = self};
     if (size == 1 || threading < MPI_THREAD_SERIALIZED) return MGPT_OK;
-    self->has_mover = pthread_create(&self->mover, NULL, keep_moving, self) == 0;
+    self->has_mover = mgi_thread_start(&self->mover, keep_moving, self);
     return self->has_mover ? MGPT_OK : MGPT_FAIL(MGPT_ERROR_MEMORY, "cannot start a thread for MPI");
 }
 
@@ -122,8 +120,9 @@ mgpt_status mgpt_mpi_team_create(mgpt_context *context, MPI_Comm communicator, m
         MPI_Comm_free(&own);
         return MGPT_ERROR_MEMORY;
     }
-    *self = (mpi_team){
-        .team.user = self, .communicator = own, .wake = PTHREAD_COND_INITIALIZER, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *self = (mpi_team){.team.user = self, .communicator = own};
+    mgi_condition_init(&self->wake);
+    mgi_mutex_init(&self->lock);
     const mgpt_status status = join(self);
     if (status == MGPT_OK) *team = &self->team;
     if (status != MGPT_OK) mgpt_mpi_team_destroy(&self->team);
@@ -133,13 +132,13 @@ mgpt_status mgpt_mpi_team_create(mgpt_context *context, MPI_Comm communicator, m
 void mgpt_mpi_team_destroy(mgpt_team *team) {
     if (!team) return;
     mpi_team *self = team->user;
-    pthread_mutex_lock(&self->lock);
+    mgi_mutex_lock(&self->lock);
     self->closing = true;
-    pthread_cond_signal(&self->wake);
-    pthread_mutex_unlock(&self->lock);
-    if (self->has_mover) pthread_join(self->mover, NULL);
-    pthread_cond_destroy(&self->wake);
-    pthread_mutex_destroy(&self->lock);
+    mgi_condition_wake_one(&self->wake);
+    mgi_mutex_unlock(&self->lock);
+    if (self->has_mover) mgi_thread_join(&self->mover);
+    mgi_condition_destroy(&self->wake);
+    mgi_mutex_destroy(&self->lock);
     MPI_Comm_free(&self->communicator);
     mgpt_free(self);
 }

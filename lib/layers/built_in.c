@@ -1,4 +1,6 @@
-#include "layers/types.h"
+#include "layers/built_in.h"
+
+#include "runtime/model.h"
 
 #include <string.h>
 
@@ -12,8 +14,8 @@ static const mgpt_layer_type *find_among(const mgpt_layer_type *const *types, si
 const mgpt_layer_type *mgpt_find_layer_type(const mgpt_context *context, const char *name) {
     static const mgpt_layer_type *const built_in[] = {&mgi_activation_type, &mgi_block_type,        &mgi_dropout_type,
                                                       &mgi_embedding_type,  &mgi_feed_forward_type, &mgi_linear_type,
-                                                      &mgi_mha_type,        &mgi_norm_type,         &mgi_positions_type,
-                                                      &mgi_residual_type,   &mgi_sequence_type};
+                                                      &mgi_mha_type,        &mgi_norm_type,         &mgi_pooling_type,
+                                                      &mgi_positions_type,  &mgi_residual_type,     &mgi_sequence_type};
     mgpt_context_info info;
     mgpt_context_get_info(context, &info);
     const mgpt_layer_type *own = find_among(info.layer_types, info.layer_type_count, name);
