@@ -3,21 +3,41 @@
 #include "input.h"
 #include "model.h"
 #include "output.h"
-#include "sources.h"
 
 #include <inttypes.h>
 
+typedef struct tokenize_options {
+    bool bare, literal;
+} tokenize_options;
+
+static const cli_flag flags[] = {
+    {"bare", NULL, "leave out what the model puts around a text: its start token, or [CLS] and [SEP]",
+     CLI_FIELD(tokenize_options, bare)},
+    {"literal", NULL, "keep the spelling of a marker, such as <|im_end|>, as text",
+     CLI_FIELD(tokenize_options, literal)},
+    {0},
+};
+
+/* The call's arguments are right, so whatever encoding refuses is a fault of the input. */
+static mgpt_status blame_input(mgpt_status status) {
+    if (status == MGPT_ERROR_ARGUMENT) return MGPT_ERROR_FORMAT;
+    if (status != MGPT_ERROR_FORMAT) return status;
+    return MGPT_FAIL(status, "%s; name its encoding with --encoding, such as latin1, windows-1251 or utf-16",
+                     mgpt_last_error());
+}
+
 static mgpt_status tokenize(const cli_call *call, const void *options, mgpt_language_model *model) {
-    (void)options;
+    const tokenize_options *chosen = options;
+    const mgpt_encode_options encoding = {.literal = chosen->literal, .wrap = !chosen->bare};
     char *text = NULL;
     size_t size = 0;
     MGPT_TRY(cli_read_all(call->context, "-", call->encoding, &text, &size));
     int32_t *ids = NULL;
     size_t count = 0;
     const mgpt_status status =
-        mgpt_tokenizer_encode(mgpt_language_model_get_info(model).tokenizer, text, size, &ids, &count);
+        mgpt_tokenizer_encode_with(mgpt_language_model_get_info(model).tokenizer, text, size, &encoding, &ids, &count);
     mgpt_free(text);
-    MGPT_TRY(cli_explain_text(status));
+    MGPT_TRY(blame_input(status));
     const char *separator = call->json ? ", " : " ";
     if (call->json) printf("{\"tokens\": %zu, \"ids\": [", count);
     for (size_t i = 0; i < count; i++) printf("%s%" PRId32, i ? separator : "", ids[i]);
@@ -34,6 +54,8 @@ const cli_command cli_tokenize = {
     .usage = "MODEL [FLAGS] < TEXT",
     .details = "It takes the input byte for byte: a byte-order mark, a CR and the last newline all count.\n",
     .operand = "MODEL",
+    .flags = flags,
     .shared_flags = CLI_THREADS | CLI_ENCODING | CLI_JSON,
+    .options_size = sizeof(tokenize_options),
     .run = run,
 };

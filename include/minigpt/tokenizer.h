@@ -89,8 +89,10 @@ MGPT_API mgpt_status mgpt_tokenizer_builder_create(mgpt_context *context, const 
                                                    mgpt_tokenizer_builder **builder);
 
 /** A builder that grows a character tokenizer: its result is a copy of `base`, with the same ids, followed by the
- *  characters that `base` lacks. `base` must outlive the builder. */
-MGPT_API mgpt_status mgpt_tokenizer_builder_create_from(const mgpt_tokenizer *base, mgpt_tokenizer_builder **builder);
+ *  characters that `base` lacks and, if `end_of_text` is set and it has none, by an end-of-text token. `base` must
+ *  outlive the builder. */
+MGPT_API mgpt_status mgpt_tokenizer_builder_create_from(const mgpt_tokenizer *base, bool end_of_text,
+                                                        mgpt_tokenizer_builder **builder);
 MGPT_API void mgpt_tokenizer_builder_destroy(mgpt_tokenizer_builder *builder);
 
 /** A piece holds whole characters, and `origin` is its offset in the whole text. A piece that starts where the last one

@@ -21,8 +21,14 @@ size_t mgi_utf8_finished(const char *text, size_t size) {
     return size;
 }
 
-/* How many bytes at the start are ASCII. */
-static size_t count_ascii(const char *text, size_t size) {
+bool mgi_is_white_space(int32_t code_point) {
+    if (code_point <= 0x85)
+        return code_point == ' ' || (code_point >= '\t' && code_point <= '\r') || code_point == 0x85;
+    const utf8proc_category_t category = utf8proc_category(code_point);
+    return category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP;
+}
+
+size_t mgi_utf8_count_ascii(const char *text, size_t size) {
     size_t at = 0;
     for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
         memcpy(&word, text + at, sizeof word);
@@ -38,7 +44,7 @@ mgpt_status mgpt_utf8_check(const char *text, size_t size, uint64_t origin) {
         const unsigned char byte = (unsigned char)text[at];
         int32_t code_point;
         const size_t read =
-            byte < 0x80 ? count_ascii(text + at, size - at) : mgi_utf8_read(text + at, size - at, &code_point);
+            byte < 0x80 ? mgi_utf8_count_ascii(text + at, size - at) : mgi_utf8_read(text + at, size - at, &code_point);
         if (read == 0) {
             return MGPT_FAIL(MGPT_ERROR_FORMAT, "the text is not UTF-8: byte 0x%02X at offset %" PRIu64, byte,
                              origin + at);

@@ -1,3 +1,4 @@
+/* Reading UTF-8, through utf8proc. */
 #ifndef MINIGPT_CORE_UTF8_H
 #define MINIGPT_CORE_UTF8_H
 
@@ -9,6 +10,27 @@ size_t mgi_utf8_read(const char *text, size_t size, int32_t *code_point);
 /* The size of the text without a last character that is unfinished. */
 size_t mgi_utf8_finished(const char *text, size_t size);
 
+/* How many bytes at the start are ASCII. */
+size_t mgi_utf8_count_ascii(const char *text, size_t size);
+
+/* Whether a character has Unicode's property White_Space. */
+bool mgi_is_white_space(int32_t code_point);
+
 static inline bool mgi_utf8_continues(char byte) { return ((unsigned char)byte & 0xC0) == 0x80; }
+
+/* Where the last character starts, in a text that is not empty. */
+static inline size_t mgi_utf8_last(const char *text, size_t size) {
+    size_t start = size - 1;
+    while (start > 0 && size - start < 4 && mgi_utf8_continues(text[start])) start--;
+    return start;
+}
+
+/* Gives the character at `*at` in valid UTF-8, and moves past it. */
+static inline int32_t mgi_utf8_next(const char *text, size_t size, size_t *at) {
+    if ((unsigned char)text[*at] < 0x80) return (unsigned char)text[(*at)++];
+    int32_t code_point;
+    *at += mgi_utf8_read(text + *at, size - *at, &code_point);
+    return code_point;
+}
 
 #endif

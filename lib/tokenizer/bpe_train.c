@@ -1,9 +1,9 @@
 /* Training BPE: count the distinct words, and then merge the most frequent pair again and again. Each pair lists where
  * it occurs, so a merge costs only as much as it changes. */
+#include "core/sizes.h"
 #include "tokenizer/bpe.h"
 
 #include <string.h>
-#include <xxhash.h>
 
 enum {
     WORD_BYTES_KEPT = 1 << 24, /* Bounds the memory: once distinct words fill this, only they are counted. */
@@ -23,15 +23,13 @@ typedef struct word {
 
 typedef struct word_counts {
     mgpt_context *context;
-    mgi_splitter splitter;
     mgi_array bytes, words;
-    mgi_pair_map index; /* From 62 bits of a word's hash; two words that share them merely count as one. */
+    mgi_pair_map index; /* Keyed by 62 bits of a word's hash; two words that share them merely count as one. */
 } word_counts;
 
 static mgpt_status count_word(word_counts *self, const char *bytes, size_t size) {
-    const uint64_t hash = XXH3_64bits(bytes, size);
-    const uint32_t high = (uint32_t)(hash >> 33), low = (uint32_t)hash & INT32_MAX;
-    const mgi_pair_slot *known = mgi_pair_map_find(&self->index, high, low);
+    const mgi_word_key key = mgi_hash_word(bytes, size, 0);
+    const mgi_pair_slot *known = mgi_pair_map_find(&self->index, key.high, key.low);
     if (known) {
         ((word *)self->words.items)[known->index].count++;
         return MGPT_OK;
@@ -44,44 +42,50 @@ static mgpt_status count_word(word_counts *self, const char *bytes, size_t size)
     const word added = {(uint32_t)self->bytes.count, (uint32_t)size, 1};
     mgi_pair_slot *slot;
     MGPT_TRY(mgi_array_append(self->context, &self->bytes, bytes, size, 1));
-    MGPT_TRY(mgi_pair_map_insert(self->context, &self->index, high, low, (uint32_t)self->words.count, &slot));
+    MGPT_TRY(mgi_pair_map_insert(self->context, &self->index, key.high, key.low, (uint32_t)self->words.count, &slot));
     return mgi_array_append(self->context, &self->words, &added, 1, sizeof added);
 }
 
-static mgpt_status visit_word(void *user, const char *bytes, size_t size, int32_t marker) {
-    for (size_t at = 0; marker == MGPT_NO_TOKEN && at + 1 < size; at += LONGEST_WORD) {
-        MGPT_TRY(count_word(user, bytes + at, size - at < LONGEST_WORD ? size - at : LONGEST_WORD));
+static mgpt_status visit_word(void *user, const char *bytes, size_t size) {
+    for (size_t at = 0; at + 1 < size; at += LONGEST_WORD) {
+        MGPT_TRY(count_word(user, bytes + at, size_min(size - at, LONGEST_WORD)));
     }
     return MGPT_OK;
 }
 
 void mgi_bpe_free_builder_data(void *data) {
     word_counts *self = data;
-    mgi_splitter_free(&self->splitter);
     mgpt_free(self->bytes.items);
     mgpt_free(self->words.items);
     mgpt_free(self->index.slots);
     mgpt_free(self);
 }
 
-static mgpt_status start_counting(mgpt_tokenizer_builder *builder) {
-    word_counts *self = mgpt_allocate(builder->context, 1, sizeof *self);
-    if (!self) return MGPT_ERROR_MEMORY;
-    self->context = builder->context;
-    mgpt_status status = mgi_splitter_init(self->context, false, &self->splitter);
-    if (status == MGPT_OK) status = mgi_splitter_add_marker(self->context, &self->splitter, MGI_END_OF_TEXT_NAME, 0, 0);
-    if (status == MGPT_OK) {
-        builder->data = self;
-    } else {
-        mgi_bpe_free_builder_data(self);
-    }
-    return status;
+/* A new tokenizer normalises to NFC, and splits words as GPT-2 does. */
+static mgpt_status set_stages(mgpt_tokenizer *tokenizer) {
+    tokenizer->normalizer.kind = MGI_NORMALIZE_NFC;
+    return mgi_bpe_init(tokenizer, &mgi_split_rules[MGI_SPLIT_GPT2]);
+}
+
+mgpt_status mgi_bpe_start(mgpt_tokenizer *draft) {
+    MGPT_TRY(set_stages(draft));
+    return mgi_append_special_token(draft, MGI_END_OF_TEXT_NAME);
 }
 
 mgpt_status mgi_bpe_learn(mgpt_tokenizer_builder *builder, const char *text, size_t size) {
-    if (!builder->data) MGPT_TRY(start_counting(builder));
+    const mgpt_tokenizer *draft = builder->draft;
+    if (!builder->data) builder->data = mgpt_allocate(draft->context, 1, sizeof(word_counts));
     word_counts *self = builder->data;
-    return mgpt_split(&self->splitter, text, size, visit_word, self);
+    if (!self) return MGPT_ERROR_MEMORY;
+    self->context = draft->context;
+    const mgi_bpe *bpe = draft->data;
+    const mgi_marked_text marked = {.bytes = text, .size = size};
+    for (size_t at = 0; at < size;) {
+        const mgi_marker next = mgi_find_marker(draft, MGI_RAW_MARKERS, &marked, at);
+        MGPT_TRY(mgi_split(draft, &bpe->splitter, text + at, next.start - at, visit_word, self));
+        at = next.end;
+    }
+    return MGPT_OK;
 }
 
 /* ---- Merging pairs ---- */
@@ -91,7 +95,7 @@ mgpt_status mgi_bpe_learn(mgpt_tokenizer_builder *builder, const char *text, siz
 typedef struct pair {
     mgi_merge tokens;
     uint64_t count;
-    int32_t first, last; /* Occurrences. */
+    int32_t first, last; /* The ends of its list of occurrences. */
 } pair;
 
 typedef struct occurrence {
@@ -130,7 +134,7 @@ static mgpt_status add_occurrence(trainer *self, int32_t at) {
     return MGPT_OK;
 }
 
-/* Uncounts it. It stays in its list, where the sweep will find it changed. */
+/* Uncounts the pair at `at`. It stays in its list, where the sweep will find it changed. */
 static void remove_occurrence(trainer *self, int32_t at) {
     if (at < 0 || self->symbols[at].next < 0) return;
     const uint64_t key = mgi_pair_key(self->symbols[at].id, self->symbols[self->symbols[at].next].id);
@@ -212,7 +216,7 @@ static mgpt_status spell_words(trainer *self, const word_counts *counts) {
 
 static mgpt_status train(trainer *self, const word_counts *counts, size_t vocabulary) {
     mgpt_tokenizer *tokenizer = self->tokenizer;
-    MGPT_TRY(mgi_bpe_init(tokenizer, false));
+    MGPT_TRY(set_stages(tokenizer));
     for (size_t byte = 0; byte < 256; byte++) MGPT_TRY(mgi_bpe_set_bytes(tokenizer, byte, &(char){(char)byte}, 1));
     MGPT_TRY(spell_words(self, counts));
     while (tokenizer->info.vocabulary + 1 < vocabulary) {
@@ -224,12 +228,13 @@ static mgpt_status train(trainer *self, const word_counts *counts, size_t vocabu
     }
     const size_t end = tokenizer->info.vocabulary;
     MGPT_TRY(mgi_bpe_set_bytes(tokenizer, end, MGI_END_OF_TEXT_NAME, strlen(MGI_END_OF_TEXT_NAME)));
-    return mgi_bpe_set_marker(tokenizer, end, MGI_END_OF_TEXT_NAME, MGPT_TOKEN_SPECIAL, 0);
+    tokenizer->first_added = end + 1;
+    return mgi_set_marker(tokenizer, end, MGI_END_OF_TEXT_NAME, MGPT_TOKEN_SPECIAL, false);
 }
 
 mgpt_status mgi_bpe_finish(const mgpt_tokenizer_builder *builder, mgpt_tokenizer *tokenizer) {
     const word_counts *counts = builder->data;
-    trainer self = {.context = builder->context, .tokenizer = tokenizer, .words = counts->words.items};
+    trainer self = {.context = tokenizer->context, .tokenizer = tokenizer, .words = counts->words.items};
     const mgpt_status status = train(&self, counts, builder->options.vocabulary);
     mgpt_free(self.symbols);
     mgpt_free(self.word_of_symbol);

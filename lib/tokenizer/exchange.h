@@ -6,11 +6,11 @@
 
 #include <minigpt/chat.h>
 
-/* Takes bos_token, eos_token and chat_template from tokenizer_config.json or special_tokens_map.json. The eos_token
- * becomes `end_of_text`, and earlier end tokens stay. */
+/* Takes bos_token, eos_token, pad_token and chat_template from tokenizer_config.json or special_tokens_map.json.
+ * The eos_token becomes `end_of_text`, and earlier end tokens stay. */
 mgpt_status mgi_tokenizer_read_config(mgpt_tokenizer *tokenizer, const json_t *config);
 
-/* Sets those three in a tokenizer_config.json, where the tokenizer has them. */
+/* Sets those four in a tokenizer_config.json, where the tokenizer has them. */
 mgpt_status mgi_tokenizer_write_config(const mgpt_tokenizer *tokenizer, json_t *config);
 
 /* The values of GGUF's tokenizer.ggml.* keys that mgpt_tokenizer_info lacks. */

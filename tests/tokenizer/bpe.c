@@ -108,7 +108,7 @@ static void words_are_split_as_gpt2_splits_them(void **state) {
     check_words(*state, "one|\r|\n|two|\r\n\r|\n|three|\r\n");
     check_words(*state, "I|'ll| don|'t| we|'ve| I|'|LL| DON|'|T| '|s");
     check_words(*state, "x|2024| 3|.|14| ½|?!| (|да|)| 日本語|。");
-    check_words(*state, "hi|😀👍🏽| 👩\u200D💻|e|\u0301");
+    check_words(*state, "hi|😀👍🏽| 👩\u200D💻|x|\u0301");
     check_words(*state, "a|\u00A0|b|\u3000\u3000|\u3000|c|\u180E.");
 }
 

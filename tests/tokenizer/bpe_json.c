@@ -38,9 +38,14 @@ static void the_lowest_rank_merges_first(void **state) {
     mgpt_tokenizer_destroy(tokenizer);
 }
 
-static void bytes_that_the_vocabulary_lacks_are_dropped(void **state) {
+static void a_byte_that_the_vocabulary_lacks_is_shown(void **state) {
     mgpt_tokenizer *tokenizer = read_changed(*state, "", "");
-    assert_ids(tokenizer, "azb??c!", 6, 2);
+    int32_t *ids;
+    size_t count;
+    assert_fails(mgpt_tokenizer_encode(tokenizer, "ab\x04", 3, &ids, &count), MGPT_ERROR_ARGUMENT,
+                 "'\\x04' (U+0004) at offset 2");
+    assert_fails(mgpt_tokenizer_encode(tokenizer, "<|endoftext|>a€", 17, &ids, &count), MGPT_ERROR_ARGUMENT,
+                 "'€' (U+20AC) at offset 14 is not in the model's vocabulary: it has no token for the byte 0xE2");
     mgpt_tokenizer_destroy(tokenizer);
 }
 
@@ -96,8 +101,8 @@ static void long_words_follow_the_definition_under_any_merges(void **state) {
         size_t count = 0;
         draw_merges(&seed, round % 2, &merges, json);
         for (size_t i = 0; i + 1 < sizeof word; i++) {
-            word[i] = "aaabbbz"[test_below(&seed, 7)]; /* The vocabulary lacks z. */
-            if (word[i] != 'z') ids[count++] = word[i] - 'a';
+            word[i] = "ab"[test_below(&seed, 2)];
+            ids[count++] = word[i] - 'a';
         }
         while (merge_once(&merges, ids, &count)) continue;
         mgpt_tokenizer *tokenizer;
@@ -141,6 +146,7 @@ static void the_caller_may_name_the_end_of_text(void **state) {
 static void harmless_variants_give_the_same_ids(void **state) {
     static const char *const variants[][2] = {
         {"{", "\xEF\xBB\xBF{\r\n"},
+        {"`truncation`:null", "`truncation`:{`max_length`:2},`padding`:{`pad_id`:0}"},
         {"`dropout`:null", "`dropout`:0.0,`type`:`BPE`,`ignore_merges`:false"},
         {"`post_processor`:null", "`post_processor`:{`type`:`Sequence`,`processors`:[{`type`:`ByteLevel`},"
                                   "{`type`:`TemplateProcessing`,`single`:[{`Sequence`:{`id`:`A`}}]}]}"},
@@ -161,21 +167,21 @@ static void a_name_that_spells_no_bytes_decodes_as_itself(void **state) {
 
 static void settings_that_are_not_implemented_are_refused_by_name(void **state) {
     static const char *const cases[][3] = {
-        {"`normalizer`:null", "`normalizer`:{`type`:`NFC`}", "normalizer is \"NFC\""},
-        {"`truncation`:null", "`truncation`:{`max_length`:8}", "truncation"},
-        {"`truncation`:null", "`padding`:{`pad_id`:0}", "set both to null"},
+        {"`normalizer`:null", "`normalizer`:{`type`:`NFKC`}", "normalizer is \"NFKC\""},
+        {"`normalizer`:null", "`normalizer`:{`type`:`BertNormalizer`}", "normalizer is \"BertNormalizer\""},
         {"`truncation`:null", "`future`:1", "future is 1"},
         {"`dropout`:null", "`dropout`:0.5", "model.dropout is 0.5"},
         {"`dropout`:null", "`type`:`Unigram`", "model.type is \"Unigram\""},
         {"`dropout`:null", "`byte_fallback`:true", "model.byte_fallback"},
-        {"`dropout`:null", "`ignore_merges`:true", "model.ignore_merges"},
         {"`dropout`:null", "`unk_token`:`a`", "model.unk_token"},
         {"prefix`:``", "prefix`:`##`", "model.continuing_subword_prefix"},
         {"`lstrip`:false", "`lstrip`:true", "added_tokens.lstrip"},
         {"`add_prefix_space`:false", "`add_prefix_space`:true", "pre_tokenizer.add_prefix_space"},
         {"`add_prefix_space`:false", "`use_regex`:false", "pre_tokenizer.use_regex"},
-        {"`ByteLevel`,", "`Metaspace`,", "pre_tokenizer is \"Metaspace\""},
-        {"`ByteLevel`,", "`Sequence`,`pretokenizers`:[{`type`:`Split`},{}],", "pre_tokenizer is \"Split\""},
+        {"`ByteLevel`,", "`Whitespace`,", "pre_tokenizer is \"Whitespace\""},
+        {"`ByteLevel`,",
+         "`Sequence`,`pretokenizers`:[{`type`:`Split`,`behavior`:`Isolated`,`pattern`:{`Regex`:`a+`}},{}],",
+         "pre_tokenizer.pattern is {\"Regex\": \"a+\"}"},
         {"`ByteLevel`,", "`Sequence`,`pretokenizers`:[{`type`:`Digits`},{}],", "individual_digits is missing"},
         {"`ByteLevel`}", "`WordPiece`}", "decoder is \"WordPiece\""},
         {"`post_processor`:null", "`post_processor`:{`type`:`TemplateProcessing`,`single`:[{`SpecialToken`:{}},{}]}",
@@ -219,7 +225,7 @@ static void damage_is_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_lowest_rank_merges_first),
-        cmocka_unit_test(bytes_that_the_vocabulary_lacks_are_dropped),
+        cmocka_unit_test(a_byte_that_the_vocabulary_lacks_is_shown),
         cmocka_unit_test(long_words_follow_the_definition_under_any_merges),
         cmocka_unit_test(digits_may_be_words_of_their_own),
         cmocka_unit_test(the_longest_marker_wins_and_normalized_ones_come_last),

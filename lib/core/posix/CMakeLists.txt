@@ -1,5 +1,5 @@
 target_sources(minigpt_objects PRIVATE
-  control_groups.c
+  control_groups.c date.c
   locks.c
   machine.c
   mounts.c

@@ -1,6 +1,6 @@
-/* The table of tokens, and the calls that are the same for every kind of tokenizer. */
-#include "core/utf8.h"
+/* The table of tokens. */
 #include "tokenizer/vocabulary.h"
+#include "tokenizer/jinja/jinja.h"
 
 #include <string.h>
 
@@ -8,12 +8,12 @@ mgpt_status mgi_find_tokenizer_type(mgpt_tokenizer_kind kind, const mgi_tokenize
     switch (kind) {
     case MGPT_TOKENIZER_CHAR: *type = &mgi_char_tokenizer; return MGPT_OK;
     case MGPT_TOKENIZER_BYTE: *type = &mgi_byte_tokenizer; return MGPT_OK;
-    case MGPT_TOKENIZER_WORDPIECE: break;
-    case MGPT_TOKENIZER_BPE:
 #ifdef MINIGPT_BPE
-        *type = &mgi_bpe_tokenizer;
-        return MGPT_OK;
+    case MGPT_TOKENIZER_BPE: *type = &mgi_bpe_tokenizer; return MGPT_OK;
+    case MGPT_TOKENIZER_WORDPIECE: *type = &mgi_wordpiece_tokenizer; return MGPT_OK;
 #else
+    case MGPT_TOKENIZER_BPE:
+    case MGPT_TOKENIZER_WORDPIECE:
         return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "this build has no BPE tokenizer; build with -DMINIGPT_BPE=ON");
 #endif
     }
@@ -27,7 +27,12 @@ mgpt_status mgi_tokenizer_create_empty(mgpt_context *context, const mgi_tokenize
     if (!self) return MGPT_ERROR_MEMORY;
     self->context = context;
     self->type = type;
-    self->info = (mgpt_tokenizer_info){.kind = type->kind, .name = type->name, .end_of_text = MGPT_NO_TOKEN};
+    self->info = (mgpt_tokenizer_info){.kind = type->kind,
+                                       .name = type->name,
+                                       .end_of_text = MGPT_NO_TOKEN,
+                                       .start_token = MGPT_NO_TOKEN,
+                                       .end_tokens = self->end_tokens};
+    self->closing_token = self->unknown_token = self->padding_token = MGPT_NO_TOKEN;
     *tokenizer = self;
     return MGPT_OK;
 }
@@ -38,7 +43,19 @@ void mgpt_tokenizer_destroy(mgpt_tokenizer *tokenizer) {
     mgpt_free(tokenizer->entries.items);
     mgpt_free(tokenizer->strings.items);
     mgpt_free(tokenizer->merges.items);
+    mgpt_free(tokenizer->markers.trie.slots);
+    mgpt_free(tokenizer->chat_source);
+    mgi_jinja_destroy(tokenizer->chat_template);
     mgpt_free(tokenizer);
+}
+
+mgpt_status mgi_tokenizer_hand_over(mgpt_status status, mgpt_tokenizer *made, mgpt_tokenizer **tokenizer) {
+    if (status == MGPT_OK) {
+        *tokenizer = made;
+    } else {
+        mgpt_tokenizer_destroy(made);
+    }
+    return status;
 }
 
 static mgpt_status keep_string(mgpt_tokenizer *self, const char *bytes, size_t size, uint32_t *offset) {
@@ -48,7 +65,7 @@ static mgpt_status keep_string(mgpt_tokenizer *self, const char *bytes, size_t s
 }
 
 mgpt_status mgi_tokenizer_set_token(mgpt_tokenizer *tokenizer, size_t id, mgpt_token token) {
-    mgi_token_entry entry = {.size = (uint32_t)token.size, .type = token.type};
+    mgi_token_entry entry = {.size = (uint32_t)token.size, .type = (uint8_t)token.type};
     MGPT_TRY(mgi_array_reserve(tokenizer->context, &tokenizer->entries, id + 1, sizeof entry));
     MGPT_TRY(keep_string(tokenizer, token.bytes, token.size, &entry.bytes));
     entry.name = entry.bytes;
@@ -78,56 +95,18 @@ int32_t mgpt_tokenizer_find(const mgpt_tokenizer *tokenizer, const char *bytes, 
     return MGPT_NO_TOKEN;
 }
 
-mgpt_status mgpt_tokenizer_encode_piece(const mgpt_tokenizer *tokenizer, const char *text, size_t size, uint64_t origin,
-                                        int32_t *ids, size_t *count) {
-    MGPT_REQUIRE(tokenizer && count && (size == 0 || (text && ids)), "encoding needs a tokenizer, a text and ids");
-    if (size == 0) {
-        *count = 0;
-        return MGPT_OK;
+int32_t mgi_tokenizer_find_name(const mgpt_tokenizer *tokenizer, const char *name) {
+    for (int32_t id = 0; *name && (size_t)id < tokenizer->info.vocabulary; id++) {
+        if (strcmp(mgpt_tokenizer_token(tokenizer, id).name, name) == 0) return id;
     }
-    if (!tokenizer->type->takes_any_bytes) MGPT_TRY(mgpt_utf8_check(text, size, origin));
-    return tokenizer->type->encode(tokenizer, text, size, origin, ids, count);
+    return MGPT_NO_TOKEN;
 }
 
-mgpt_status mgpt_tokenizer_encode(const mgpt_tokenizer *tokenizer, const char *text, size_t size, int32_t **ids,
-                                  size_t *count) {
-    MGPT_REQUIRE(tokenizer && ids, "encoding needs a tokenizer, a text and ids");
-    int32_t *room = mgpt_allocate(tokenizer->context, size + 1, sizeof *room);
-    if (!room) return MGPT_ERROR_MEMORY;
-    const mgpt_status status = mgpt_tokenizer_encode_piece(tokenizer, text, size, 0, room, count);
-    if (status == MGPT_OK) {
-        *ids = room;
-    } else {
-        mgpt_free(room);
+void mgi_tokenizer_join(mgpt_tokenizer *tokenizer, const char *bytes, size_t size) {
+    for (size_t i = 1; i < size; i++) {
+        const unsigned char before = (unsigned char)bytes[i - 1], after = (unsigned char)bytes[i];
+        tokenizer->joined[before][after / 8] |= (uint8_t)(1U << after % 8);
     }
-    return status;
-}
-
-size_t mgpt_tokenizer_cut(const mgpt_tokenizer *tokenizer, const char *text, size_t size) {
-    if (tokenizer && tokenizer->type->cut) return tokenizer->type->cut(tokenizer, text, size);
-    return mgi_utf8_finished(text, size);
-}
-
-mgpt_status mgpt_tokenizer_decode(const mgpt_tokenizer *tokenizer, const int32_t *ids, size_t count, char **text,
-                                  size_t *size) {
-    MGPT_REQUIRE(tokenizer && text && (ids || count == 0), "decoding needs a tokenizer, ids and a place for the text");
-    size_t total = 0;
-    for (size_t i = 0; i < count; i++) {
-        MGPT_REQUIRE(ids[i] >= 0 && (size_t)ids[i] < tokenizer->info.vocabulary,
-                     "id %d, at index %zu, is outside the vocabulary; ids run from 0 to %zu", (int)ids[i], i,
-                     tokenizer->info.vocabulary - 1);
-        total += mgpt_tokenizer_token(tokenizer, ids[i]).size;
-    }
-    char *joined = mgpt_allocate(tokenizer->context, total + 1, 1);
-    if (!joined) return MGPT_ERROR_MEMORY;
-    for (size_t i = 0, at = 0; i < count; i++) {
-        const mgpt_token token = mgpt_tokenizer_token(tokenizer, ids[i]);
-        memcpy(joined + at, token.bytes, token.size);
-        at += token.size;
-    }
-    *text = joined;
-    if (size) *size = total;
-    return MGPT_OK;
 }
 
 mgpt_status mgpt_tokenizer_merge(const mgpt_tokenizer *tokenizer, size_t rank, int32_t *left, int32_t *right) {
