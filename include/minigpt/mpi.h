@@ -11,8 +11,8 @@ MGPT_BEGIN_DECLS
 /** Makes a team of the processes in `communicator`, which all make this call. It works on a copy of the communicator,
  *  where MPI's errors are statuses.
  *
- *  If MPI was started with MPI_THREAD_SERIALIZED or more, a thread keeps the sums moving during the backward pass, and
- *  calls MPI only while a step lasts. With less, they move only when the next one starts. */
+ *  If MPI was started with MPI_THREAD_SERIALIZED or more, a thread keeps the all-reduces moving during the backward
+ * pass, and calls MPI only while a step lasts. With less, they move only when the next one starts. */
 MGPT_API mgpt_status mgpt_mpi_team_create(mgpt_context *context, MPI_Comm communicator, mgpt_team **team);
 
 /** Every process calls it, before MPI_Finalize. */

@@ -43,6 +43,8 @@
 /* Fails unless a device has all that is called without a check. An operation that it lacks fails when it is used. */
 mgpt_status mgi_check_device_type(const mgpt_device_type *type);
 
+mgpt_status mgi_check_loss_is_known(mgpt_loss loss);
+
 static inline double scaled_frequency(const mgpt_rope_scaling *scaling, double frequency) {
     if (scaling->factor == 0) return frequency;
     const double turns = (double)scaling->original_context * frequency / 6.283185307179586;

@@ -290,9 +290,15 @@ mgpt_status mgpt_scatter_add(mgpt_queue *queue, mgpt_tensor ids, mgpt_tensor dy,
     return DISPATCH(scatter_add, ids, dy, dtable);
 }
 
+mgpt_status mgi_check_loss_is_known(mgpt_loss loss) {
+    MGPT_REQUIRE(loss >= MGPT_CROSS_ENTROPY && loss <= MGPT_BINARY_CROSS_ENTROPY,
+                 "loss %d is unknown; give one such as MGPT_CROSS_ENTROPY or MGPT_MSE", (int)loss);
+    return MGPT_OK;
+}
+
 mgpt_status mgpt_score(mgpt_queue *queue, mgpt_loss loss, mgpt_tensor y, mgpt_tensor targets, mgpt_tensor losses,
                        mgpt_tensor dy) {
-    MGPT_REQUIRE(loss >= MGPT_CROSS_ENTROPY && loss <= MGPT_BINARY_CROSS_ENTROPY, "loss %d is unknown", (int)loss);
+    MGPT_TRY(mgi_check_loss_is_known(loss));
     if (is_void(losses)) return MGPT_OK;
     const mgpt_dtype type = real_type(y);
     const bool takes_ids = loss == MGPT_CROSS_ENTROPY;

@@ -1,5 +1,6 @@
 /* Checks a batch in host memory, once, before any of it reaches a device. */
 #include "core/checks.h"
+#include "core/operations.h"
 #include "runtime/run.h"
 
 #include <math.h>
@@ -58,8 +59,7 @@ mgpt_status mgi_check_inputs(const mgpt_model *model, const mgpt_batch *batch) {
 /* ---- Targets ---- */
 
 mgpt_status mgi_check_loss(const mgpt_model *model, mgpt_loss loss) {
-    MGPT_REQUIRE(loss >= MGPT_CROSS_ENTROPY && loss <= MGPT_BINARY_CROSS_ENTROPY,
-                 "the loss is %d, but must be one such as MGPT_CROSS_ENTROPY or MGPT_MSE", (int)loss);
+    MGPT_TRY(mgi_check_loss_is_known(loss));
     MGPT_REQUIRE(loss != MGPT_CROSS_ENTROPY || model->root->output.width > 1,
                  "cross-entropy over one class is always 0; give the model an output for each class, or use "
                  "MGPT_BINARY_CROSS_ENTROPY");

@@ -1,3 +1,4 @@
+/* Slabs: gradients, moments and snapshots each take one buffer, with a place for every trainable parameter. */
 #include "runtime/model.h"
 
 static size_t room_for(const model_parameter *parameter) {

@@ -1,3 +1,4 @@
+/* Snapshots: a copy of the trainable weights, in one slab. */
 #include "runtime/model.h"
 
 #include <minigpt/snapshot.h>
@@ -5,7 +6,7 @@
 struct mgpt_snapshot {
     mgpt_queue *queue;
     mgi_slab copy;
-    mgpt_tensor spare; /* For exchanging, a piece at a time. */
+    mgpt_tensor spare; /* Holds a part of a weight while it is exchanged with its copy. */
 };
 
 enum { SPARE_SIZE = 1 << 16 };
