@@ -37,6 +37,7 @@ add_library(minigpt_commands STATIC
   tokenize.c
   train.c
   train_flags.c
+  train_report.c
 )
 add_subdirectory(series)
 target_link_libraries(minigpt_commands PUBLIC minigpt_device_flag PkgConfig::cli_packages Iconv::Iconv ${MINIGPT_CSV_LIBRARY} m)

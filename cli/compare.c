@@ -11,7 +11,7 @@ enum { SAMPLE_LINES = 5 };
 typedef struct compare_options {
     cli_texts data;
     bool lines;
-    int preset;
+    int format, preset;
     size_t steps;
     unsigned long long seed;
 } compare_options;
@@ -21,6 +21,7 @@ typedef struct compare_options {
 static const cli_flag flags[] = {
     CLI_DATA_FLAG(compare_options),
     {"lines", NULL, "each line is an example", FIELD(lines)},
+    CLI_FORMAT_FLAG(compare_options),
     {"preset", "NAME", "how long to train (default: quick)", FIELD(preset), .choices = mgpt_preset_names},
     {"steps", "N", "updates of the MLP and of the GPT, in place of the preset's", FIELD(steps)},
     {"seed", "N", "of training and of the samples (default: 1234)", FIELD(seed)},
@@ -61,6 +62,7 @@ static mgpt_status train_each(const cli_call *call, const compare_options *optio
         const mgpt_training_settings settings = {
             .preset = (mgpt_preset)(MGPT_PRESET_QUICK + options->preset),
             .model = {.kind = kinds[i], .lines = options->lines},
+            .format = cli_format(call, options->format),
             .seed = cli_given(call, "seed") ? options->seed : CLI_DEFAULT_SEED,
             .steps = kinds[i] == MGPT_BIGRAM ? 0 : options->steps,
         };

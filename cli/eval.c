@@ -9,28 +9,42 @@
 
 typedef struct eval_options {
     cli_texts data;
+    int format;
+    bool literal;
     size_t context;
 } eval_options;
 
 static const cli_flag flags[] = {
     CLI_DATA_FLAG(eval_options),
-    {"context", "N", "tokens in a GPT's window (default: the model's context, up to 1024)",
+    CLI_FORMAT_FLAG(eval_options),
+    CLI_LITERAL_FLAG(eval_options),
+    {"context", "N", "tokens in a GPT's window (default: the model's context; for plain text, up to 1024)",
      CLI_FIELD(eval_options, context)},
     {0},
 };
 
-static mgpt_status read_corpus(const cli_call *call, cli_texts paths, const mgpt_language_model *model,
+static mgpt_status read_corpus(const cli_call *call, const eval_options *given, const mgpt_language_model *model,
                                mgpt_corpus **corpus) {
     const mgpt_language_model_info info = mgpt_language_model_get_info(model);
-    const mgpt_corpus_options options = {.format = info.description.lines ? MGPT_CORPUS_LINES : 0,
-                                         .tokenizer = info.tokenizer};
+    const mgpt_corpus_options options = {.format = cli_format(call, given->format),
+                                         .tokenizer = info.tokenizer,
+                                         .validation_share = MGPT_ZERO,
+                                         .lines = info.description.lines,
+                                         .literal = given->literal};
     cli_sources sources = {0};
-    mgpt_status status = cli_gather_sources(call, paths, &sources);
+    mgpt_status status = cli_gather_sources(call, given->data, &sources);
     if (status == MGPT_OK) {
-        status = cli_explain_text(mgpt_corpus_create(call->context, sources.items, sources.count, &options, corpus));
+        status = mgpt_corpus_create(call->context, sources.items, sources.count, &options, corpus);
+        status = cli_explain_sources(call->context, sources.items, sources.count, status);
     }
     cli_release_sources(&sources);
     return status;
+}
+
+/* Only a GPT takes an example as a sequence. */
+static size_t count_cut(const mgpt_language_model *model, const mgpt_corpus *corpus, size_t context) {
+    const mgpt_language_model_info info = mgpt_language_model_get_info(model);
+    return info.description.kind == MGPT_GPT ? mgpt_corpus_count_longer(corpus, context ? context : info.context) : 0;
 }
 
 static bool show_share(void *progress, double share) {
@@ -41,18 +55,21 @@ static bool show_share(void *progress, double share) {
 static mgpt_status evaluate(const cli_call *call, const void *given, mgpt_language_model *model) {
     const eval_options *options = given;
     mgpt_corpus *corpus = NULL;
-    MGPT_TRY(read_corpus(call, options->data, model, &corpus));
+    MGPT_TRY(read_corpus(call, options, model, &corpus));
     mgpt_loss_total total = {0};
     cli_progress progress = cli_progress_begin("", 0, 0);
     const mgpt_evaluation_options scoring = {.context = options->context, .scoring = show_share, .user = &progress};
     const mgpt_status status = mgpt_language_model_evaluate(model, corpus, &scoring, &total);
     cli_progress_end(&progress);
+    const size_t cut = count_cut(model, corpus, options->context);
     mgpt_corpus_destroy(corpus);
     MGPT_TRY(status);
+    if (cut) fprintf(stderr, "Examples longer than the window, and so scored in parts: %s.\n", cli_grouped(cut).text);
     const double loss = mgpt_mean_loss(total);
     if (call->json) {
-        return cli_print_json(json_pack("{so so sI}", "loss", cli_json_real(loss), "perplexity",
-                                        cli_json_real(exp(loss)), "tokens", (json_int_t)total.count));
+        return cli_print_json(json_pack("{so so sI sI}", "loss", cli_json_real(loss), "perplexity",
+                                        cli_json_real(exp(loss)), "tokens", (json_int_t)total.count, "cut_examples",
+                                        (json_int_t)cut));
     }
     printf("loss %.4f (perplexity %.2f) over %s tokens\n", loss, exp(loss), cli_grouped(total.count).text);
     return MGPT_OK;

@@ -29,7 +29,6 @@ mgpt_status cli_print_to_file(mgpt_context *context, const char *path, void (*pr
                               const void *user);
 
 /* For the commands that do not yet claim their outputs. */
-#define cli_same_file mgpt_path_is_same
 static inline mgpt_status cli_check_output(mgpt_context *context, const char *path, bool may_replace,
                                            const char *remedy) {
     return mgpt_check_output(context, path, &(mgpt_output_rules){.overwrite = may_replace, .remedy = remedy});

@@ -27,8 +27,11 @@ static mgpt_status open_parts(cli_reader *reader, const char *path, const char *
     if (reader->descriptor < 0) return MGPT_FAIL(MGPT_ERROR_IO, "cannot open %s: %s", reader->name, strerror(errno));
     if (!encoding) return MGPT_OK;
     reader->converter = iconv_open("UTF-8", encoding);
-    MGPT_REQUIRE((intptr_t)reader->converter != -1, "--encoding '%s' is unknown; `iconv --list` gives the names",
-                 encoding);
+    MGPT_REQUIRE(
+        (intptr_t)reader->converter != -1,
+        "--encoding '%s' is unknown; it takes iconv's names, which `iconv --list` gives, and not Python's: "
+        "write latin1, windows-1252 or utf-16, and leave the flag out for UTF-8, with a byte-order mark or not",
+        encoding);
     reader->encoding = encoding;
     return MGPT_OK;
 }

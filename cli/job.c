@@ -1,9 +1,9 @@
 #include "job.h"
 
-#include "interrupt.h"
 #include "plot.h"
 #include "progress.h"
 #include "sources.h"
+#include "system.h"
 
 #include <math.h>
 
@@ -77,7 +77,10 @@ mgpt_status cli_job_create(mgpt_context *context, const mgpt_training_options *o
     const mgpt_status status = mgpt_training_create(context, &watched, &self->training);
     if (status != MGPT_OK) mgpt_free(self);
     *job = status == MGPT_OK ? self : NULL;
-    return cli_explain_text(status);
+    if (status == MGPT_ERROR_FORMAT && options->validation_sources) {
+        cli_explain_sources(context, options->validation_sources, options->validation_source_count, status);
+    }
+    return cli_explain_sources(context, options->sources, options->source_count, status);
 }
 
 void cli_job_destroy(cli_job *job) {

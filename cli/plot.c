@@ -242,11 +242,6 @@ static void draw_picture(FILE *file, const void *user) {
     fputs("</svg>\n", file);
 }
 
-mgpt_status cli_check_plot_path(mgpt_context *context, const char *path) {
-    MGPT_REQUIRE(cli_has_suffix(path, ".svg"), "a plot is an SVG file, but '%s' does not end in .svg", path);
-    return mgpt_check_writable(context, path);
-}
-
 mgpt_status cli_write_plot(mgpt_context *context, const char *path, const cli_panel *panels, size_t count) {
     return cli_print_to_file(context, path, draw_picture, &(picture){panels, count});
 }

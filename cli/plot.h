@@ -29,9 +29,6 @@ typedef struct cli_panel {
     double height; /**< In pixels, of a picture 900 wide. Default: 420. */
 } cli_panel;
 
-/** Fails unless `path` ends in .svg and can be written, so that a slip of the hand cannot replace other files. */
-mgpt_status cli_check_plot_path(mgpt_context *context, const char *path);
-
 mgpt_status cli_write_plot(mgpt_context *context, const char *path, const cli_panel *panels, size_t count);
 
 #endif

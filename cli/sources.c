@@ -4,19 +4,29 @@
 
 #include <minigpt/io.h>
 
+#include <stdio.h>
 #include <string.h>
 
+static mgpt_status expand_folders(mgpt_context *context, cli_texts paths, cli_sources *sources) {
+    mgpt_source *given = mgpt_allocate(context, paths.count, sizeof *given);
+    if (!given) return MGPT_ERROR_MEMORY;
+    for (size_t i = 0; i < paths.count; i++) given[i].path = paths.items[i];
+    const mgpt_status status = mgpt_sources_expand(context, given, paths.count, &sources->items, &sources->count);
+    mgpt_free(given);
+    return status;
+}
+
 mgpt_status cli_gather_sources(const cli_call *call, cli_texts paths, cli_sources *sources) {
-    *sources = (cli_sources){mgpt_allocate(call->context, paths.count, sizeof *sources->items), 0};
-    if (!sources->items) return MGPT_ERROR_MEMORY;
-    for (size_t i = 0; i < paths.count; i++) {
-        const char *path = paths.items[i];
+    *sources = (cli_sources){0};
+    MGPT_TRY(expand_folders(call->context, paths, sources));
+    for (size_t i = 0; i < sources->count; i++) {
+        const char *path = sources->items[i].path;
         char *text = NULL;
         size_t size = 0;
         /* A pipe can be read only once, and `compare` reads its sources three times. */
         const bool streamed = strcmp(path, "-") == 0 || mgpt_path_get_kind(path) == MGPT_PATH_OTHER;
         if (call->encoding || streamed) MGPT_TRY(cli_read_all(call->context, path, call->encoding, &text, &size));
-        sources->items[sources->count++] = (mgpt_source){cli_input_name(path), text, size};
+        sources->items[i] = (mgpt_source){cli_input_name(path), text, size};
     }
     return MGPT_OK;
 }
@@ -28,9 +38,28 @@ void cli_release_sources(cli_sources *sources) {
 }
 
 mgpt_status cli_explain_text(mgpt_status status) {
-    if (status == MGPT_ERROR_ARGUMENT && strstr(mgpt_last_error(), "is not in the model's vocabulary"))
-        return MGPT_ERROR_FORMAT;
-    if (status != MGPT_ERROR_FORMAT || !strstr(mgpt_last_error(), "UTF-")) return status;
+    if (status == MGPT_ERROR_ARGUMENT) return MGPT_ERROR_FORMAT;
+    if (status != MGPT_ERROR_FORMAT) return status;
     return MGPT_FAIL(status, "%s; name its encoding with --encoding, such as latin1, windows-1251 or utf-16",
                      mgpt_last_error());
+}
+
+/* A NUL is valid UTF-8, but in a text it is the sign of UTF-16. */
+static bool is_in_another_encoding(mgpt_context *context, const mgpt_source *source) {
+    mgpt_input *input = NULL;
+    if (!source->text && mgpt_input_open(context, source->path, &input) != MGPT_OK) return false;
+    const mgpt_bytes text = input ? mgpt_input_bytes(input) : (mgpt_bytes){source->text, source->size};
+    const bool other = mgpt_utf8_check(text.data, text.size, 0) != MGPT_OK || memchr(text.data, 0, text.size);
+    mgpt_input_destroy(input);
+    return other;
+}
+
+mgpt_status cli_explain_sources(mgpt_context *context, const mgpt_source *sources, size_t count, mgpt_status status) {
+    if (status != MGPT_ERROR_FORMAT) return status;
+    char message[MGPT_MESSAGE_SIZE];
+    snprintf(message, sizeof message, "%s", mgpt_last_error());
+    size_t index = 0;
+    while (index < count && !is_in_another_encoding(context, &sources[index])) index++;
+    mgpt_set_error("%s", message);
+    return index < count ? cli_explain_text(status) : status;
 }

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static const char *const tokenizer_names[] = {"char", "byte", "bpe", NULL};
 static const char *const optimizer_names[] = {"adam", "muon", "sgd", NULL};
@@ -21,6 +22,10 @@ const cli_flag cli_train_flags[] = {
      .choices = mgpt_preset_names},
 
     {"lines", NULL, "each line is an example, such as a name or a title", FIELD(lines), .heading = "Text"},
+    CLI_FORMAT_FLAG(cli_train_options),
+    {"validation", "SHARE|FILE", "the share to hold out, or a file to validate on; 0 trains on all (default: 0.1)",
+     FIELD(validation), .is_input = true},
+    CLI_LITERAL_FLAG(cli_train_options),
     {"tokenizer", "NAME", "a token is a character, a byte or part of a word (default: char)", FIELD(tokenizer),
      .choices = tokenizer_names},
     {"vocab", "N", "tokens that bpe learns (default: 1024)", FIELD(vocab), .maximum = MGPT_MAX_VOCABULARY},
@@ -37,20 +42,22 @@ const cli_flag cli_train_flags[] = {
     {"dropout", "P", "the share of values dropped in training, below 1", FIELD(dropout), .may_be_zero = true},
 
     {"steps", "N", "updates of the weights", FIELD(steps), .heading = "Training"},
-    {"batch", "N", "windows or lines in a batch", FIELD(batch)},
+    {"batch", "N", "windows or examples in a batch", FIELD(batch)},
     {"accumulate", "N", "batches in a step (default: 1)", FIELD(accumulate)},
     {"optimizer", "NAME", "the update rule (default: muon for the modern architecture, else adam)", FIELD(optimizer),
      .choices = optimizer_names},
     {"lr", "X", "the peak learning rate", FIELD(lr)},
-    {"seed", "N", "of the weights, the batches and dropout (default: 1234)", FIELD(seed)},
+    {"patience", "N", "end early after this many validations in a row find no better weights", FIELD(patience)},
+    {"seed", "N", "seeds the weights, the batches, dropout and the split (default: 1234)", FIELD(seed)},
 
-    {"from", "MODEL", "start from this model file or Hugging Face folder", FIELD(from), .heading = "Fine-tuning"},
+    {"from", "MODEL", "start from this model file or Hugging Face folder", FIELD(from), .is_input = true,
+     .heading = "Fine-tuning"},
     {"lora", "RANK", "train only low-rank adapters, in far less memory; 8 is usual", FIELD(lora)},
 
     {"eval-every", "N", "steps between validations; 0 validates only at the end", FIELD(eval_every),
      .may_be_zero = true, .heading = "Reports"},
-    {"save-every", "N", "steps between saves; 0 saves only at the end (default: every minute or so)", FIELD(save_every),
-     .may_be_zero = true},
+    {"save-every", "N", "steps between saves; 0 saves only at the end (default: as many as take 8 TFLOP)",
+     FIELD(save_every), .may_be_zero = true},
     {"plot", "FILE.svg", "draw the loss curve", FIELD(plot)},
     {"profile", NULL, "print the time by layer and by method", FIELD(profile)},
     {0},
@@ -61,6 +68,23 @@ static int choice(const cli_call *call, const char *flag, int index) { return cl
 
 uint64_t cli_interval(const cli_call *call, const char *flag, size_t steps) {
     return steps == 0 && cli_given(call, flag) ? MGPT_AT_END : steps;
+}
+
+/* A file whose name is a number can be given as ./5. */
+const char *cli_validation_path(const cli_train_options *options) {
+    char *end = NULL;
+    if (options->validation) (void)strtod(options->validation, &end);
+    return end && *end ? options->validation : NULL;
+}
+
+static mgpt_status validation_share(const cli_train_options *options, double *share) {
+    if (!options->validation || cli_validation_path(options)) return MGPT_OK;
+    *share = strtod(options->validation, NULL);
+    MGPT_REQUIRE(*options->validation && *share >= 0 && *share < 1,
+                 "--validation is '%s', but must be a share from 0 to below 1, such as 0.05, or a file",
+                 options->validation);
+    if (*share == 0) *share = MGPT_ZERO;
+    return MGPT_OK;
 }
 
 /* Both networks get the sizes, since with --resume or --from the kind is not known yet. */
@@ -93,9 +117,13 @@ mgpt_status cli_train_settings(const cli_call *call, const cli_train_options *op
     MGPT_REQUIRE(!options->vocab || options->tokenizer == MGPT_TOKENIZER_BPE || options->resume,
                  "--vocab needs --tokenizer bpe");
     MGPT_REQUIRE(!options->lora || options->from || options->resume, "--lora needs --from MODEL, the model to adapt");
+    const mgpt_corpus_format format = cli_format(call, options->format);
+    MGPT_REQUIRE(!options->lines || !format || format == MGPT_CORPUS_LINES, "--lines contradicts --format %s; give one",
+                 mgpt_corpus_format_names[options->format]);
     *settings = (mgpt_training_settings){
         .preset = (mgpt_preset)choice(call, "preset", options->preset),
         .model = describe(call, options),
+        .format = format,
         .tokenizer = {.kind = (mgpt_tokenizer_kind)options->tokenizer, .vocabulary = options->vocab},
         .seed = cli_given(call, "seed") || options->resume ? options->seed : CLI_DEFAULT_SEED,
         .steps = options->steps,
@@ -104,8 +132,10 @@ mgpt_status cli_train_settings(const cli_call *call, const cli_train_options *op
         .optimizer = {.type = cli_given(call, "optimizer") ? optimizer_types[options->optimizer]() : NULL,
                       .learning_rate = options->lr},
         .eval_every = cli_interval(call, "eval-every", options->eval_every),
+        .patience = options->patience,
+        .literal = options->literal,
     };
-    return MGPT_OK;
+    return validation_share(options, &settings->validation_share);
 }
 
 mgpt_status cli_check_train_plan(const cli_call *call, const cli_train_options *options,

@@ -8,11 +8,11 @@
 
 typedef struct cli_train_options {
     cli_texts data;
-    const char *out, *from, *plot;
-    bool lines, resume, force, profile;
-    int model, arch, activation, optimizer, tokenizer, preset;
+    const char *out, *from, *plot, *validation;
+    bool lines, literal, resume, force, profile;
+    int format, model, arch, activation, optimizer, tokenizer, preset;
     size_t context, embed, hidden, heads, blocks, vocab, lora;
-    size_t steps, batch, accumulate, eval_every, save_every;
+    size_t steps, batch, accumulate, patience, eval_every, save_every;
     double dropout, lr;
     unsigned long long seed;
 } cli_train_options;
@@ -22,6 +22,9 @@ extern const cli_flag cli_train_flags[];
 /** A flag that was not given leaves its setting at zero, for the library or the checkpoint to fill. */
 mgpt_status cli_train_settings(const cli_call *call, const cli_train_options *options,
                                mgpt_training_settings *settings);
+
+/** The path that --validation gives, or NULL if it gives a share or was left out. */
+const char *cli_validation_path(const cli_train_options *options);
 
 /** Steps between validations or saves, where a given 0 means only at the end. */
 uint64_t cli_interval(const cli_call *call, const char *flag, size_t steps);

@@ -5,6 +5,7 @@
 #include <minigpt/chat.h>
 #include <minigpt/context.h>
 #include <minigpt/corpus.h>
+#include <minigpt/examples.h>
 #include <minigpt/exchange.h>
 #include <minigpt/file.h>
 #include <minigpt/forecaster.h>

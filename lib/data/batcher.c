@@ -52,10 +52,21 @@ static mgi_window window_at(const mgi_batcher *batcher, mgi_span span, size_t in
     return (mgi_window){span, start, size_min(batcher->length, span.last - start)};
 }
 
+/* In a long conversation, a window may lie wholly within a user's turn. */
+static bool has_target(const mgi_batcher *batcher, mgi_window window) {
+    size_t position = window.start + window.length;
+    while (position > window.start && !mgi_is_scored(batcher->corpus, window.span, position)) position--;
+    return position > window.start;
+}
+
 /* ---- From windows to batches ---- */
 
 static int32_t id_at(const mgi_batcher *batcher, size_t position) {
     return (int32_t)mgi_packed_at(&batcher->corpus->ids, position);
+}
+
+static int32_t target_at(const mgi_batcher *batcher, const mgi_window *window, size_t position) {
+    return mgi_is_scored(batcher->corpus, window->span, position) ? id_at(batcher, position) : MGPT_UNSCORED;
 }
 
 /* One row for each prediction: the ids before it. */
@@ -67,7 +78,7 @@ static void lay_out_rows(mgi_batcher *batcher) {
             for (size_t back = batcher->row_context; back > 0; back--) {
                 *input++ = back <= target - window->span.first ? id_at(batcher, target - back) : batcher->start_token;
             }
-            batcher->targets[rows++] = id_at(batcher, target);
+            batcher->targets[rows++] = target_at(batcher, window, target);
         }
     }
     batcher->batches[0] = (mgpt_batch){.inputs = batcher->inputs, .targets = batcher->targets, .sequences = rows};
@@ -115,8 +126,7 @@ static void lay_out_sequences(mgi_batcher *batcher) {
             for (size_t at = window->start; at < window->start + length; at++, row++) {
                 const bool inside = at < window->start + window->length;
                 batcher->inputs[row] = inside ? id_at(batcher, at) : batcher->start_token;
-                batcher->targets[row] =
-                    inside && at + 1 >= window->span.scored ? id_at(batcher, at + 1) : MGPT_UNSCORED;
+                batcher->targets[row] = inside ? target_at(batcher, window, at + 1) : MGPT_UNSCORED;
             }
         }
     }
@@ -133,11 +143,14 @@ static void lay_out(mgi_batcher *batcher) {
 
 /* ---- Training ---- */
 
+/* Draws are numbered over the whole run. Each pass has its own key, and so its own order. */
+static uint64_t key_of_pass(uint64_t key, uint64_t draw, size_t count) { return mgpt_random(key, draw / count); }
+
 /* Each pass cuts the text at a new offset; the count leaves a window's room for that. */
 static mgi_window draw_from_text(const mgi_batcher *batcher, uint64_t key, uint64_t draw) {
     const mgi_span span = mgi_span_at(batcher->corpus, MGI_TRAINING_PART, 0);
     const size_t count = size_max(span.last / batcher->length, 2) - 1;
-    const uint64_t pass_key = mgpt_random(key, draw / count);
+    const uint64_t pass_key = key_of_pass(key, draw, count);
     const size_t offset = (size_t)mgpt_random_below(pass_key, UINT64_MAX, span.last - count * batcher->length + 1);
     const size_t index = mgi_shuffled(pass_key, (size_t)(draw % count), count);
     return (mgi_window){span, offset + index * batcher->length, batcher->length};
@@ -146,10 +159,13 @@ static mgi_window draw_from_text(const mgi_batcher *batcher, uint64_t key, uint6
 /* An example that is longer than a window gives one of its windows. */
 static mgi_window draw_example(const mgi_batcher *batcher, uint64_t key, uint64_t draw) {
     const size_t count = mgi_span_count(batcher->corpus, MGI_TRAINING_PART);
-    const uint64_t pass_key = mgpt_random(key, draw / count);
+    const uint64_t pass_key = key_of_pass(key, draw, count);
     const size_t index = mgi_shuffled(pass_key, (size_t)(draw % count), count);
     const mgi_span span = mgi_span_at(batcher->corpus, MGI_TRAINING_PART, index);
-    return window_at(batcher, span, (size_t)mgpt_random_below(pass_key, ~draw, count_windows(batcher, span)));
+    size_t window = (size_t)mgpt_random_below(pass_key, ~draw, count_windows(batcher, span));
+    /* The first window always has a target. */
+    while (!has_target(batcher, window_at(batcher, span, window))) window--;
+    return window_at(batcher, span, window);
 }
 
 void mgi_batcher_draw(mgi_batcher *batcher, uint64_t key, uint64_t step) {
@@ -164,32 +180,37 @@ void mgi_batcher_draw(mgi_batcher *batcher, uint64_t key, uint64_t step) {
 
 /* ---- Scoring ---- */
 
-static mgpt_status score_windows(mgi_batcher *batcher, mgpt_trainer *trainer, mgpt_loss_total *total) {
-    lay_out(batcher);
-    for (size_t index = 0; index < batcher->batch_count; index++) {
-        MGPT_TRY(mgpt_trainer_evaluate(trainer, &batcher->batches[index], total));
-    }
-    return MGPT_OK;
+static mgi_span span_of_sweep(const mgi_batcher *batcher, const mgi_sweep *sweep) {
+    mgi_span span = mgi_span_at(batcher->corpus, sweep->part, sweep->span);
+    if (!sweep->ends_only) return span;
+    while (!mgi_is_scored(batcher->corpus, span, span.last)) span.last--;
+    span.scored = span.last;
+    return span;
 }
 
-mgpt_status mgi_batcher_score(mgi_batcher *batcher, mgpt_trainer *trainer, mgi_part_of_corpus part, size_t stride,
-                              mgpt_loss_total *total) {
-    const size_t spans = mgi_span_count(batcher->corpus, part);
-    size_t next = 0;
-    batcher->stopped = false;
-    for (size_t index = 0; index < spans; index++) {
-        const mgi_span span = mgi_span_at(batcher->corpus, part, index);
+bool mgi_batcher_next(mgi_batcher *batcher, mgi_sweep *sweep) {
+    const size_t spans = mgi_span_count(batcher->corpus, sweep->part);
+    for (; sweep->span < spans; sweep->span++) {
+        const mgi_span span = span_of_sweep(batcher, sweep);
         const size_t count = count_windows(batcher, span);
-        for (; next < count; next += stride) {
-            if (batcher->window_count == batcher->capacity) {
-                MGPT_TRY(score_windows(batcher, trainer, total));
-                const double share = ((double)index + (double)next / (double)count) / (double)spans;
-                batcher->stopped = batcher->watch && !batcher->watch(batcher->user, share);
-                if (batcher->stopped) return MGPT_OK;
+        while (sweep->window < count) {
+            const mgi_window window = window_at(batcher, span, sweep->window);
+            if (!has_target(batcher, window)) {
+                sweep->window++;
+                continue;
             }
-            batcher->windows[batcher->window_count++] = window_at(batcher, span, next);
+            if (batcher->window_count == batcher->capacity) {
+                sweep->share = ((double)sweep->span + (double)sweep->window / (double)count) / (double)spans;
+                lay_out(batcher);
+                return true;
+            }
+            batcher->windows[batcher->window_count++] = window;
+            sweep->window += sweep->stride;
         }
-        next -= count;
+        sweep->window -= count;
     }
-    return batcher->window_count > 0 ? score_windows(batcher, trainer, total) : MGPT_OK;
+    sweep->share = 1;
+    if (batcher->window_count == 0) return false;
+    lay_out(batcher);
+    return true;
 }

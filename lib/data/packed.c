@@ -9,22 +9,16 @@ mgi_packed mgi_packed_make(mgpt_context *context, uint64_t largest) {
 }
 
 void mgi_packed_free(mgi_packed *array) {
-    for (size_t first = 0; first < array->count; first += MGI_PACKED_BLOCK) {
-        mgpt_free(array->blocks[first / MGI_PACKED_BLOCK]);
-    }
-    mgpt_free(array->blocks);
+    for (size_t first = 0; first < array->count; first += MGI_PACKED_BLOCK) mgpt_free(mgi_packed_block(array, first));
+    mgpt_free(array->blocks.items);
 }
 
 static mgpt_status add_block(mgi_packed *array) {
-    const size_t used = array->count / MGI_PACKED_BLOCK;
-    /* The list of blocks is full whenever its length is a power of two. */
-    if ((used & (used - 1)) == 0) {
-        void **blocks = mgpt_reallocate(array->context, array->blocks, used ? 2 * used : 1, sizeof *blocks);
-        if (!blocks) return MGPT_ERROR_MEMORY;
-        array->blocks = blocks;
-    }
-    array->blocks[used] = mgpt_allocate(array->context, MGI_PACKED_BLOCK, array->width);
-    return array->blocks[used] ? MGPT_OK : MGPT_ERROR_MEMORY;
+    void *block = mgpt_allocate(array->context, MGI_PACKED_BLOCK, array->width);
+    if (!block) return MGPT_ERROR_MEMORY;
+    const mgpt_status status = mgi_array_append(array->context, &array->blocks, &block, 1, sizeof block);
+    if (status != MGPT_OK) mgpt_free(block);
+    return status;
 }
 
 static inline void store(void *block, size_t width, size_t at, uint64_t value) {
@@ -36,10 +30,15 @@ static inline void store(void *block, size_t width, size_t at, uint64_t value) {
     }
 }
 
+void mgi_packed_set(mgi_packed *array, size_t index, uint64_t value) {
+    store(mgi_packed_block(array, index), array->width, index % MGI_PACKED_BLOCK, value);
+}
+
 mgpt_status mgi_packed_push(mgi_packed *array, uint64_t value) {
-    const size_t at = array->count % MGI_PACKED_BLOCK;
-    if (at == 0) MGPT_TRY(add_block(array));
-    store(array->blocks[array->count++ / MGI_PACKED_BLOCK], array->width, at, value);
+    MGPT_REQUIRE(array->width == sizeof value || value >> 8 * array->width == 0,
+                 "the corpus has too many tokens to number in %zu bytes", array->width);
+    if (array->count % MGI_PACKED_BLOCK == 0) MGPT_TRY(add_block(array));
+    mgi_packed_set(array, array->count++, value);
     return MGPT_OK;
 }
 
@@ -48,7 +47,7 @@ mgpt_status mgi_packed_push_ids(mgi_packed *array, const int32_t *ids, size_t co
     while (count > 0) {
         const size_t at = array->count % MGI_PACKED_BLOCK;
         if (at == 0) MGPT_TRY(add_block(array));
-        void *block = array->blocks[array->count / MGI_PACKED_BLOCK];
+        void *block = mgi_packed_block(array, array->count);
         const size_t fits = count < MGI_PACKED_BLOCK - at ? count : MGI_PACKED_BLOCK - at;
         for (size_t index = 0; index < fits; index++) store(block, width, at + index, (uint64_t)ids[index]);
         array->count += fits;
@@ -61,7 +60,7 @@ mgpt_status mgi_packed_push_ids(mgi_packed *array, const int32_t *ids, size_t co
 uint64_t mgi_packed_hash(const mgi_packed *array, uint64_t seed) {
     for (size_t first = 0; first < array->count; first += MGI_PACKED_BLOCK) {
         const size_t used = array->count - first < MGI_PACKED_BLOCK ? array->count - first : MGI_PACKED_BLOCK;
-        seed = XXH3_64bits_withSeed(array->blocks[first / MGI_PACKED_BLOCK], used * array->width, seed);
+        seed = XXH3_64bits_withSeed(mgi_packed_block(array, first), used * array->width, seed);
     }
     return seed;
 }

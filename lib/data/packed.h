@@ -3,13 +3,13 @@
 #ifndef MINIGPT_DATA_PACKED_H
 #define MINIGPT_DATA_PACKED_H
 
-#include <minigpt/context.h>
+#include "core/array.h"
 
 enum { MGI_PACKED_BLOCK = 1 << 16 };
 
 typedef struct mgi_packed {
     mgpt_context *context;
-    void **blocks;
+    mgi_array blocks; /* Pointers to blocks of MGI_PACKED_BLOCK numbers. */
     size_t count;
     size_t width; /* Bytes in a number: 1, 2, 4 or 8. */
 } mgi_packed;
@@ -21,10 +21,17 @@ void mgi_packed_free(mgi_packed *array);
 mgpt_status mgi_packed_push(mgi_packed *array, uint64_t value);
 mgpt_status mgi_packed_push_ids(mgi_packed *array, const int32_t *ids, size_t count);
 
+/* Replaces a number that has been pushed. */
+void mgi_packed_set(mgi_packed *array, size_t index, uint64_t value);
+
 uint64_t mgi_packed_hash(const mgi_packed *array, uint64_t seed);
 
+static inline void *mgi_packed_block(const mgi_packed *array, size_t index) {
+    return ((void **)array->blocks.items)[index / MGI_PACKED_BLOCK];
+}
+
 static inline size_t mgi_packed_at(const mgi_packed *array, size_t index) {
-    const void *block = array->blocks[index / MGI_PACKED_BLOCK];
+    const void *block = mgi_packed_block(array, index);
     const size_t at = index % MGI_PACKED_BLOCK;
     switch (array->width) {
     case 1: return ((const uint8_t *)block)[at];

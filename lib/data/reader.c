@@ -1,284 +1,240 @@
-/* Turns sources into a corpus's ids, a piece at a time. If the tokenizer is still to be built, the same walk over the
- * text is made twice: once to show it to the builder, and once to encode it. */
+/* Turns sources into a corpus's ids, in up to three walks over them: one that finds their format, one that builds or
+ * adapts the tokenizer, and one that encodes. */
 #include "core/sizes.h"
-#include "data/corpus.h"
+#include "data/encoder.h"
+#include "data/records.h"
 
-#include <jansson.h>
-#include <minigpt/io.h>
 #include <string.h>
-
-enum { PIECE = 1 << 20 };
-
-typedef struct document {
-    const char *name;
-    mgpt_input *input; /* NULL for text in memory. */
-    const char *text;
-    size_t start, size; /* `start` is past the byte-order mark. */
-} document;
 
 typedef struct reader {
     mgpt_corpus *corpus;
-    document *documents;
+    const mgpt_corpus_options *options;
+    const mgpt_source *files;
+    mgi_document *documents;
     size_t count;
-    mgpt_tokenizer_builder *builder; /* Set during the first walk only. */
-    int32_t end_of_text;
-    char *piece;
-    int32_t *ids;
-    size_t piece_room, ids_room;
+
+    const char *first_name; /* The first document that is not empty, whose format the others must have. */
+    uint64_t bytes;         /* The size of all the documents, with a last newline for each. */
+
+    mgpt_tokenizer_builder *builder; /* It takes the text in the second walk, if the vocabulary may grow. */
+    bool has_conversations;
+
+    mgi_encoder encoder;
+    size_t *source_ends;
+    mgi_array chunk; /* Plain text with its line endings as LF, waiting to be taken. */
 } reader;
 
-static void evict(const document *doc, size_t from, size_t to) {
-    if (doc->input) mgpt_input_evict(doc->input, (mgpt_bytes){doc->text + from, to - from});
-}
+/* What a walk does with each unit of the three formats. */
+typedef struct taker {
+    mgi_line_visitor chunk, line;
+    mgi_example_visitor example;
+} taker;
 
-static mgpt_status open_document(mgpt_context *context, const mgpt_source *source, document *doc) {
-    *doc = (document){.name = mgi_source_name(source), .text = source->text, .size = source->size};
-    if (!source->text) {
-        MGPT_TRY(mgpt_input_open(context, source->path, &doc->input));
-        doc->text = mgpt_input_bytes(doc->input).data;
-        doc->size = mgpt_input_bytes(doc->input).size;
-    }
-    if (doc->size >= 3 && memcmp(doc->text, "\xEF\xBB\xBF", 3) == 0) doc->start = 3;
-    return MGPT_OK;
-}
+/* ---- Walking ---- */
 
-/* Checked on the bytes as they are stored, so that a message has the true offset. */
-static mgpt_status check_encoding(const document *doc) {
-    for (size_t at = doc->start, size = 0; at < doc->size; at += size) {
-        const char *text = doc->text + at;
-        size = doc->size - at > PIECE ? mgpt_tokenizer_cut(NULL, text, PIECE) : 0;
-        if (size == 0) size = doc->size - at;
-        MGPT_TRY(mgpt_utf8_check(text, size, at));
-        const char *nul = memchr(text, 0, size);
-        if (nul) {
-            return MGPT_FAIL(MGPT_ERROR_FORMAT, "a NUL at offset %zu shows that it is not UTF-8 text; it may be UTF-16",
-                             (size_t)(nul - doc->text));
-        }
-        evict(doc, at, at + size);
-    }
-    return MGPT_OK;
-}
-
-static mgpt_status take(reader *self, const char *text, size_t size, size_t origin) {
-    if (size == 0) return MGPT_OK;
-    if (self->builder) return mgpt_tokenizer_builder_add(self->builder, text, size, origin);
-    if (size > self->ids_room) {
-        const size_t room = size_max(size + size / 8, 1024);
-        int32_t *ids = mgpt_reallocate(self->corpus->context, self->ids, room, sizeof *ids);
-        if (!ids) return MGPT_ERROR_MEMORY;
-        self->ids = ids;
-        self->ids_room = room;
-    }
-    size_t count = 0;
-    MGPT_TRY(mgpt_tokenizer_encode_piece(self->corpus->info.tokenizer, text, size, origin, self->ids, &count));
-    return mgi_packed_push_ids(&self->corpus->ids, self->ids, count);
-}
-
-/* ---- Lines ---- */
-
-/* The position after the LF, CRLF or CR at `at`. */
-static size_t past_newline(const document *doc, size_t at) {
-    return at + 1 < doc->size && doc->text[at] == '\r' && doc->text[at + 1] == '\n' ? at + 2 : at + 1;
-}
-
-typedef mgpt_status (*line_action)(reader *self, const char *text, size_t size, size_t origin);
-
-static mgpt_status for_each_line(reader *self, const document *doc, line_action act) {
-    size_t evicted = 0;
-    for (size_t at = doc->start, line = 1; at < doc->size; line++) {
-        size_t end = at;
-        while (end < doc->size && doc->text[end] != '\n' && doc->text[end] != '\r') end++;
-        size_t size = end - at;
-        while (size > 0 && (doc->text[at + size - 1] == ' ' || doc->text[at + size - 1] == '\t')) size--;
-
-        const mgpt_status status = size > 0 ? act(self, doc->text + at, size, at) : MGPT_OK;
-        if (status != MGPT_OK) return MGPT_FAIL(status, "line %zu: %s", line, mgpt_last_error());
-        at = past_newline(doc, end);
-        if (end - evicted > PIECE) {
-            evict(doc, evicted, end);
-            evicted = end;
+/* Fills the chunk up to `room` bytes with text from `*at` on. */
+static void fill_chunk(mgi_array *chunk, size_t room, const mgi_document *document, size_t *at) {
+    char *bytes = chunk->items;
+    while (chunk->count < room && *at < document->size) {
+        const char *text = document->text + *at;
+        const size_t most = size_min(room - chunk->count, document->size - *at);
+        const char *carriage_return = memchr(text, '\r', most);
+        const size_t size = carriage_return ? (size_t)(carriage_return - text) : most;
+        memcpy(bytes + chunk->count, text, size);
+        chunk->count += size;
+        *at += size;
+        if (carriage_return) {
+            bytes[chunk->count++] = '\n';
+            *at = mgi_document_past_newline(document, *at);
         }
     }
+}
+
+static mgpt_status visit_chunks(reader *self, const mgi_document *document, mgi_line_visitor take) {
+    mgi_array *chunk = &self->chunk;
+    for (size_t at = document->start, origin = 0; at < document->size;) {
+        /* Doubling what could not be cut keeps the work linear. The last byte is for a missing newline. */
+        const size_t room = chunk->count + size_min(size_max(MGI_CHUNK_BYTES, chunk->count), document->size - at);
+        const size_t from = at;
+        MGPT_TRY(mgi_array_reserve(self->corpus->context, chunk, room + 1, 1));
+        fill_chunk(chunk, room, document, &at);
+        mgi_document_evict(document, from, at);
+
+        char *text = chunk->items;
+        const bool last = at == document->size;
+        if (last && text[chunk->count - 1] != '\n') text[chunk->count++] = '\n';
+        const size_t size = last ? chunk->count : mgpt_tokenizer_cut(self->corpus->info.tokenizer, text, chunk->count);
+        const mgpt_status status = size > 0 ? take(self, text, size, origin) : MGPT_OK;
+        /* A chunk has lost its place in the file: going through the lines finds where the unknown character is. */
+        if (status == MGPT_ERROR_FORMAT) MGPT_TRY(mgi_document_visit_lines(document, take, self));
+        MGPT_TRY(status);
+        origin = size_add(origin, size);
+        chunk->count -= size;
+        memmove(text, text + size, chunk->count);
+    }
     return MGPT_OK;
 }
 
-static mgpt_status check_example_size(size_t size) {
-    if (size <= MGPT_MAX_EXAMPLE_SIZE) return MGPT_OK;
+static mgpt_status open_document(const reader *self, size_t index) {
+    mgi_document *document = &self->documents[index];
+    return document->text ? MGPT_OK : mgi_document_open(self->corpus->context, &self->files[index], document);
+}
+
+/* Of many files, only one is in memory at a time. A pipe stays, since it cannot be read again. */
+static void release_document(const reader *self, size_t index) {
+    mgi_document *document = &self->documents[index];
+    if (self->count > 1 && document->input && mgpt_path_get_kind(document->name) == MGPT_PATH_FILE) {
+        mgi_document_close(document);
+    }
+}
+
+static mgpt_status walk_document(reader *self, const mgi_document *document, const taker *take) {
+    switch (self->corpus->info.format) {
+    case MGPT_CORPUS_TEXT: return mgi_document_blame(document, visit_chunks(self, document, take->chunk));
+    case MGPT_CORPUS_LINES: return mgi_document_blame(document, mgi_document_visit_lines(document, take->line, self));
+    default: return mgi_visit_examples(self->corpus->context, document, take->example, self);
+    }
+}
+
+static mgpt_status walk(reader *self, const taker *take) {
+    const mgpt_corpus *corpus = self->corpus;
+    for (size_t index = 0; index < self->count; index++) {
+        MGPT_TRY(open_document(self, index));
+        MGPT_TRY(walk_document(self, &self->documents[index], take));
+        release_document(self, index);
+        self->source_ends[index] = corpus->info.format == MGPT_CORPUS_TEXT ? corpus->ids.count : corpus->ends.count;
+    }
+    return MGPT_OK;
+}
+
+/* ---- The first walk: the format ---- */
+
+static mgpt_status inspect(reader *self, const mgi_document *document, mgpt_tokenizer_kind tokenizer) {
+    const mgpt_corpus_options *options = self->options;
+    mgpt_corpus_format format = options->format;
+    if (!format) format = options->lines ? MGPT_CORPUS_LINES : MGPT_CORPUS_TEXT;
+    if (!options->format && mgi_holds_examples(document, options->lines)) format = MGPT_CORPUS_EXAMPLES;
+    if (tokenizer != MGPT_TOKENIZER_BYTE || format == MGPT_CORPUS_EXAMPLES) {
+        MGPT_TRY(mgi_document_blame(document, mgi_document_check_encoding(document)));
+    }
+    MGPT_REQUIRE(!self->first_name || format == self->corpus->info.format,
+                 "only one of %s and %s holds examples; give sources of one kind, or choose the format",
+                 self->first_name, document->name);
+    if (!self->first_name) self->first_name = document->name;
+    self->corpus->info.format = format;
+    return MGPT_OK;
+}
+
+static mgpt_status find_format(reader *self, mgpt_tokenizer_kind tokenizer) {
+    for (size_t index = 0; index < self->count; index++) {
+        const mgi_document *document = &self->documents[index];
+        MGPT_TRY(open_document(self, index));
+        if (document->start < document->size) MGPT_TRY(inspect(self, document, tokenizer));
+        self->bytes += (uint64_t)document->size + 1;
+        release_document(self, index);
+    }
+    if (self->first_name) return MGPT_OK;
+    return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is empty: it has 0 tokens, but needs at least 2", self->corpus->name);
+}
+
+/* ---- The second walk: the tokenizer ---- */
+
+static mgpt_status show_text(void *user, const char *text, size_t size, size_t origin) {
+    const reader *self = user;
+    return self->builder && size > 0 ? mgpt_tokenizer_builder_add(self->builder, text, size, origin) : MGPT_OK;
+}
+
+static mgpt_status show_example(void *user, const mgpt_example *example) {
+    reader *self = user;
+    self->has_conversations = self->has_conversations || example->kind == MGPT_EXAMPLE_CONVERSATION;
+    for (const mgpt_message *message = example->messages; message < example->messages + example->count; message++) {
+        MGPT_TRY(show_text(self, message->content, strlen(message->content), 0));
+    }
+    return MGPT_OK;
+}
+
+static mgpt_status start_builder(reader *self, const mgpt_tokenizer *given, mgpt_tokenizer_kind kind) {
+    const bool needs_end = self->corpus->info.format != MGPT_CORPUS_TEXT;
+    if (given && kind != MGPT_TOKENIZER_CHAR) return MGPT_OK;
+    if (given) return mgpt_tokenizer_builder_create_from(given, needs_end, &self->builder);
+    mgpt_tokenizer_options options = self->options->tokenizer_options;
+    options.end_of_text = options.end_of_text || needs_end;
+    return mgpt_tokenizer_builder_create(self->corpus->context, &options, &self->builder);
+}
+
+/* Builds a tokenizer, or adapts a copy of the given one if that lacks anything. For a new one, `info` has only the
+ * kind. */
+static mgpt_status make_tokenizer(reader *self, const mgpt_tokenizer_info *info) {
+    static const char chatml_words[] = "system user assistant\n";
+    static const taker show = {show_text, show_text, show_example};
+    mgpt_corpus *corpus = self->corpus;
+    const mgpt_tokenizer *given = corpus->info.tokenizer;
+    MGPT_TRY(start_builder(self, given, info->kind));
+    const bool may_need_template = corpus->info.format == MGPT_CORPUS_EXAMPLES && !info->chat_template;
+    if (may_need_template || (self->builder && info->kind != MGPT_TOKENIZER_BYTE)) MGPT_TRY(walk(self, &show));
+
+    const bool needs_template = may_need_template && self->has_conversations;
+    if (needs_template) MGPT_TRY(show_text(self, chatml_words, sizeof chatml_words - 1, 0));
+    if (self->builder) {
+        MGPT_TRY(mgpt_tokenizer_builder_finish(self->builder, &corpus->own_tokenizer));
+    } else if (needs_template) {
+        MGPT_TRY(mgpt_tokenizer_copy(given, &corpus->own_tokenizer));
+    }
+    /* A pretrained vocabulary gains no tokens for the markers, since adapters could not learn their rows. */
+    if (needs_template) MGPT_TRY(mgpt_tokenizer_use_chatml(corpus->own_tokenizer, self->builder != NULL));
+    mgpt_tokenizer_builder_destroy(self->builder);
+    self->builder = NULL;
+
+    mgpt_tokenizer_info made = *info;
+    if (corpus->own_tokenizer) mgpt_tokenizer_get_info(corpus->own_tokenizer, &made);
+    if (made.vocabulary == info->vocabulary && !needs_template) {
+        mgpt_tokenizer_destroy(corpus->own_tokenizer);
+        corpus->own_tokenizer = NULL;
+    } else {
+        corpus->info.tokenizer = corpus->own_tokenizer;
+    }
+    return MGPT_OK;
+}
+
+/* ---- The third walk: the ids ---- */
+
+static mgpt_status encode_chunk(void *user, const char *text, size_t size, size_t origin) {
+    return mgi_encode_chunk(&((reader *)user)->encoder, text, size, origin);
+}
+
+static mgpt_status encode_line(void *user, const char *text, size_t size, size_t origin) {
+    if (size <= MGPT_MAX_EXAMPLE_SIZE) return mgi_encode_line(&((reader *)user)->encoder, text, size, origin);
     return MGPT_FAIL(MGPT_ERROR_FORMAT, "it has %zu bytes, but an example may have at most %d", size,
                      MGPT_MAX_EXAMPLE_SIZE);
 }
 
-static mgpt_status end_example(reader *self) {
-    if (self->builder) return MGPT_OK;
-    MGPT_TRY(mgi_packed_push(&self->corpus->ends, self->corpus->ids.count));
-    return mgi_packed_push(&self->corpus->ids, (uint64_t)self->end_of_text);
+static mgpt_status encode_example(void *user, const mgpt_example *example) {
+    return mgi_encode_example(&((reader *)user)->encoder, example);
 }
 
-static mgpt_status take_line(reader *self, const char *text, size_t size, size_t origin) {
-    MGPT_TRY(check_example_size(size));
-    MGPT_TRY(take(self, text, size, origin));
-    return end_example(self);
+static mgpt_status read_documents(reader *self) {
+    const mgpt_corpus_options *options = self->options;
+    mgpt_tokenizer_info tokenizer = {.kind = options->tokenizer_options.kind};
+    if (options->tokenizer) mgpt_tokenizer_get_info(options->tokenizer, &tokenizer);
+    MGPT_TRY(find_format(self, tokenizer.kind));
+    if (!options->tokenizer || options->adapt_tokenizer) MGPT_TRY(make_tokenizer(self, &tokenizer));
+    MGPT_TRY(mgi_encoder_start(&self->encoder, self->bytes + 1));
+    return walk(self, &(taker){encode_chunk, encode_line, encode_example});
 }
 
-static mgpt_status take_member(reader *self, const json_t *pair, const char *name) {
-    const json_t *member = json_object_get(pair, name);
-    if (!json_is_string(member)) {
-        return MGPT_FAIL(MGPT_ERROR_FORMAT, "it has no string \"%s\"; write {\"prompt\": \"…\", \"completion\": \"…\"}",
-                         name);
-    }
-    const mgpt_status status = take(self, json_string_value(member), json_string_length(member), 0);
-    return status == MGPT_OK ? MGPT_OK : MGPT_FAIL(status, "in the %s: %s", name, mgpt_last_error());
-}
-
-static mgpt_status take_pair(reader *self, const char *text, size_t size, size_t origin) {
-    (void)origin;
-    MGPT_TRY(check_example_size(size));
-    json_error_t error;
-    json_t *pair = json_loadb(text, size, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &error);
-    if (!pair) {
-        return MGPT_FAIL(json_error_code(&error) == json_error_out_of_memory ? MGPT_ERROR_MEMORY : MGPT_ERROR_FORMAT,
-                         "column %d: %s; JSON Lines has one whole object on each line", error.column, error.text);
-    }
-    mgpt_status status = take_member(self, pair, "prompt");
-    if (status == MGPT_OK && !self->builder)
-        status = mgi_packed_push(&self->corpus->completions, self->corpus->ids.count);
-    if (status == MGPT_OK) status = take_member(self, pair, "completion");
-    json_decref(pair);
-    if (status != MGPT_OK || self->builder) return status;
-
-    /* A completion in a chat model's own markers already has its end, which must not be learned twice. */
-    mgpt_corpus *corpus = self->corpus;
-    const size_t last = corpus->ids.count - 1;
-    const bool has_end = last >= mgi_packed_at(&corpus->completions, corpus->completions.count - 1) &&
-                         mgi_packed_at(&corpus->ids, last) == (size_t)self->end_of_text;
-    return has_end ? mgi_packed_push(&corpus->ends, last) : end_example(self);
-}
-
-/* ---- Plain text ---- */
-
-/* Adds text from `*at` to the `held` bytes of the piece, with each line ending as LF, and gives the new size. */
-static size_t fill_piece(reader *self, size_t held, size_t room, const document *doc, size_t *at) {
-    while (held < room && *at < doc->size) {
-        const char *text = doc->text + *at;
-        const size_t most = size_min(room - held, doc->size - *at);
-        const char *carriage_return = memchr(text, '\r', most);
-        const size_t size = carriage_return ? (size_t)(carriage_return - text) : most;
-        memcpy(self->piece + held, text, size);
-        held += size;
-        *at += size;
-        if (carriage_return) {
-            self->piece[held++] = '\n';
-            *at = past_newline(doc, *at);
-        }
-    }
-    return held;
-}
-
-static mgpt_status take_text(reader *self, const document *doc) {
-    size_t held = 0;
-    for (size_t at = doc->start; at < doc->size;) {
-        /* Doubling what could not be cut keeps the work linear. The last byte is for a missing newline. */
-        const size_t room = held + size_min(size_max(PIECE, held), doc->size - at), from = at;
-        if (room + 1 > self->piece_room) {
-            char *piece = mgpt_reallocate(self->corpus->context, self->piece, room + 1, 1);
-            if (!piece) return MGPT_ERROR_MEMORY;
-            self->piece = piece;
-            self->piece_room = room + 1;
-        }
-        held = fill_piece(self, held, room, doc, &at);
-        evict(doc, from, at);
-
-        const bool last = at == doc->size;
-        if (last && self->piece[held - 1] != '\n') self->piece[held++] = '\n';
-        const size_t size = last ? held : mgpt_tokenizer_cut(self->corpus->info.tokenizer, self->piece, held);
-        const mgpt_status status = take(self, self->piece, size, 0);
-        /* A piece has lost its place in the file: going through the lines finds where the unknown character is. */
-        if (status == MGPT_ERROR_ARGUMENT) MGPT_TRY(for_each_line(self, doc, take));
-        MGPT_TRY(status);
-        held -= size;
-        memmove(self->piece, self->piece + size, held);
-    }
-    return MGPT_OK;
-}
-
-/* ---- The walks ---- */
-
-static mgpt_status name_failure(const document *doc, mgpt_status status) {
-    return status == MGPT_OK ? MGPT_OK : MGPT_FAIL(status, "%s: %s", doc->name, mgpt_last_error());
-}
-
-static mgpt_status walk(reader *self) {
-    const mgpt_corpus_format format = self->corpus->info.format;
-    const line_action act = format == MGPT_CORPUS_PAIRS ? take_pair : take_line;
-    for (const document *doc = self->documents; doc < self->documents + self->count; doc++) {
-        MGPT_TRY(name_failure(doc, format == MGPT_CORPUS_TEXT ? take_text(self, doc) : for_each_line(self, doc, act)));
-    }
-    return MGPT_OK;
-}
-
-static mgpt_status build_tokenizer(reader *self, const mgpt_tokenizer_options *options) {
-    mgpt_corpus *corpus = self->corpus;
-    MGPT_TRY(mgpt_tokenizer_builder_create(corpus->context, options, &self->builder));
-    if (options->kind != MGPT_TOKENIZER_BYTE) MGPT_TRY(walk(self));
-    MGPT_TRY(mgpt_tokenizer_builder_finish(self->builder, &corpus->own_tokenizer));
-    mgpt_tokenizer_builder_destroy(self->builder);
-    self->builder = NULL;
-    corpus->info.tokenizer = corpus->own_tokenizer;
-    return MGPT_OK;
-}
-
-static mgpt_status encode(reader *self) {
-    mgpt_corpus *corpus = self->corpus;
-    mgpt_tokenizer_info tokenizer;
-    mgpt_tokenizer_get_info(corpus->info.tokenizer, &tokenizer);
-    self->end_of_text = tokenizer.end_of_text;
-    corpus->info.vocabulary = tokenizer.vocabulary;
-
-    /* A source has no more tokens than bytes and a last newline. Positions take at least four bytes, so that the
-     * identity of a corpus does not depend on its line endings. */
-    uint64_t most_tokens = 1;
-    for (size_t index = 0; index < self->count; index++) most_tokens += self->documents[index].size + 1;
-    corpus->ids = mgi_packed_make(corpus->context, tokenizer.vocabulary - 1);
-    corpus->ends = corpus->completions = mgi_packed_make(corpus->context, most_tokens | UINT32_MAX);
-
-    if (corpus->info.format != MGPT_CORPUS_TEXT) {
-        MGPT_REQUIRE(tokenizer.end_of_text != MGPT_NO_TOKEN,
-                     "the tokenizer has no end-of-text token to end an example with; read %s as plain text",
-                     corpus->name);
-        MGPT_TRY(mgi_packed_push(&corpus->ids, (uint64_t)tokenizer.end_of_text));
-    }
-    return walk(self);
-}
-
-static mgpt_status read_sources(reader *self, const mgpt_source *sources, const mgpt_tokenizer_options *options) {
-    mgpt_corpus *corpus = self->corpus;
-    mgpt_tokenizer_info tokenizer = {.kind = options->kind};
-    if (corpus->info.tokenizer) mgpt_tokenizer_get_info(corpus->info.tokenizer, &tokenizer);
-    const bool any_bytes = tokenizer.kind == MGPT_TOKENIZER_BYTE && corpus->info.format != MGPT_CORPUS_PAIRS;
-
-    bool empty = true;
-    for (size_t index = 0; index < self->count; index++) {
-        document *doc = &self->documents[index];
-        MGPT_TRY(open_document(corpus->context, &sources[index], doc));
-        if (!any_bytes) MGPT_TRY(name_failure(doc, check_encoding(doc)));
-        empty = empty && doc->start == doc->size;
-    }
-    if (empty) return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is empty: it has 0 tokens, but needs at least 2", corpus->name);
-    if (!corpus->info.tokenizer) MGPT_TRY(build_tokenizer(self, options));
-    return encode(self);
-}
-
-mgpt_status mgi_corpus_fill(mgpt_corpus *corpus, const mgpt_source *sources, size_t count,
-                            const mgpt_tokenizer_options *tokenizer_options) {
-    reader self = {.corpus = corpus, .count = count};
+mgpt_status mgi_corpus_fill(mgpt_corpus *corpus, const mgpt_source *files, size_t count,
+                            const mgpt_corpus_options *options, size_t *source_ends) {
+    reader self = {.corpus = corpus, .options = options, .files = files, .count = count};
+    self.encoder = (mgi_encoder){.corpus = corpus, .literal = options->literal};
+    self.source_ends = source_ends;
     self.documents = mgpt_allocate(corpus->context, count, sizeof *self.documents);
     if (!self.documents) return MGPT_ERROR_MEMORY;
-    const mgpt_status status = read_sources(&self, sources, tokenizer_options);
+    const mgpt_status status = read_documents(&self);
 
-    for (size_t index = 0; index < count; index++) mgpt_input_destroy(self.documents[index].input);
+    for (size_t index = 0; index < count; index++) mgi_document_close(&self.documents[index]);
     mgpt_tokenizer_builder_destroy(self.builder);
-    mgpt_free(self.ids);
-    mgpt_free(self.piece);
+    mgpt_free(self.encoder.ids.items);
+    mgpt_free(self.chunk.items);
     mgpt_free(self.documents);
     return status;
 }

@@ -1,6 +1,7 @@
 /* The bigram: P(b | a) = (count(a, b) + 1) / (count(a) + V), kept as a table of logarithms that an Embedding looks up.
  */
 #include "core/sizes.h"
+#include "data/corpus.h"
 #include "models/language_model.h"
 #include "models/network.h"
 #include "tokenizer/containers.h"
@@ -31,6 +32,7 @@ static mgpt_status count_validation(const mgpt_corpus *corpus, tally *counts) {
     for (size_t index = 0; index < mgi_span_count(corpus, MGI_VALIDATION_PART); index++) {
         const mgi_span span = mgi_span_at(corpus, MGI_VALIDATION_PART, index);
         for (size_t at = span.scored; at <= span.last; at++) {
+            if (!mgi_is_scored(corpus, span, at)) continue;
             const pair_counts fresh = {.first = id_at(corpus, at - 1)};
             mgi_pair_slot *slot = NULL;
             MGPT_TRY(mgi_pair_map_insert(corpus->context, &counts->places, fresh.first, id_at(corpus, at),
@@ -47,6 +49,7 @@ static void count_training(const mgpt_corpus *corpus, tally *counts) {
     for (size_t index = 0; index < mgi_span_count(corpus, MGI_TRAINING_PART); index++) {
         const mgi_span span = mgi_span_at(corpus, MGI_TRAINING_PART, index);
         for (size_t at = span.scored; at <= span.last; at++) {
+            if (!mgi_is_scored(corpus, span, at)) continue;
             const uint32_t first = id_at(corpus, at - 1);
             const mgi_pair_slot *slot = mgi_pair_map_find(&counts->places, first, id_at(corpus, at));
             if (slot) ((pair_counts *)counts->pairs.items)[slot->index].training++;
@@ -68,6 +71,7 @@ static double mean_loss(const tally *counts, size_t vocabulary) {
 
 mgpt_status mgpt_corpus_bigram_loss(const mgpt_corpus *corpus, double *loss) {
     MGPT_REQUIRE(corpus && loss, "corpus or loss is NULL");
+    MGPT_REQUIRE(corpus->validates, "no part of %s validates, so there is no loss to give", corpus->name);
     MGPT_TRY(mgi_corpus_check_size(corpus, 1));
     tally counts = {.firsts = mgpt_allocate(corpus->context, corpus->info.vocabulary, sizeof *counts.firsts)};
     if (!counts.firsts) return MGPT_ERROR_MEMORY;
@@ -96,7 +100,7 @@ static mgpt_status make_table(const mgpt_corpus *corpus, double **table) {
     for (size_t index = 0; index < mgi_span_count(corpus, MGI_TRAINING_PART); index++) {
         const mgi_span span = mgi_span_at(corpus, MGI_TRAINING_PART, index);
         for (size_t at = span.scored; at <= span.last; at++)
-            (*table)[id_at(corpus, at - 1) * vocabulary + id_at(corpus, at)]++;
+            (*table)[id_at(corpus, at - 1) * vocabulary + id_at(corpus, at)] += mgi_is_scored(corpus, span, at);
     }
     for (double *row = *table; row < *table + vocabulary * vocabulary; row += vocabulary) {
         double total = 0;

@@ -1,8 +1,6 @@
 #ifndef MINIGPT_MODELS_LANGUAGE_MODEL_H
 #define MINIGPT_MODELS_LANGUAGE_MODEL_H
 
-#include "data/batcher.h"
-
 #include <minigpt/language_model.h>
 
 struct mgpt_language_model {
@@ -22,9 +20,6 @@ mgpt_status mgi_language_model_rebuild(const mgpt_language_model *model, const m
 
 /* Puts a rebuilt network in the old one's place, and frees all of the old one that the new one does not share. */
 void mgi_language_model_adopt(mgpt_language_model *model, const mgpt_description *description, mgpt_model *network);
-
-/* Sets up, but does not allocate, a batcher that lays a corpus out as the model takes it. `window` is a GPT's. */
-mgi_batcher mgi_scoring_batcher(const mgpt_language_model *model, const mgpt_corpus *corpus, size_t window);
 
 /* Counts the pairs of the training part. */
 mgpt_status mgi_bigram_create(const mgpt_corpus *corpus, mgpt_model **network);

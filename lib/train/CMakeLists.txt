@@ -3,11 +3,13 @@ target_sources(minigpt_objects PRIVATE
   checkpoint.c
   evaluate.c
   job.c
+  language_task.c
+  loop.c
   recipe.c
   replicas.c
   slice.c
   trainer.c
-  training.c
+  tuning.c
   workload.c
 )
 

@@ -1,9 +1,7 @@
-/* A checkpoint is a language model's file, with the best weights, and the job's own state attached. */
+/* A checkpoint is a model's file, with the best weights, and the job's own state attached. */
 #include "formats/file_struct.h"
-#include "formats/language_model_file.h"
 #include "formats/model_file.h"
 #include "models/description.h"
-#include "models/network.h"
 #include "train/job.h"
 
 #include <inttypes.h>
@@ -11,6 +9,7 @@
 static const char job_prefix[] = "training.", settings_prefix[] = "training.settings.";
 static const char model_prefix[] = "training.settings.model.", owner[] = "the run to resume";
 
+/* Files call the format of examples by its earlier name. */
 static const char *const format_names[] = {"text", "lines", "pairs", NULL};
 static const char *const tokenizer_names[] = {"byte", "bpe", NULL};
 
@@ -27,48 +26,32 @@ static const mgpt_setting settings_schema[] = {
     MGI_MEMBER(mgpt_training_settings, batch, SIZE),
     MGI_MEMBER(mgpt_training_settings, accumulate, SIZE),
     MGI_MEMBER(mgpt_training_settings, eval_every, COUNT),
+    MGI_MEMBER(mgpt_training_settings, patience, COUNT),
+    MGI_MEMBER(mgpt_training_settings, literal, FLAG),
     {0},
 };
 
 static const mgpt_setting state_schema[] = {
-    MGI_MEMBER(mgi_job_state, data, COUNT),
-    MGI_MEMBER(mgi_job_state, reviewed, COUNT),
-    MGI_MEMBER(mgi_job_state, best_step, COUNT),
-    MGI_MEMBER(mgi_job_state, threads, SIZE),
-    MGI_MEMBER(mgi_job_state, check_stride, SIZE),
-    MGI_MEMBER(mgi_job_state, train_loss, REAL),
-    MGI_MEMBER(mgi_job_state, val_loss, REAL),
-    MGI_MEMBER(mgi_job_state, best_loss, REAL),
-    {0},
+    MGI_MEMBER(mgi_job_state, data, COUNT),      MGI_MEMBER(mgi_job_state, split, COUNT),
+    MGI_MEMBER(mgi_job_state, reviewed, COUNT),  MGI_MEMBER(mgi_job_state, best_step, COUNT),
+    MGI_MEMBER(mgi_job_state, threads, SIZE),    MGI_MEMBER(mgi_job_state, train_loss, REAL),
+    MGI_MEMBER(mgi_job_state, val_loss, REAL),   MGI_MEMBER(mgi_job_state, best_loss, REAL),
+    MGI_MEMBER(mgi_job_state, start_loss, REAL), {0},
 };
 
-static mgpt_status attach_job(mgpt_file_writer *writer, const void *user) {
-    const mgpt_training *job = user;
+mgpt_status mgi_checkpoint_attach(mgpt_file_writer *writer, const mgpt_training *job) {
     MGPT_TRY(mgi_file_put_struct(writer, job_prefix, state_schema, &job->state));
     MGPT_TRY(mgi_file_put_struct(writer, settings_prefix, settings_schema, &job->plan.settings));
     MGPT_TRY(mgi_file_put_struct(writer, model_prefix, mgi_description_schema, &job->plan.settings.model));
     return mgpt_file_put_training(writer, mgpt_trainer_optimizer(job->trainer));
 }
 
-mgpt_status mgi_checkpoint_save(const mgpt_training *job) {
-    if (!job->output || (job->options.team && job->options.team->rank != 0)) return MGPT_OK;
-    const bool best_is_earlier = job->state.best_step > 0 && job->state.best_step < job->step;
-    const mgi_attach attach = job->model->description.kind == MGPT_BIGRAM ? NULL : attach_job;
-    return mgi_language_model_write(job->model, best_is_earlier ? job->best : NULL, attach, job, job->output, NULL);
-}
-
 /* What the job relies on, in a file that something else may have written. */
 static mgpt_status check_stored(const mgpt_training *job) {
     const mgpt_training_settings *settings = &job->plan.settings;
-    const mgpt_description *model = &job->model->description;
-    mgpt_description planned = settings->model;
-    MGPT_TRY(mgi_description_fill_defaults(&planned));
-    MGPT_REQUIRE(planned.kind == model->kind && planned.gpt.context <= model->gpt.context,
-                 "its settings are for another model");
     MGPT_REQUIRE(settings->batch && settings->accumulate && settings->eval_every && settings->steps,
                  "its settings are not complete");
-    MGPT_REQUIRE(job->state.check_stride >= 1 && job->state.check_stride <= MGPT_MAX_SIZE &&
-                     job->state.reviewed <= job->step && job->step - job->state.reviewed <= 1 &&
+    MGPT_REQUIRE(job->state.reviewed <= job->step && job->step - job->state.reviewed <= 1 &&
                      job->state.best_step <= job->step && job->step <= settings->steps,
                  "its counts of steps do not agree");
     return MGPT_OK;
@@ -76,8 +59,9 @@ static mgpt_status check_stored(const mgpt_training *job) {
 
 static mgpt_status apply_options(mgpt_training *job) {
     mgpt_training_settings given = job->options.settings, *stored = &job->plan.settings;
-    if (stored->format == MGPT_CORPUS_PAIRS) given.model.lines = false;
+    if (stored->format == MGPT_CORPUS_EXAMPLES) given.model.lines = false;
     if (given.eval_every) stored->eval_every = given.eval_every;
+    if (given.patience) stored->patience = given.patience;
     if (given.steps) {
         MGPT_REQUIRE(given.steps == stored->steps || given.steps > job->state.reviewed,
                      "steps is %" PRIu64 ", but %s has already taken %" PRIu64 "; give more", given.steps, owner,
@@ -103,8 +87,7 @@ mgpt_status mgi_checkpoint_load(mgpt_training *job, const mgpt_file *file) {
     MGPT_TRY(mgi_file_get_struct(file, settings_prefix, settings_schema, settings));
     MGPT_TRY(mgi_file_get_struct(file, model_prefix, mgi_description_schema, &settings->model));
     MGPT_TRY(mgpt_file_get_integer(file, MGI_STEPS_NAME, &job->step));
-    MGPT_TRY(mgpt_language_model_load_file(file, &job->own_model));
-    job->model = job->own_model;
+    if (!mgpt_file_has(file, "training.start_loss")) job->state.start_loss = NAN;
     if (check_stored(job) != MGPT_OK) {
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s cannot be resumed: %s", job->output, mgpt_last_error());
     }

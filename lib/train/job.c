@@ -1,14 +1,18 @@
-/* Makes a training job: from nothing, from a model to fine-tune, or from a checkpoint. */
+/* Makes and destroys a training job. */
 #include "train/job.h"
 
+#include "core/checks.h"
 #include "core/sizes.h"
-#include "models/network.h"
 
-#include <math.h>
 #include <minigpt/random.h>
 #include <string.h>
 
-enum { BIGRAM_ROWS = 1024 }; /* A bigram has no batches to size its trainer by; it is only scored. */
+/* ---- The output ---- */
+
+static size_t list_paths(const mgpt_source *sources, size_t count, const char **paths) {
+    for (size_t index = 0; index < count; index++) paths[index] = sources[index].text ? NULL : sources[index].path;
+    return count;
+}
 
 static mgpt_status claim_output(mgpt_training *job) {
     const mgpt_training_options *options = &job->options;
@@ -18,203 +22,98 @@ static mgpt_status claim_output(mgpt_training *job) {
     job->output = mgpt_allocate(job->context, size, 1);
     if (!job->output) return MGPT_ERROR_MEMORY;
     memcpy(job->output, options->output, size);
-
     if (options->team && options->team->rank != 0) return MGPT_OK;
-    MGPT_REQUIRE(options->overwrite || options->resume || mgpt_path_get_kind(job->output) != MGPT_PATH_FILE,
-                 "%s exists; resume it, allow it to be overwritten, or give another path", job->output);
-    return mgpt_check_writable(job->context, job->output);
+
+    const char **inputs =
+        mgpt_allocate(job->context, options->source_count + options->validation_source_count + 1, sizeof *inputs);
+    if (!inputs) return MGPT_ERROR_MEMORY;
+    size_t count = list_paths(options->sources, options->source_count, inputs);
+    count += list_paths(options->validation_sources, options->validation_source_count, inputs + count);
+    const mgpt_output_rules rules = {.overwrite = options->overwrite,
+                                     .resume = options->resume,
+                                     .inputs = inputs,
+                                     .input_count = count,
+                                     .remedy = "resume it, allow it to be overwritten, or give another path"};
+    const mgpt_status status = mgpt_claim_create(job->context, job->output, &rules, &job->claim);
+    mgpt_free(inputs);
+    return status;
 }
 
-/* With the tokenizer of the job's model, if it has one yet. */
-static mgpt_status read_corpus(mgpt_training *job) {
-    mgpt_training_settings *settings = &job->plan.settings;
-    if (!settings->format && settings->model.lines && !mgi_is_json_lines(job->options.sources)) {
-        settings->format = MGPT_CORPUS_LINES;
-    }
-    const mgpt_corpus_options options = {.format = settings->format,
-                                         .tokenizer = job->model ? job->model->tokenizer : NULL,
-                                         .tokenizer_options = settings->tokenizer,
-                                         .validation_share = settings->validation_share,
-                                         .seed = settings->seed};
-    const size_t count = size_max(job->options.source_count, 1);
-    MGPT_TRY(mgpt_corpus_create(job->context, job->options.sources, count, &options, &job->corpus));
-    settings->format = job->corpus->info.format;
-    settings->model.lines = settings->format == MGPT_CORPUS_LINES;
-    settings->validation_share = job->corpus->validation_share;
-    return MGPT_OK;
-}
+/* ---- The trainer and the best weights ---- */
 
 /* Whether a validation before the last may choose the weights. */
 static bool needs_snapshot(const mgpt_training *job) {
     const mgpt_training_settings *settings = &job->plan.settings;
-    return settings->eval_every < settings->steps ||
-           (job->state.best_step > 0 && job->state.best_step < settings->steps);
+    return job->data.validates && (settings->eval_every < settings->steps || mgi_job_validates_start(job) ||
+                                   (mgi_job_has_best(job) && job->state.best_step < settings->steps));
 }
 
-static mgpt_trainer_options trainer_options_of(const mgpt_training *job) {
-    const mgpt_training_settings *settings = &job->plan.settings;
-    const bool gpt = settings->model.kind == MGPT_GPT, bigram = settings->model.kind == MGPT_BIGRAM;
-    const size_t rows = bigram ? BIGRAM_ROWS : settings->batch * job->work.window;
-    return (mgpt_trainer_options){.loss = MGPT_CROSS_ENTROPY,
-                                  .sequences = gpt ? settings->batch : rows,
-                                  .length = gpt ? job->work.window : 1,
-                                  .optimizer = settings->optimizer,
-                                  .seed = mgpt_random(settings->seed, 1),
-                                  .evaluate_only = bigram,
-                                  .profile = job->options.profile,
-                                  .team = job->options.team};
+static void complete_trainer_options(const mgpt_training *job, mgpt_trainer_options *trainer) {
+    trainer->optimizer = job->plan.settings.optimizer;
+    trainer->seed = mgpt_random(job->plan.settings.seed, 1);
+    trainer->profile = job->options.profile;
+    trainer->team = job->options.team;
 }
 
-/* Fills in the plan, and checks that what is still to be allocated will fit. */
-static mgpt_status make_plan(mgpt_training *job, const mgpt_model *network, bool has_weights) {
-    mgpt_training_plan *plan = &job->plan;
-    const mgpt_training_settings *settings = &plan->settings;
-    job->work = mgi_workload_of(settings, job->corpus);
-    const double step_tokens = (double)settings->batch * (double)settings->accumulate * (double)job->work.window;
-    MGPT_REQUIRE(step_tokens <= MGPT_MAX_SIZE, "batch × accumulate × context is %.0f tokens, but must be at most %d",
-                 step_tokens, MGPT_MAX_SIZE);
+mgpt_status mgi_job_check_memory(mgpt_training *job, const mgpt_model *network, mgpt_trainer_options trainer,
+                                 double more_bytes) {
     size_t trainer_bytes = 0;
-    const mgpt_trainer_options options = trainer_options_of(job);
-    MGPT_TRY(mgpt_trainer_size(network, &options, &trainer_bytes));
-
+    complete_trainer_options(job, &trainer);
+    MGPT_TRY(mgpt_trainer_size(network, &trainer, &trainer_bytes));
     const mgpt_model_info info = mgpt_model_get_info(network);
-    const double weights = 4 * (double)info.weights, ids = (double)(job->corpus->ids.count * job->corpus->ids.width);
-    const double work = (double)trainer_bytes + (needs_snapshot(job) ? 4 * (double)info.trainable_weights : 0) +
-                        4 * step_tokens * (double)(1 + info.input.width);
-    const double most = (double)(SIZE_MAX / 2);
-    MGPT_TRY(mgpt_check_memory(job->context, (size_t)fmin(has_weights ? work : work + weights, most), "training"));
-
-    plan->corpus = job->corpus;
-    plan->parameters = info.weights;
-    plan->trainable_parameters = info.trainable_weights;
-    plan->memory = (size_t)(weights + work + ids);
-    plan->context = settings->model.kind == MGPT_GPT ? job->work.window : mgi_description_context(&settings->model);
-    plan->epochs = job->work.epochs;
-    plan->flops = job->work.step_flops * (double)settings->steps;
-    plan->validated_share = 1 / (double)job->work.final_stride;
+    const double snapshot_bytes = needs_snapshot(job) ? sizeof(float) * (double)info.trainable_weights : 0;
+    double bytes = (double)trainer_bytes + snapshot_bytes + more_bytes, held = 0;
+    for (mgpt_parameter parameter = 1; parameter <= info.parameter_count; parameter++) {
+        const mgpt_tensor weight = mgpt_model_parameter(network, parameter).weight;
+        *(weight.buffer ? &held : &bytes) += (double)mgpt_dtype_bytes(weight.dtype, weight.rows * weight.cols);
+    }
+    MGPT_TRY(mgpt_check_memory(job->context, (size_t)fmin(bytes, (double)(SIZE_MAX / 2)), "training"));
+    job->plan.parameters = info.weights;
+    job->plan.trainable_parameters = info.trainable_weights;
+    job->plan.memory = (size_t)(held + bytes);
     return MGPT_OK;
 }
 
-static mgpt_status allocate_training(mgpt_training *job, mgpt_model *network) {
-    mgpt_training_settings *settings = &job->plan.settings;
-    job->batcher = job->scorer = mgi_scoring_batcher(job->model, job->corpus, job->work.window);
-    job->batcher.capacity = settings->batch * settings->accumulate;
-    job->batcher.length = job->work.window;
-    MGPT_TRY(mgi_batcher_allocate(&job->batcher));
-    MGPT_TRY(mgi_batcher_allocate(&job->scorer));
-    const mgpt_trainer_options options = trainer_options_of(job);
-    MGPT_TRY(mgpt_trainer_create(network, &options, &job->trainer));
-    job->plan.model = job->model;
-    if (options.evaluate_only) return MGPT_OK;
+/* The best loss of a checkpoint says nothing on another split. The loop measures it again if anything validates. */
+mgpt_status mgi_job_compare_data(mgpt_training *job) {
+    MGPT_REQUIRE(job->data.identity == job->state.data,
+                 "%s is not the text that %s was training and validating on; give that text, or fine-tune from the "
+                 "model instead",
+                 job->data.name, job->output);
+    job->plan.split_changed = job->data.split != job->state.split;
+    if (!job->data.validates) job->state.best_loss = INFINITY;
+    return MGPT_OK;
+}
 
+mgpt_status mgi_job_start(mgpt_training *job, mgpt_model *network, mgpt_trainer_options trainer,
+                          const mgpt_file *checkpoint) {
+    job->state.data = job->data.identity;
+    if (!mgi_job_has_best(job)) job->state.split = job->data.split;
+
+    complete_trainer_options(job, &trainer);
+    MGPT_TRY(mgpt_trainer_create(network, &trainer, &job->trainer));
+    if (trainer.evaluate_only) return MGPT_OK;
+    mgpt_optimizer *optimizer = mgpt_trainer_optimizer(job->trainer);
     job->plan.trainer = job->trainer;
-    job->scorer.watch = job->options.scoring;
-    job->scorer.user = job->options.user;
-    settings->optimizer = *mgpt_optimizer_get_options(mgpt_trainer_optimizer(job->trainer));
-    return needs_snapshot(job) ? mgpt_snapshot_create(network, &job->best) : MGPT_OK;
-}
+    job->plan.settings.optimizer = *mgpt_optimizer_get_options(optimizer);
+    if (needs_snapshot(job)) MGPT_TRY(mgpt_snapshot_create(network, &job->best));
+    if (!checkpoint) return MGPT_OK;
 
-static void start_state(mgpt_training *job) {
-    mgpt_context_info context;
-    mgpt_context_get_info(job->context, &context);
-    job->state = (mgi_job_state){.data = job->corpus->info.identity,
-                                 .threads = context.threads,
-                                 .check_stride = job->work.check_stride,
-                                 .train_loss = NAN,
-                                 .val_loss = NAN,
-                                 .best_loss = INFINITY};
-}
-
-static mgpt_status prepare_new(mgpt_training *job) {
-    mgpt_training_settings *settings = &job->plan.settings;
-    MGPT_TRY(read_corpus(job));
-    MGPT_TRY(mgi_recipe_complete(settings, job->corpus, NULL));
-
-    /* A network with no weights says how large the real one will be. */
-    const bool bigram = settings->model.kind == MGPT_BIGRAM;
-    MGPT_TRY(bigram ? mgi_bigram_create(job->corpus, &job->new_network)
-                    : mgi_network_create(job->context, &settings->model, &(mgpt_model_options){.no_weights = true},
-                                         &job->new_network));
-    MGPT_TRY(make_plan(job, job->new_network, bigram));
-    const size_t parameter_count = bigram ? 0 : mgpt_model_get_info(job->new_network).parameter_count;
-    for (mgpt_parameter parameter = 1; parameter <= parameter_count; parameter++) {
-        MGPT_TRY(mgpt_model_initialize(job->new_network, parameter, settings->seed));
-    }
-
-    MGPT_TRY(
-        mgpt_language_model_create(&settings->model, job->new_network, job->corpus->own_tokenizer, &job->own_model));
-    job->model = job->own_model;
-    job->new_network = NULL;
-    job->corpus->own_tokenizer = NULL;
-    start_state(job);
-    return allocate_training(job, job->model->network);
-}
-
-static mgpt_status prepare_tuning(mgpt_training *job) {
-    mgpt_training_settings *settings = &job->plan.settings;
-    mgpt_language_model *model = job->model = job->options.from;
-    const mgpt_description *base = &model->description;
-    mgpt_tokenizer_info tokenizer;
-    mgpt_tokenizer_get_info(model->tokenizer, &tokenizer);
-    MGPT_REQUIRE(mgpt_model_get_info(model->network).context == job->context,
-                 "the model to fine-tune belongs to another context");
-    MGPT_REQUIRE((!settings->tokenizer.kind || settings->tokenizer.kind == tokenizer.kind) &&
-                     !settings->tokenizer.vocabulary,
-                 "the model to fine-tune keeps its %s tokenizer; leave the tokenizer unset", tokenizer.name);
-    if (base->lines) settings->model.lines = true;
-    MGPT_TRY(read_corpus(job));
-    MGPT_TRY(mgi_recipe_complete(settings, job->corpus, base));
-
-    mgpt_description tuned = settings->model;
-    tuned.gpt.context = base->gpt.context;
-    if (tuned.gpt.lora.rank || base->gpt.lora.rank || tuned.gpt.dropout != base->gpt.dropout ||
-        tuned.mlp.dropout != base->mlp.dropout) {
-        MGPT_TRY(mgi_language_model_rebuild(model, &tuned, settings->seed, &job->new_network));
-    }
-    mgpt_model *network = job->new_network ? job->new_network : model->network;
-    MGPT_TRY(make_plan(job, network, true));
-    start_state(job);
-    MGPT_TRY(allocate_training(job, network));
-
-    /* Last, so that a failure leaves the model as it was. */
-    if (job->new_network) mgi_language_model_adopt(model, &tuned, job->new_network);
-    job->new_network = NULL;
-    model->description = tuned;
-    return MGPT_OK;
-}
-
-static mgpt_status restore(mgpt_training *job, const mgpt_file *file) {
-    MGPT_TRY(mgi_checkpoint_load(job, file));
-    MGPT_TRY(read_corpus(job));
-    MGPT_REQUIRE(job->corpus->info.identity == job->state.data,
-                 "%s is not the text that %s was training on; give that text, or fine-tune from the model instead",
-                 job->corpus->name, job->output);
-    MGPT_TRY(mgi_corpus_check_size(job->corpus, mgi_description_context(&job->plan.settings.model)));
-
-    MGPT_TRY(make_plan(job, job->model->network, true));
-    MGPT_TRY(allocate_training(job, job->model->network));
-    MGPT_TRY(mgpt_file_restore_training(file, job->model->network, mgpt_trainer_optimizer(job->trainer)));
+    /* A checkpoint loads with its best weights, which the snapshot has just kept. */
+    MGPT_TRY(mgpt_file_restore_training(checkpoint, network, optimizer));
     return mgi_job_show_best(job, true);
 }
 
-static mgpt_status prepare(mgpt_training *job) {
-    MGPT_TRY(claim_output(job));
-    if (!job->options.resume) return job->options.from ? prepare_tuning(job) : prepare_new(job);
-
-    mgpt_file *file = NULL;
-    MGPT_TRY(mgpt_file_open(job->context, job->output, NULL, &file));
-    const mgpt_status status = restore(job, file);
-    mgpt_file_destroy(file);
-    return status;
-}
+/* ---- The job ---- */
 
 /* Each rank reads its own files, which on different hosts may differ. The ranks' marks are all equal only if their
  * variance is 0, and every rank finds the same variance. */
 static mgpt_status check_team_agrees(const mgpt_training *job) {
     const mgpt_team *team = job->options.team;
     const mgpt_training_settings *settings = &job->plan.settings;
-    const uint64_t facts[] = {job->step,       job->plan.parameters, settings->seed,      settings->steps,
-                              settings->batch, settings->accumulate, settings->eval_every};
+    const uint64_t facts[] = {job->step,          job->data.split,     job->plan.parameters, job->plan.context,
+                              settings->seed,     settings->steps,     settings->batch,      settings->accumulate,
+                              settings->patience, settings->eval_every};
     uint64_t hash = job->state.data;
     for (size_t i = 0; i < sizeof facts / sizeof *facts; i++) hash = mgpt_random(hash, facts[i]);
     double sums[sizeof hash][2]; /* A byte at a time, so that the arithmetic is exact. */
@@ -231,22 +130,53 @@ static mgpt_status check_team_agrees(const mgpt_training *job) {
     return MGPT_OK;
 }
 
-mgpt_status mgpt_training_create(mgpt_context *context, const mgpt_training_options *options, mgpt_training **job) {
+static mgpt_status resume(mgpt_training *job, const void *request) {
+    mgpt_file *file = NULL;
+    MGPT_TRY(mgpt_file_open(job->context, job->output, NULL, &file));
+    mgpt_status status = mgi_checkpoint_load(job, file);
+    if (status == MGPT_OK) status = job->type->prepare(job, request, file);
+    mgpt_file_destroy(file);
+    return status;
+}
+
+static mgpt_status prepare(mgpt_training *job, const void *request) {
+    mgpt_training_options *options = &job->options;
+    options->source_count = options->sources ? size_max(options->source_count, 1) : 0;
+    options->validation_source_count = options->validation_sources ? size_max(options->validation_source_count, 1) : 0;
+    MGPT_TRY(claim_output(job));
+    job->task = mgpt_allocate(job->context, 1, job->type->size);
+    if (!job->task) return MGPT_ERROR_MEMORY;
+    MGPT_TRY(options->resume ? resume(job, request) : job->type->prepare(job, request, NULL));
+    job->plan.first_step = job->step;
+    job->plan.threads = job->state.threads;
+    return options->team ? check_team_agrees(job) : MGPT_OK;
+}
+
+mgpt_status mgi_job_create(mgpt_context *context, const mgpt_training_options *options, const mgi_task_type *type,
+                           const void *request, mgpt_training **job) {
     MGPT_REQUIRE(context && job, "context or job is NULL");
-    MGPT_REQUIRE(options && options->sources, "the options have no sources; give the text to train on");
+    MGPT_TRY(MGI_CHECK_RESERVED(options));
+    MGPT_TRY(MGI_CHECK_RESERVED(&options->settings));
+    mgpt_context_info machine;
+    mgpt_context_get_info(context, &machine);
     mgpt_training *made = mgpt_allocate(context, 1, sizeof *made);
     if (!made) return MGPT_ERROR_MEMORY;
-    *made = (mgpt_training){.context = context, .options = *options, .plan.settings = options->settings};
+    *made = (mgpt_training){.context = context,
+                            .options = *options,
+                            .plan.settings = options->settings,
+                            .type = type,
+                            .state = {.threads = machine.threads,
+                                      .train_loss = NAN,
+                                      .val_loss = NAN,
+                                      .best_loss = INFINITY,
+                                      .start_loss = NAN},
+                            .kept = {NAN, NAN}};
 
-    mgpt_status status = prepare(made);
-    if (status == MGPT_OK && options->team) status = check_team_agrees(made);
+    const mgpt_status status = prepare(made, request);
     if (status != MGPT_OK) {
         mgpt_training_destroy(made);
         return status;
     }
-    made->plan.first_step = made->step;
-    made->plan.threads = made->state.threads;
-    if (!options->save_every) made->options.save_every = made->work.save_every;
     *job = made;
     return MGPT_OK;
 }
@@ -255,11 +185,9 @@ void mgpt_training_destroy(mgpt_training *job) {
     if (!job) return;
     mgpt_snapshot_destroy(job->best);
     mgpt_trainer_destroy(job->trainer);
-    mgi_batcher_free(&job->scorer);
-    mgi_batcher_free(&job->batcher);
-    mgpt_corpus_destroy(job->corpus);
-    mgpt_model_destroy(job->new_network);
-    mgpt_language_model_destroy(job->own_model);
+    if (job->task) job->type->destroy(job);
+    mgpt_claim_destroy(job->claim);
+    mgpt_free(job->task);
     mgpt_free(job->output);
     mgpt_free(job);
 }

@@ -12,16 +12,26 @@ const char *const mgpt_preset_names[] = {"quick", "standard", "best", NULL};
 
 static const uint64_t most_steps = (uint64_t)1 << 32;
 
+enum {
+    LONGEST_NEW_CONTEXT = 2048, /* A new model's context holds its longest example, up to this many tokens. */
+    TUNING_CONTEXT = 128,       /* The window for fine-tuning on plain text. */
+    TUNING_EPOCHS = 3,          /* Fine-tuning makes no more passes than this, except over a small set of examples, */
+    SMALL_SET_EPOCHS = 12,      /* which gets up to this many */
+    SMALL_SET_STEPS = 100       /* in order to reach this many steps. */
+};
+
 typedef struct preset {
-    double flops;  /* For a million tokens of text. */
-    double epochs; /* At most. */
-    uint64_t mlp_steps, tuning_steps;
+    double flops;       /* The budget of arithmetic for a million tokens of text. */
+    double epochs;      /* The most passes that a new GPT makes. */
+    uint64_t mlp_steps; /* The steps of a new MLP. */
+    /* The steps that fine-tuning may take whatever the budget, on plain text and on examples. */
+    double text_steps, example_steps;
 } preset;
 
 static const preset presets[] = {
-    [MGPT_PRESET_QUICK] = {2.6e11, 12, 1000, 20},
-    [MGPT_PRESET_STANDARD] = {1.05e13, 24, 3000, 100},
-    [MGPT_PRESET_BEST] = {8e13, 48, 100000, 1000},
+    [MGPT_PRESET_QUICK] = {2.6e11, 12, 1000, 20, 20},
+    [MGPT_PRESET_STANDARD] = {1.05e13, 24, 3000, 100, 300},
+    [MGPT_PRESET_BEST] = {8e13, 48, 100000, 1000, 3000},
 };
 
 /* The GPT to train with at least `flops` of arithmetic on at least `tokens` of text. */
@@ -58,12 +68,12 @@ static size_t fitted_context(const mgpt_corpus *corpus, size_t usual, size_t mos
     return size_min(usual, size_max(corpus->info.training_tokens / 8, 1));
 }
 
-/* Steps for the budget, within a count of passes, but enough for the optimizer to get going. */
+/* The budget divided by a step's cost, raised to `least` steps, but within `epochs` passes. */
 static uint64_t steps_for(const mgpt_training_settings *settings, const mgpt_corpus *corpus, double epochs,
                           double least) {
     const mgi_workload work = mgi_workload_of(settings, corpus);
     const double affordable = fmax(budget_of(settings, corpus) / work.step_flops, least);
-    const double steps = fmin(affordable, epochs * (double)corpus->info.training_tokens / work.step_tokens);
+    const double steps = fmin(affordable, epochs * work.pass_steps);
     return (uint64_t)fmax(10 * round(steps / 10), 20);
 }
 
@@ -84,7 +94,7 @@ static mgpt_status shape_gpt(mgpt_training_settings *settings, const mgpt_corpus
     const size_t unit = gpt->head_size ? 1 : 2 * size_min(size_max(gpt->heads, 1), MGPT_MAX_SIZE);
     mgi_default_size(&gpt->width, (usual->width + unit - 1) / unit * unit);
     mgi_default_size(&gpt->blocks, usual->blocks);
-    mgi_default_size(&gpt->context, fitted_context(corpus, usual->context, 512));
+    mgi_default_size(&gpt->context, fitted_context(corpus, usual->context, LONGEST_NEW_CONTEXT));
     mgi_default_size(&gpt->vocabulary, corpus->info.vocabulary);
     MGPT_TRY(mgi_description_fill_defaults(&settings->model));
     MGPT_TRY(mgi_corpus_check_size(corpus, gpt->context));
@@ -179,14 +189,29 @@ static mgpt_status describe_tuned(mgpt_description *model, const mgpt_corpus *co
 
     *model = *base;
     model->lines = given.lines;
+    model->pairs = given.pairs;
+    /* A character tokenizer may have grown. */
+    size_t *vocabulary = base->kind == MGPT_GPT ? &model->gpt.vocabulary : &model->mlp.vocabulary;
+    *vocabulary = size_max(*vocabulary, corpus->info.vocabulary);
     if (given.gpt.dropout != 0) model->gpt.dropout = given.gpt.dropout;
     if (given.mlp.dropout != 0) model->mlp.dropout = given.mlp.dropout;
     model->gpt.lora = given.gpt.lora;
     model->gpt.context = given.gpt.context;
-    mgi_default_size(&model->gpt.context, size_min(base->gpt.context, fitted_context(corpus, 128, 512)));
+    mgi_default_size(&model->gpt.context,
+                     size_min(base->gpt.context, fitted_context(corpus, TUNING_CONTEXT, SIZE_MAX)));
     MGPT_REQUIRE(base->kind != MGPT_GPT || model->gpt.context <= base->gpt.context,
                  "context is %zu, but the model to fine-tune has only %zu", model->gpt.context, base->gpt.context);
     return mgi_description_fill_defaults(model);
+}
+
+/* Every example is seen, unless the preset is the quick one, and a small set is seen several times. */
+static uint64_t tuning_steps(const mgpt_training_settings *settings, const mgpt_corpus *corpus) {
+    const preset *chosen = &presets[settings->preset];
+    if (!corpus->info.examples) return steps_for(settings, corpus, TUNING_EPOCHS, chosen->text_steps);
+    const double budgeted = (double)steps_for(settings, corpus, TUNING_EPOCHS, chosen->example_steps);
+    if (settings->preset == MGPT_PRESET_QUICK) return (uint64_t)budgeted;
+    const double pass = mgi_workload_of(settings, corpus).pass_steps;
+    return (uint64_t)ceil(fmax(fmax(budgeted, pass), fmin(SMALL_SET_STEPS, SMALL_SET_EPOCHS * pass)));
 }
 
 static mgpt_status complete_tuning(mgpt_training_settings *settings, const mgpt_corpus *corpus,
@@ -198,10 +223,9 @@ static mgpt_status complete_tuning(mgpt_training_settings *settings, const mgpt_
     const bool gpt = base->kind == MGPT_GPT;
     if (!optimizer->type) optimizer->type = mgpt_adam();
     mgi_default_size(&settings->batch, gpt && corpus->info.format != MGPT_CORPUS_LINES ? 4 : 32);
-    if (!settings->steps)
-        settings->steps = steps_for(settings, corpus, 3, (double)presets[settings->preset].tuning_steps);
+    if (!settings->steps) settings->steps = tuning_steps(settings, corpus);
 
-    /* 1e-4 at GPT-2's width. Adapters start from zero, and need ten times that. */
+    /* The rate is 1e-4 at a width of 768. Adapters start from zero, and need ten times that. */
     const double rate = gpt ? fmin(0.0768 / (double)base->gpt.width, 1e-3) : 3e-4;
     const bool large_steps = settings->model.gpt.lora.rank || optimizer->type != mgpt_adam();
     mgi_default_real(&optimizer->learning_rate, large_steps ? 10 * rate : rate);

@@ -13,10 +13,13 @@ mgpt_status mgi_recipe_complete(mgpt_training_settings *settings, const mgpt_cor
 
 /* What complete settings will cost. */
 typedef struct mgi_workload {
-    size_t window; /* Predictions in the longest window of a batch. */
-    double step_tokens, step_flops, epochs;
+    size_t window_length; /* Predictions in the longest window of a batch. */
+    double step_tokens;   /* Tokens in a step, on average. */
+    double step_flops;
+    double pass_steps;                 /* Steps in one pass over the training part. */
+    double epochs;                     /* Passes in the whole run. */
     size_t check_stride, final_stride; /* Validation scores one window in so many: in mid-run, and at the end. */
-    uint64_t save_every;
+    uint64_t save_every;               /* The default count of steps between checkpoints. */
 } mgi_workload;
 
 mgi_workload mgi_workload_of(const mgpt_training_settings *settings, const mgpt_corpus *corpus);

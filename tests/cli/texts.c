@@ -55,10 +55,8 @@ static void a_refusal_gives_the_offset(void **state) {
     succeeds(TRAIN "--out m --data bad.txt --tokenizer byte");
 }
 
-static void pieces_pipes_and_standard_input_are_one_text(void **state) {
+static void pipes_and_standard_input_are_read_as_a_file_is(void **state) {
     (void)state;
-    succeeds("head -n 100 story.txt > first.txt");
-    assert_same_model("tail -n +101 story.txt", "--data first.txt --data variant.txt", "story");
     assert_same_model("cat story.txt", "--data - < variant.txt", "story");
     succeeds("cat story.txt | " TRAIN "--out m --data /dev/stdin && "
              "minigpt export m --format minigpt --out variant --force && cmp variant story");
@@ -84,29 +82,29 @@ static void a_large_corpus_takes_little_more_memory_than_its_ids(void **state) {
     assert_in_range(large - small, bytes * 9 / 10, bytes * 5 / 4);
 }
 
-static void accents_and_spaces_that_look_like_others_are_pointed_out(void **state) {
+static void spaces_that_look_like_others_are_pointed_out(void **state) {
     (void)state;
     assert_int_equal(count_of(succeeds(TRAIN "--data story.txt --out m").err, "learned apart"), 0);
     assert_contains(succeeds("sed 's/ /\u00A0/' story.txt | " TRAIN "--data - --out m").err, "no-break spaces");
-    assert_contains(succeeds("sed 's/é/e\u0301/' story.txt | " TRAIN "--data - --out m").err, "combining accents");
 }
 
-static void a_prompt_may_have_its_accents_in_either_form(void **state) {
+static void a_text_or_a_prompt_may_have_its_accents_in_either_form(void **state) {
     (void)state;
     succeeds("sed 's/é/e\u0301/' story.txt > nfd.txt && " TRAIN "--data nfd.txt --out nfd");
     succeeds("for model in story nfd; do for prompt in café cafe\u0301; do "
              "minigpt generate $model --prompt $prompt --seed 1 | tail -c 100 > $prompt || exit; done; "
              "test -s café && cmp café cafe\u0301 || exit; done");
     refuses(2, "'Ж' (U+0416) at offset 0", "minigpt generate nfd --prompt Жé");
-    refuses(1, "NFD", "minigpt eval nfd --data story.txt");
-    refuses(1, "NFC", "minigpt eval story --data nfd.txt");
+    assert_same_model("cat nfd.txt", "--data variant.txt", "story");
+    succeeds("minigpt eval story --data story.txt > composed && minigpt eval story --data nfd.txt | cmp - composed");
 }
 
 static void a_text_with_a_character_that_the_model_lacks_is_a_failure(void **state) {
     (void)state;
     succeeds("(cat story.txt; echo Ж) > foreign.txt");
     refuses(1, "U+0416", "minigpt eval story --data foreign.txt");
-    refuses(1, "U+0416", "minigpt train --from story --data foreign.txt --out tuned");
+    succeeds(
+        "minigpt train --from story --data foreign.txt --steps 2 --out tuned && minigpt eval tuned --data foreign.txt");
     refuses(1, "U+0416", "minigpt tokenize story < foreign.txt");
 }
 
@@ -130,11 +128,11 @@ int main(void) {
         cmocka_unit_test(other_encodings_are_refused_until_they_are_named),
         cmocka_unit_test(russian_in_windows_1251_gives_the_model_of_its_utf8),
         cmocka_unit_test(a_refusal_gives_the_offset),
-        cmocka_unit_test(pieces_pipes_and_standard_input_are_one_text),
+        cmocka_unit_test(pipes_and_standard_input_are_read_as_a_file_is),
         cmocka_unit_test(a_character_split_between_two_reads_is_converted),
         cmocka_unit_test(a_large_corpus_takes_little_more_memory_than_its_ids),
-        cmocka_unit_test(accents_and_spaces_that_look_like_others_are_pointed_out),
-        cmocka_unit_test(a_prompt_may_have_its_accents_in_either_form),
+        cmocka_unit_test(spaces_that_look_like_others_are_pointed_out),
+        cmocka_unit_test(a_text_or_a_prompt_may_have_its_accents_in_either_form),
         cmocka_unit_test(a_text_with_a_character_that_the_model_lacks_is_a_failure),
         cmocka_unit_test(a_prompt_may_have_the_line_ends_of_windows),
     };

@@ -86,7 +86,7 @@ static void out_is_refused_before_training_and_left_alone(void **state) {
     refuses(1, "no/such/m", TRAIN "--out no/such/m --steps 100000000");
     refuses(1, "cannot write", TRAIN "--out . --steps 100000000");
     refuses(1, "no/such.svg", TRAIN "--out m --plot no/such.svg --steps 100000000");
-    refuses(2, "is the text to learn from", "minigpt train --data copy.txt --out link.txt --force");
+    refuses(2, "an input is never replaced", "minigpt train --data copy.txt --out link.txt --force");
     assert_string_equal(succeeds("cmp story.txt copy.txt && cat taken").out, "precious\n");
     succeeds(TRAIN "--out taken --model bigram && minigpt info taken");
 }

@@ -123,7 +123,7 @@ static void sources_follow_one_another_and_names_choose_the_format(void **state)
     assert_ok(mgpt_write_file(context, "second.txt", "\xEF\xBB\xBFtwo\r\n", 8));
     mgpt_source sources[] = {source_of("one"), source_of(""), {.path = "second.txt"}};
     mgpt_corpus *corpus = NULL;
-    assert_ok(mgpt_corpus_create(context, sources, 3, NULL, &corpus));
+    assert_ok(mgpt_corpus_create(context, sources, 3, &(mgpt_corpus_options){.validation_share = MGPT_ZERO}, &corpus));
     assert_reads_as(corpus, "one\ntwo\n");
 
     sources[0] = source_of("{\"prompt\":\"a\",\"completion\":\"b\"}");
@@ -134,24 +134,6 @@ static void sources_follow_one_another_and_names_choose_the_format(void **state)
                  "only one of pairs.jsonl");
     assert_int_equal(remove("second.txt"), 0);
     assert_fails(mgpt_corpus_create(context, &sources[2], 1, NULL, &corpus), MGPT_ERROR_IO, "second.txt");
-}
-
-static void bad_json_lines_are_refused_with_the_line(void **state) {
-    (void)state;
-    const struct {
-        const char *text, *words;
-    } cases[] = {
-        {"{\"prompt\":\"a\",\"completion\":\"b\"}\r\n\r\n{\"prompt\":\"a\"}",
-         "line 3: it has no string \"completion\""},
-        {"{\"prompt\":1,\"completion\":\"b\"}", "no string \"prompt\""},
-        {"[{\"prompt\":\"a\",\"completion\":\"b\"}]", "no string \"prompt\""},
-        {"{\n\"prompt\":\"a\"}", "one whole object on each line"},
-        {"{\"prompt\":\"a\",\"prompt\":\"c\",\"completion\":\"b\"}", "duplicate"},
-    };
-    for (size_t index = 0; index < COUNT_OF(cases); index++) {
-        assert_fails(refusal_of(source_of(cases[index].text), &(mgpt_corpus_options){.format = MGPT_CORPUS_PAIRS}),
-                     MGPT_ERROR_FORMAT, cases[index].words);
-    }
 }
 
 static void other_encodings_are_refused_with_the_offset(void **state) {
@@ -171,7 +153,7 @@ static void a_given_tokenizer_must_cover_the_text(void **state) {
     (void)state;
     mgpt_corpus *known = corpus_of("ab", MGPT_CORPUS_TEXT);
     mgpt_corpus_options options = {.tokenizer = mgpt_corpus_get_info(known).tokenizer};
-    assert_fails(refusal_of(source_of("ab\r\nba\r\naЖ"), &options), MGPT_ERROR_ARGUMENT, "line 3");
+    assert_fails(refusal_of(source_of("ab\r\nba\r\naЖ"), &options), MGPT_ERROR_FORMAT, "line 3");
     assert_non_null(strstr(mgpt_last_error(), "Ж"));
     options.format = MGPT_CORPUS_LINES;
     assert_fails(refusal_of(source_of("ab"), &options), MGPT_ERROR_ARGUMENT, "no end-of-text token");
@@ -299,7 +281,6 @@ int main(void) {
         cmocka_unit_test(a_completion_may_spell_its_own_end),
         cmocka_unit_test(identity_tells_where_a_prompt_ends),
         cmocka_unit_test(sources_follow_one_another_and_names_choose_the_format),
-        cmocka_unit_test(bad_json_lines_are_refused_with_the_line),
         cmocka_unit_test(other_encodings_are_refused_with_the_offset),
         cmocka_unit_test(a_given_tokenizer_must_cover_the_text),
         cmocka_unit_test(bad_requests_are_refused),

@@ -1,6 +1,7 @@
 foreach(name trainer training resume tuning faults public_data)
   minigpt_add_test(train_${name} ${name}.c)
 endforeach()
+target_compile_definitions(test_train_resume PRIVATE RELEASED_FILES="${PROJECT_SOURCE_DIR}/tests/formats/version1")
 set_tests_properties(train_trainer PROPERTIES LABELS threads)
 set_tests_properties(train_public_data PROPERTIES LABELS slow)
 

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -117,10 +118,10 @@ static void a_job_goes_on_after_a_stop_and_after_a_failed_save(void **state) {
     mgpt_training *job = NULL;
     assert_int_equal(mkdir("passing", 0700), 0);
     assert_ok(mgpt_training_create(context, &options, &job));
-    assert_int_equal(rmdir("passing"), 0);
+    assert_int_equal(rename("passing", "elsewhere"), 0);
     assert_fails(mgpt_training_run(job, NULL), MGPT_ERROR_IO, options.output);
     assert_fails(mgpt_training_run(job, NULL), MGPT_ERROR_IO, options.output);
-    assert_int_equal(mkdir("passing", 0700), 0);
+    assert_int_equal(rename("elsewhere", "passing"), 0);
     assert_ok(mgpt_training_run(job, NULL));
     mgpt_training_destroy(job);
 
@@ -161,7 +162,7 @@ static void an_output_is_never_lost_and_a_resume_never_differs_silently(void **s
     options.output = whole_path;
     remove(whole_path);
     mgpt_language_model *model = trained(&options, NULL);
-    assert_fails(mgpt_train(context, &options, NULL, NULL), MGPT_ERROR_ARGUMENT, "exists");
+    assert_fails(mgpt_train(context, &options, NULL, NULL), MGPT_ERROR_IO, "exists");
 
     const struct {
         mgpt_training_settings settings;
@@ -269,6 +270,103 @@ static void a_run_stopped_in_any_validation_ends_with_the_file_of_an_unbroken_on
     free(text);
 }
 
+static void a_job_that_loses_patience_ends_early_and_resumes_exactly(void **state) {
+    (void)state;
+    const mgpt_source source = source_of("abcabcabcabcabcabcabcabcabcabc"), opposite = source_of("cbacbacba");
+    mgpt_training_options options = tiny_job(&source);
+    options.validation_sources = &opposite;
+    options.settings.eval_every = 2;
+    options.settings.patience = 3;
+    options.output = whole_path;
+    options.overwrite = true;
+    mgpt_training_report report;
+    assert_ok(mgpt_train(context, &options, NULL, &report));
+    assert_true(report.best_step == 2 && report.steps == 8 && !report.stopped);
+
+    uint64_t stop = 5;
+    options.output = broken_path;
+    options.progress = stop_at;
+    options.user = &stop;
+    for (int time = 0; time < 3; time++, options.resume = true) assert_ok(mgpt_train(context, &options, NULL, NULL));
+    assert_true(same_files(whole_path, broken_path));
+    remove(whole_path);
+    remove(broken_path);
+}
+
+static void a_second_job_cannot_have_the_output_nor_any_job_a_source(void **state) {
+    (void)state;
+    char *text = random_lines(60, 1);
+    const mgpt_source source = {.path = "source.txt"};
+    assert_ok(mgpt_write_file(context, source.path, text, strlen(text)));
+    mgpt_training_options options = tiny_job(&source);
+    options.overwrite = true;
+    options.output = "./source.txt";
+    assert_fails(mgpt_train(context, &options, NULL, NULL), MGPT_ERROR_ARGUMENT, "input");
+    options.output = whole_path;
+    mgpt_training *job = NULL;
+    assert_ok(mgpt_training_create(context, &options, &job));
+    assert_fails(mgpt_train(context, &options, NULL, NULL), MGPT_ERROR_IO, whole_path);
+    mgpt_training_destroy(job);
+    assert_ok(mgpt_train(context, &options, NULL, NULL));
+    remove(whole_path);
+    remove(source.path);
+    free(text);
+}
+
+/* Resumes a copy of a checkpoint that version 0.1.0 wrote, and checks its loss against a scoring of its own. */
+static mgpt_training_report resume_released(const char *path, const mgpt_source *sources, size_t count, bool changed) {
+    mgpt_input *file = NULL;
+    assert_ok(mgpt_input_open(context, path, &file));
+    assert_ok(mgpt_write_file(context, broken_path, mgpt_input_bytes(file).data, mgpt_input_bytes(file).size));
+    mgpt_input_destroy(file);
+
+    const mgpt_training_options options = {sources, count, .output = broken_path, .resume = true};
+    mgpt_training_report report;
+    for (int time = 0; time < 2; time++) {
+        mgpt_training *job = NULL;
+        mgpt_loss_total total = {0};
+        assert_ok(mgpt_training_create(context, &options, &job));
+        const mgpt_training_plan *plan = mgpt_training_get_plan(job);
+        assert_int_equal(plan->split_changed, changed && time == 0);
+        assert_ok(mgpt_training_run(job, &report));
+        assert_ok(mgpt_language_model_evaluate(
+            plan->model, plan->corpus, &(mgpt_evaluation_options){.context = plan->context, .validation_only = true},
+            &total));
+        assert_near(report.val_loss, mgpt_mean_loss(total), 1e-5);
+        mgpt_training_destroy(job);
+    }
+    remove(broken_path);
+    return report;
+}
+
+static void released_checkpoints_resume(void **state) {
+    (void)state;
+    const mgpt_source text = {.path = RELEASED_FILES "/text.txt"};
+    /* The values are those of that version's unbroken run. */
+    const mgpt_training_report report = resume_released(RELEASED_FILES "/checkpoint.safetensors", &text, 1, false);
+    assert_true(report.steps == 60 && report.best_step == 60);
+    assert_near(report.val_loss, 1.420596, 2e-3);
+    assert_near(report.train_loss, 1.519917, 2e-3);
+    assert_int_equal(resume_released(RELEASED_FILES "/lora.safetensors", &text, 1, false).steps, 40);
+}
+
+static void a_released_checkpoint_on_another_split_is_validated_again(void **state) {
+    (void)state;
+    /* This run has ended, so only a new validation can change its loss. */
+    const mgpt_source text = {.path = RELEASED_FILES "/text.txt"};
+    assert_int_equal(resume_released(RELEASED_FILES "/lines.safetensors", &text, 1, true).steps, 10);
+
+    /* That version split several sources as one text. */
+    mgpt_input *file = NULL;
+    assert_ok(mgpt_input_open(context, text.path, &file));
+    const mgpt_bytes bytes = mgpt_input_bytes(file);
+    const char *start = bytes.data, *cut = (const char *)memchr(start + bytes.size / 2, '\n', bytes.size / 2) + 1;
+    const mgpt_source halves[] = {{NULL, start, (size_t)(cut - start)},
+                                  {NULL, cut, bytes.size - (size_t)(cut - start)}};
+    assert_int_equal(resume_released(RELEASED_FILES "/checkpoint.safetensors", halves, 2, true).steps, 60);
+    mgpt_input_destroy(file);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stopped_run_ends_with_the_file_of_an_unbroken_one),
@@ -279,6 +377,10 @@ int main(void) {
         cmocka_unit_test(an_output_is_never_lost_and_a_resume_never_differs_silently),
         cmocka_unit_test(only_the_first_rank_saves),
         cmocka_unit_test(a_run_stopped_in_any_validation_ends_with_the_file_of_an_unbroken_one),
+        cmocka_unit_test(a_job_that_loses_patience_ends_early_and_resumes_exactly),
+        cmocka_unit_test(a_second_job_cannot_have_the_output_nor_any_job_a_source),
+        cmocka_unit_test(released_checkpoints_resume),
+        cmocka_unit_test(a_released_checkpoint_on_another_split_is_validated_again),
     };
     return cmocka_run_group_tests(tests, open_context, close_context);
 }

@@ -369,6 +369,42 @@ static void work_grows_with_the_preset_and_with_the_text(void **state) {
     free(small);
 }
 
+static void with_no_validation_every_line_trains_and_the_last_weights_stay(void **state) {
+    (void)state;
+    const mgpt_source source = source_of("a\naaa\naaaaaaa\n");
+    for (mgpt_network_kind kind = MGPT_GPT; kind <= MGPT_BIGRAM; kind++) {
+        history seen = {0};
+        mgpt_training_options options = {
+            .sources = &source, .progress = kind == MGPT_BIGRAM ? NULL : record, .user = &seen};
+        options.settings = (mgpt_training_settings){
+            .model = {.kind = kind, .lines = true}, .validation_share = MGPT_ZERO, .steps = 3, .batch = 2};
+        mgpt_training_report report;
+        assert_ok(mgpt_train(context, &options, NULL, &report));
+        assert_true(isnan(report.val_loss) && isfinite(report.train_loss) && report.best_step == report.steps);
+        assert_true(kind == MGPT_BIGRAM || (seen.tokens == 2 * 14 && !seen.lowest_step));
+    }
+}
+
+static void the_widest_default_models_learn(void **state) {
+    (void)state;
+    char *text = random_lines(100, 1);
+    const mgpt_source source = source_of(text);
+    const struct {
+        size_t width;
+        double rate;
+    } shapes[] = {{192, 0.015}, {256, 0.012}};
+    for (size_t index = 0; index < COUNT_OF(shapes); index++) {
+        mgpt_training_options options = tiny_job(&source);
+        options.settings.model.gpt = (mgpt_gpt_options){.width = shapes[index].width, .blocks = 1, .context = 16};
+        options.settings.optimizer.learning_rate = shapes[index].rate;
+        options.settings.steps = 5;
+        mgpt_training_report report;
+        assert_ok(mgpt_train(context, &options, NULL, &report));
+        assert_true(report.val_loss < log(14) - 0.3); /* The text has 14 characters. */
+    }
+    free(text);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_network_and_optimizer_beats_the_bigram),
@@ -385,6 +421,8 @@ int main(void) {
         cmocka_unit_test(one_step_has_a_finite_rate_and_a_profile),
         cmocka_unit_test(a_run_that_diverges_fails_and_names_the_step),
         cmocka_unit_test(work_grows_with_the_preset_and_with_the_text),
+        cmocka_unit_test(with_no_validation_every_line_trains_and_the_last_weights_stay),
+        cmocka_unit_test(the_widest_default_models_learn),
     };
     return cmocka_run_group_tests(tests, open_context, close_context);
 }
