@@ -5,9 +5,6 @@
 #include <minigpt/random.h>
 #include <string.h>
 
-/* One more batch in a step costs about as much as this many rows of padding. */
-enum { ROWS_PER_BATCH = 48 };
-
 mgpt_status mgi_batcher_allocate(mgi_batcher *batcher) {
     mgpt_context *context = batcher->corpus->context;
     const size_t row_width = size_max(batcher->row_context, 1);
@@ -19,15 +16,15 @@ mgpt_status mgi_batcher_allocate(mgi_batcher *batcher) {
     batcher->windows = mgpt_allocate(context, batcher->capacity, 2 * sizeof *batcher->windows);
     batcher->ranks = mgpt_allocate(context, batcher->length + 1, sizeof *batcher->ranks);
     batcher->targets = mgpt_allocate(context, rows, (1 + row_width) * sizeof *batcher->targets);
-    batcher->batches = mgpt_allocate(context, size_min(batcher->capacity, batcher->length), sizeof(mgpt_batch));
-    if (!batcher->windows || !batcher->ranks || !batcher->targets || !batcher->batches) return MGPT_ERROR_MEMORY;
+    batcher->lengths = mgpt_allocate(context, batcher->capacity, sizeof *batcher->lengths);
+    if (!batcher->windows || !batcher->ranks || !batcher->targets || !batcher->lengths) return MGPT_ERROR_MEMORY;
     batcher->sorted = batcher->windows + batcher->capacity;
     batcher->inputs = batcher->targets + rows;
     return MGPT_OK;
 }
 
 void mgi_batcher_free(mgi_batcher *batcher) {
-    mgpt_free(batcher->batches);
+    mgpt_free(batcher->lengths);
     mgpt_free(batcher->targets);
     mgpt_free(batcher->ranks);
     mgpt_free(batcher->windows);
@@ -59,7 +56,7 @@ static bool has_target(const mgi_batcher *batcher, mgi_window window) {
     return position > window.start;
 }
 
-/* ---- From windows to batches ---- */
+/* ---- From windows to a batch ---- */
 
 static int32_t id_at(const mgi_batcher *batcher, size_t position) {
     return (int32_t)mgi_packed_at(&batcher->corpus->ids, position);
@@ -81,8 +78,7 @@ static void lay_out_rows(mgi_batcher *batcher) {
             batcher->targets[rows++] = target_at(batcher, window, target);
         }
     }
-    batcher->batches[0] = (mgpt_batch){.inputs = batcher->inputs, .targets = batcher->targets, .sequences = rows};
-    batcher->batch_count = 1;
+    batcher->batch = (mgpt_batch){.inputs = batcher->inputs, .targets = batcher->targets, .sequences = rows};
 }
 
 /* A counting sort, longest first. */
@@ -97,39 +93,25 @@ static void sort_windows(mgi_batcher *batcher) {
     }
 }
 
-/* The end of the batch that starts at `first`: it takes in shorter windows while their padding stays cheap. */
-static size_t end_of_batch(const mgi_batcher *batcher, size_t first) {
-    const mgi_window *sorted = batcher->sorted;
-    size_t end = first, padding = 0;
-    while (end < batcher->window_count) {
-        const size_t end_of_length = batcher->ranks[sorted[end].length];
-        padding += (end_of_length - end) * (sorted[first].length - sorted[end].length);
-        if (padding > ROWS_PER_BATCH) break;
-        end = end_of_length;
-    }
-    return end;
-}
-
-/* Windows of like length share a batch, so that little work goes on padding and no example sees another. */
+/* The windows follow one another with no padding. Those of one length are neighbours, so attention takes them at once.
+ */
 static void lay_out_sequences(mgi_batcher *batcher) {
     sort_windows(batcher);
     size_t row = 0;
-    batcher->batch_count = 0;
-    for (size_t first = 0, end = 0; first < batcher->window_count; first = end) {
-        end = end_of_batch(batcher, first);
-        const size_t length = batcher->sorted[first].length;
-        batcher->batches[batcher->batch_count++] = (mgpt_batch){.inputs = batcher->inputs + row,
-                                                                .targets = batcher->targets + row,
-                                                                .sequences = end - first,
-                                                                .length = length};
-        for (const mgi_window *window = batcher->sorted + first; window < batcher->sorted + end; window++) {
-            for (size_t at = window->start; at < window->start + length; at++, row++) {
-                const bool inside = at < window->start + window->length;
-                batcher->inputs[row] = inside ? id_at(batcher, at) : batcher->start_token;
-                batcher->targets[row] = inside ? target_at(batcher, window, at + 1) : MGPT_UNSCORED;
-            }
+    for (size_t index = 0; index < batcher->window_count; index++) {
+        const mgi_window *window = &batcher->sorted[index];
+        batcher->lengths[index] = window->length;
+        for (size_t at = window->start; at < window->start + window->length; at++, row++) {
+            batcher->inputs[row] = id_at(batcher, at);
+            batcher->targets[row] = target_at(batcher, window, at + 1);
         }
     }
+    const bool all_equal = batcher->lengths[0] == batcher->lengths[batcher->window_count - 1];
+    batcher->batch = (mgpt_batch){.inputs = batcher->inputs,
+                                  .targets = batcher->targets,
+                                  .sequences = batcher->window_count,
+                                  .length = all_equal ? batcher->lengths[0] : 0,
+                                  .lengths = all_equal ? NULL : batcher->lengths};
 }
 
 static void lay_out(mgi_batcher *batcher) {

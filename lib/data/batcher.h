@@ -1,4 +1,4 @@
-/* Cuts a corpus into windows, and lays windows out as the batches that a trainer takes. */
+/* Cuts a corpus into windows, and lays windows out as a batch that a trainer takes. */
 #ifndef MINIGPT_DATA_BATCHER_H
 #define MINIGPT_DATA_BATCHER_H
 
@@ -20,19 +20,19 @@ typedef struct mgi_batcher {
     size_t row_context;  /* The ids in each prediction's row, or 0 for a GPT, which takes a window as a sequence. */
     int32_t start_token; /* It fills a row where the span has nothing earlier. */
 
-    mgpt_batch *batches; /* The windows that were laid out last, grouped by length. */
-    size_t batch_count;
+    mgpt_batch batch; /* The windows that were laid out last. */
 
     mgi_window *windows, *sorted;
     size_t window_count;
-    size_t *ranks; /* The counts of the sort by length. */
+    size_t *ranks;   /* The counts of the sort by length. */
+    size_t *lengths; /* The length of each sorted window. */
     int32_t *inputs, *targets;
 } mgi_batcher;
 
 mgpt_status mgi_batcher_allocate(mgi_batcher *batcher);
 void mgi_batcher_free(mgi_batcher *batcher);
 
-/* Lays out the batches of a training step. They depend on the key and the step alone, and every pass over the training
+/* Lays out the batch of a training step. It depends on the key and the step alone, and every pass over the training
  * part takes each of its windows or examples once, in a new order. */
 void mgi_batcher_draw(mgi_batcher *batcher, uint64_t key, uint64_t step);
 

@@ -11,7 +11,7 @@
 enum {
     LONGEST_USUAL_WINDOW = 1024, /* Attention over a whole context of 8,192 or more is slow, and tells little more. */
     ROW_WINDOW = 64,             /* An MLP has no sequences, so its window is only a run of predictions. */
-    ROWS_AT_ONCE = 16384,        /* So many rows hold enough short examples to sort into full batches. */
+    ROWS_AT_ONCE = 16384,        /* So many rows are laid out at a time, which keeps every thread busy. */
     LARGE_MODEL = 1 << 23,       /* From so many weights on, fewer go together, so that a stop comes soon. */
     LARGE_MODEL_ROWS = 2048,
     ROWS_IN_A_PASS = 1024
@@ -32,9 +32,7 @@ mgi_batcher mgi_scoring_batcher(const mgpt_language_model *model, const mgpt_cor
 mgpt_status mgi_score_sweep(mgi_batcher *batcher, mgpt_trainer *trainer, mgi_sweep sweep, mgpt_scoring_callback watch,
                             void *user, mgpt_loss_total *total) {
     while (mgi_batcher_next(batcher, &sweep)) {
-        for (size_t index = 0; index < batcher->batch_count; index++) {
-            MGPT_TRY(mgpt_trainer_evaluate(trainer, &batcher->batches[index], total));
-        }
+        MGPT_TRY(mgpt_trainer_evaluate(trainer, &batcher->batch, total));
         if (sweep.share < 1 && watch && !watch(user, sweep.share)) break;
     }
     return MGPT_OK;

@@ -227,7 +227,7 @@ static mgpt_status step(mgpt_training *job, mgpt_step_report *report) {
         return mean_loss(job, training_sample(task, 8 * task->scorer.capacity), NULL, NULL, &report->loss);
     }
     mgi_batcher_draw(&task->batcher, mgpt_random(settings->seed, 2), job->step);
-    MGPT_TRY(mgpt_trainer_step(job->trainer, task->batcher.batches, task->batcher.batch_count, report));
+    MGPT_TRY(mgpt_trainer_step(job->trainer, &task->batcher.batch, 1, report));
     if (job->data.validates || job->step + 1 < settings->steps) return MGPT_OK;
 
     /* With no validation to come, nothing else would notice a last step that ruined the weights. */
