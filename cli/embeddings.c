@@ -121,8 +121,6 @@ static mgpt_status write_picture(const table *self, const char *path) {
 
 mgpt_status cli_write_embeddings(const mgpt_model *model, const mgpt_tokenizer *tokenizer, const char *path) {
     const bool picture = cli_has_suffix(path, ".svg");
-    MGPT_REQUIRE(picture || cli_has_suffix(path, ".csv"),
-                 "--embeddings takes a name that ends in .svg or .csv, not '%s'", path);
     /* A language model starts by looking its ids up, so the table is its first parameter. */
     const mgpt_parameter first = 1;
     const mgpt_tensor weight = mgpt_model_parameter(model, first).weight;

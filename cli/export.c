@@ -8,10 +8,9 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { FORMAT_MINIGPT, FORMAT_HF, FORMAT_GGUF, FORMAT_C };
+enum { FORMAT_MINIGPT, FORMAT_HF, FORMAT_GGUF, FORMAT_C, FORMAT_ADAPTER };
 
-static const char *const format_names[] = {"minigpt", "hf", "gguf", "c", NULL};
-static const char *const quantization_names[] = {"q8", NULL};
+static const char *const format_names[] = {"minigpt", "hf", "gguf", "c", "adapter", NULL};
 
 typedef struct export_options {
     int format, quantize;
@@ -23,12 +22,13 @@ typedef struct export_options {
 
 static const cli_flag flags[] = {
     {"format", "NAME",
-     "a model file without its training state, a Hugging Face folder, a file for llama.cpp, or C source", FIELD(format),
-     .choices = format_names, .required = true},
+     "a model file without its training state, a Hugging Face folder, a file for llama.cpp, C source, "
+     "or a folder with only the LoRA adapter",
+     FIELD(format), .choices = format_names, .required = true},
     {"out", "PATH", "the file or folder to write", FIELD(out), .required = true},
-    {"force", NULL, "replace a model that is already at --out", FIELD(force)},
-    {"quantize", "TYPE", "store matrices in 8 bits, in about a quarter of the space; not for hf", FIELD(quantize),
-     .choices = quantization_names},
+    {"force", NULL, "replace what is already at --out", FIELD(force)},
+    {"quantize", "TYPE", "store matrices in 8 or 4 bits, in a quarter or a sixth of the space; not for hf or adapter",
+     FIELD(quantize), .choices = cli_quantization_names},
     {"name", "NAME", "of the C array (default: that of --out, without its ending)", FIELD(name)},
     {0},
 };
@@ -44,16 +44,6 @@ static void name_array(const char *path, char name[MGPT_NAME_SIZE]) {
     }
 }
 
-static mgpt_status check_output(const cli_call *call, const export_options *options) {
-    if (options->format != FORMAT_HF) {
-        return cli_check_output(call->context, options->out, options->force, "--force replaces it");
-    }
-    char config[FILENAME_MAX];
-    snprintf(config, sizeof config, "%s/config.json", options->out);
-    if (options->force || mgpt_path_get_kind(config) == MGPT_PATH_MISSING) return MGPT_OK;
-    return MGPT_FAIL(MGPT_ERROR_IO, "%s already holds a model; --force replaces it", options->out);
-}
-
 static void warn_of_odd_rows(const mgpt_language_model *model) {
     const mgpt_model *network = mgpt_language_model_get_info(model).network;
     const mgpt_model_info info = mgpt_model_get_info(network);
@@ -63,22 +53,40 @@ static void warn_of_odd_rows(const mgpt_language_model *model) {
         if (weight.cols % MGPT_Q8_BLOCK != 0) odd += weight.rows * weight.cols;
     }
     if (odd <= info.weights / 10) return;
-    fprintf(stderr,
-            "q8 takes only rows of a multiple of %d numbers, so %.0f%% of this model's weights stay as they are.\n",
-            MGPT_Q8_BLOCK, 100 * (double)odd / (double)info.weights);
+    fprintf(
+        stderr,
+        "--quantize takes only rows of a multiple of %d numbers, so %.0f%% of this model's weights stay as they are.\n",
+        MGPT_Q8_BLOCK, 100 * (double)odd / (double)info.weights);
 }
+
+static void warn_of_short_positions(const mgpt_language_model *model) {
+    const mgpt_gpt_options gpt = mgpt_language_model_get_info(model).description.gpt;
+    if (gpt.positions != MGPT_POSITIONS_LEARNED || gpt.context % 1024 == 0) return;
+    fprintf(stderr, "The model has learned %zu positions. llama.cpp can go past them, but its text then gets worse.\n",
+            gpt.context);
+}
+
+static bool is_folder(int format) { return format == FORMAT_HF || format == FORMAT_ADAPTER; }
 
 static mgpt_status write_model(const cli_call *call, const void *given, mgpt_language_model *model) {
     const export_options *options = given;
-    const bool quantize = cli_given(call, "quantize");
+    const unsigned bits = cli_quantization_bits(call, options->quantize);
+    const bool quantize = bits != 0;
     if (quantize) warn_of_odd_rows(model);
-    if (options->format == FORMAT_HF) return mgpt_export_hugging_face(model, options->out, NULL);
+    if (is_folder(options->format)) {
+        const mgpt_output_rules rules = cli_output_rules(call);
+        const mgpt_export_options exporting = {.rules = &rules};
+        return (options->format == FORMAT_HF ? mgpt_export_hugging_face : mgpt_export_adapter)(model, options->out,
+                                                                                               &exporting);
+    }
     if (options->format == FORMAT_GGUF) {
-        return mgpt_export_gguf(model, options->out, &(mgpt_export_options){.quantize = quantize});
+        MGPT_TRY(mgpt_export_gguf(model, options->out, &(mgpt_export_options){.quantize = quantize, .bits = bits}));
+        warn_of_short_positions(model);
+        return MGPT_OK;
     }
     char name[MGPT_NAME_SIZE];
     name_array(options->out, name);
-    mgpt_save_options saving = {.quantize = quantize};
+    mgpt_save_options saving = {.quantize = quantize, .bits = bits};
     if (options->format == FORMAT_C) saving.c_array = options->name ? options->name : name;
     MGPT_TRY(mgpt_language_model_merge_lora(model));
     MGPT_TRY(mgpt_language_model_save(model, options->out, &saving));
@@ -91,10 +99,14 @@ static mgpt_status write_model(const cli_call *call, const void *given, mgpt_lan
 
 static mgpt_status run(const cli_call *call, const void *given) {
     const export_options *options = given;
-    MGPT_REQUIRE(options->format != FORMAT_HF || !cli_given(call, "quantize"),
-                 "a Hugging Face folder cannot hold q8; leave out --quantize, or use --format gguf or minigpt");
+    MGPT_REQUIRE(!is_folder(options->format) || !cli_given(call, "quantize"),
+                 "a Hugging Face folder cannot hold %s; leave out --quantize, or use --format gguf or minigpt",
+                 cli_quantization_names[options->quantize]);
     MGPT_REQUIRE(options->format == FORMAT_C || !options->name, "--name is only for --format c");
-    MGPT_TRY(check_output(call, options));
+    /* The library applies the rules to a folder, since it knows which files that involves. */
+    mgpt_output_rules rules = cli_output_rules(call);
+    rules.allow_stream = true;
+    if (!is_folder(options->format)) MGPT_TRY(cli_claim_output(call, options->out, &rules));
     MGPT_TRY(cli_with_model(call, options, write_model));
     if (!call->json) return MGPT_OK;
     return cli_print_json(
@@ -104,9 +116,9 @@ static mgpt_status run(const cli_call *call, const void *given) {
 const cli_command cli_export = {
     .name = "export",
     .summary = "Write a model for shipping, or for transformers or llama.cpp",
-    .usage = "MODEL --format minigpt|hf|gguf|c --out PATH [FLAGS]",
-    .details = "LoRA adapters are merged into the weights. hf and gguf take a GPT of the gpt2 or llama\n"
-               "architecture with a bpe tokenizer.\n",
+    .usage = "MODEL --format minigpt|hf|gguf|c|adapter --out PATH [FLAGS]",
+    .details = "Every format but adapter merges LoRA into the weights. hf, gguf and adapter take a GPT with a bpe\n"
+               "tokenizer, of any architecture but modern.\n",
     .operand = "MODEL",
     .flags = flags,
     .shared_flags = CLI_THREADS | CLI_JSON,

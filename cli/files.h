@@ -28,10 +28,4 @@ bool cli_has_suffix(const char *path, const char *suffix);
 mgpt_status cli_print_to_file(mgpt_context *context, const char *path, void (*print)(FILE *file, const void *user),
                               const void *user);
 
-/* For the commands that do not yet claim their outputs. */
-static inline mgpt_status cli_check_output(mgpt_context *context, const char *path, bool may_replace,
-                                           const char *remedy) {
-    return mgpt_check_output(context, path, &(mgpt_output_rules){.overwrite = may_replace, .remedy = remedy});
-}
-
 #endif

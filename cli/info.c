@@ -8,12 +8,13 @@
 
 typedef struct info_options {
     const char *embeddings;
-    bool tensors;
+    bool tensors, force;
 } info_options;
 
 static const cli_flag flags[] = {
     {"embeddings", "FILE", "write the tokens' vectors: a labelled picture to FILE.svg, or the numbers to FILE.csv",
      CLI_FIELD(info_options, embeddings)},
+    {"force", NULL, "replace the file of --embeddings if it exists", CLI_FIELD(info_options, force)},
     {"tensors", NULL, "list the parameters, with their shapes and types", CLI_FIELD(info_options, tensors)},
     {0},
 };
@@ -52,6 +53,7 @@ static void print_facts(const facts *all, const mgpt_language_model *model) {
     printf("parameters  %s, in %s\n", cli_grouped(all->network.weights).text, cli_bytes(all->bytes).text);
     printf("tokenizer   %s, vocabulary %s%s\n", all->tokenizer.name, cli_grouped(all->tokenizer.vocabulary).text,
            all->model.description.lines ? ", one example on each line" : "");
+    if (all->tokenizer.chat_template) puts("chat        has a template, for `minigpt chat`");
     if (all->model.steps > 0) {
         printf("weights     of step %s", cli_grouped(all->model.steps).text);
         if (!isnan(all->model.val_loss)) printf(", validation loss %.4f", all->model.val_loss);
@@ -102,6 +104,7 @@ static json_t *facts_as_json(const facts *all, bool with_tensors) {
                   all->tokenizer.name, "vocab", (json_int_t)all->tokenizer.vocabulary, "lines", description->lines,
                   "step", (json_int_t)all->model.steps, "val_loss", cli_json_real(all->model.val_loss), "resumable",
                   all->resumable, "context", (json_int_t)all->model.context);
+    json_object_set_new(object, "chat_template", json_boolean(all->tokenizer.chat_template));
     json_object_update_new(object, sizes_as_json(description));
     if (with_tensors) json_object_set_new(object, "tensors", tensors_as_json(all));
     return object;
@@ -118,7 +121,17 @@ static mgpt_status info(const cli_call *call, const void *given, mgpt_language_m
     return MGPT_OK;
 }
 
-static mgpt_status run(const cli_call *call, const void *options) { return cli_with_model(call, options, info); }
+static mgpt_status claim_embeddings(const cli_call *call, const char *path) {
+    if (cli_has_suffix(path, ".svg")) return cli_claim_picture(call, path);
+    MGPT_REQUIRE(cli_has_suffix(path, ".csv"), "--embeddings takes a name that ends in .svg or .csv, not '%s'", path);
+    return cli_claim_output(call, path, NULL);
+}
+
+static mgpt_status run(const cli_call *call, const void *given) {
+    const info_options *options = given;
+    if (options->embeddings) MGPT_TRY(claim_embeddings(call, options->embeddings));
+    return cli_with_model(call, options, info);
+}
 
 const cli_command cli_info = {
     .name = "info",

@@ -13,6 +13,13 @@ mgpt_status cli_with_model(const cli_call *call, const void *options,
     return status;
 }
 
+const char *const cli_quantization_names[] = {"q8", "q4", NULL};
+
+unsigned cli_quantization_bits(const cli_call *call, int choice) {
+    static const unsigned bits[] = {8, 4};
+    return cli_given(call, "quantize") ? bits[choice] : 0;
+}
+
 cli_description cli_describe_model(const mgpt_language_model *model) {
     const mgpt_description description = mgpt_language_model_get_info(model).description;
     const mgpt_gpt_options *gpt = &description.gpt;

@@ -10,6 +10,12 @@
 mgpt_status cli_with_model(const cli_call *call, const void *options,
                            mgpt_status (*work)(const cli_call *call, const void *options, mgpt_language_model *model));
 
+/** The choices of --quantize. */
+extern const char *const cli_quantization_names[];
+
+/** The bits of the choice that --quantize stored, or 0 if the flag was not given. */
+unsigned cli_quantization_bits(const cli_call *call, int choice);
+
 typedef struct cli_description {
     char text[192];
 } cli_description;

@@ -3,6 +3,7 @@
 #include "device_flag.h"
 #include "files.h"
 #include "job.h"
+#include "model.h"
 #include "phrases.h"
 #include "sources.h"
 #include "system.h"
@@ -84,8 +85,10 @@ static mgpt_status create_job(train_state *self) {
     MGPT_TRY(cli_train_settings(self->call, options, &job.settings));
     MGPT_TRY(check_files(self));
     if (options->resume) MGPT_TRY(take_threads_of_checkpoint(self));
+    const unsigned bits = cli_quantization_bits(self->call, options->quantize);
+    const mgpt_load_options loading = {.quantize = bits != 0, .bits = bits};
     if (options->from && !options->resume)
-        MGPT_TRY(mgpt_language_model_open(self->context, options->from, NULL, &self->from));
+        MGPT_TRY(mgpt_language_model_open(self->context, options->from, &loading, &self->from));
     cli_sources sources = {0}, validation = {0};
     const char *validation_path = cli_validation_path(options);
     mgpt_status status = cli_gather_sources(self->call, options->data, &sources);

@@ -1,5 +1,7 @@
 #include "train_flags.h"
 
+#include "model.h"
+
 #include "job.h"
 #include "sources.h"
 
@@ -53,6 +55,8 @@ const cli_flag cli_train_flags[] = {
     {"from", "MODEL", "start from this model file or Hugging Face folder", FIELD(from), .is_input = true,
      .heading = "Fine-tuning"},
     {"lora", "RANK", "train only low-rank adapters, in far less memory; 8 is usual", FIELD(lora)},
+    {"quantize", "TYPE", "with --lora, hold the frozen weights in 8 or 4 bits", FIELD(quantize),
+     .choices = cli_quantization_names},
 
     {"eval-every", "N", "steps between validations; 0 validates only at the end", FIELD(eval_every),
      .may_be_zero = true, .heading = "Reports"},
@@ -117,6 +121,8 @@ mgpt_status cli_train_settings(const cli_call *call, const cli_train_options *op
     MGPT_REQUIRE(!options->vocab || options->tokenizer == MGPT_TOKENIZER_BPE || options->resume,
                  "--vocab needs --tokenizer bpe");
     MGPT_REQUIRE(!options->lora || options->from || options->resume, "--lora needs --from MODEL, the model to adapt");
+    MGPT_REQUIRE(!cli_given(call, "quantize") || options->lora || options->resume,
+                 "--quantize needs --lora RANK, since quantized weights cannot be trained");
     const mgpt_corpus_format format = cli_format(call, options->format);
     MGPT_REQUIRE(!options->lines || !format || format == MGPT_CORPUS_LINES, "--lines contradicts --format %s; give one",
                  mgpt_corpus_format_names[options->format]);

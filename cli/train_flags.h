@@ -11,6 +11,7 @@ typedef struct cli_train_options {
     const char *out, *from, *plot, *validation;
     bool lines, literal, resume, force, profile;
     int format, model, arch, activation, optimizer, tokenizer, preset;
+    int quantize;
     size_t context, embed, hidden, heads, blocks, vocab, lora;
     size_t steps, batch, accumulate, patience, eval_every, save_every;
     double dropout, lr;

@@ -13,23 +13,33 @@ MGPT_BEGIN_DECLS
 enum { MGPT_FILE_VERSION = 1 };
 
 typedef struct mgpt_save_options {
-    /** Stores matrices as Q8_0, in about a quarter of the space. Vectors, and matrices whose rows are not a multiple of
-     *  MGPT_Q8_BLOCK, stay as they are. Not for a file that holds training state. */
+    /** Stores matrices as Q8_0, in about a quarter of the space. Vectors, tables of positions, adapters, and matrices
+     *  whose rows are not a multiple of MGPT_Q8_BLOCK stay as they are. Not for a file that holds training state. */
     bool quantize;
     /** Writes the file as C source that defines an array of this name, as mgpt_write_c_array does. */
     const char *c_array;
+    /** With `quantize`, the bits of a weight: 8, or 4 for Q4_0. Embeddings and the head always keep 8. Default: 8. */
+    unsigned bits;
     MGPT_RESERVED;
 } mgpt_save_options;
 
 typedef struct mgpt_load_options {
-    bool skip_checksum; /**< Leaves the weights unread until they are used, and damage to them unnoticed. */
+    bool skip_checksum; /**< Saves a pass over the file, and leaves damage to it unnoticed. */
+    /** Uses a large file's weights where they lie, so that loading is quicker and processes share their memory. While
+     *  the model lives, the file may then be deleted or renamed over, but if it is overwritten in place, as `cp` does,
+     *  the model changes or the process is killed by SIGBUS. Quantized weights also run more slowly. By default the
+     *  model has a copy, and no longer depends on the file. */
+    bool map;
+    bool quantize; /**< Quantizes the matrices as they are loaded, just as mgpt_save_options would. */
+    unsigned bits; /**< With `quantize`, the bits of a weight: 8 or 4. Default: 8. */
     MGPT_RESERVED;
 } mgpt_load_options;
 
 /* ---- A model alone ---- */
 
 /** Writes the model to `path`, replacing it atomically: after a failure or a crash the old file is intact.
- *  May be called while other threads read the model. */
+ *  May be called while other threads read the model.
+ *  @return MGPT_ERROR_NUMERIC, having written nothing, if a weight is a NaN or an infinity. */
 MGPT_API mgpt_status mgpt_model_save(const mgpt_model *model, const char *path, const mgpt_save_options *options);
 
 /** Rebuilds a saved model. Layer types of the program's own must be among the context's `layer_types`.
@@ -76,7 +86,9 @@ MGPT_API mgpt_status mgpt_file_save_to_memory(const mgpt_file_writer *writer, co
 
 typedef struct mgpt_file mgpt_file;
 
-/** Checks the structure, the checksum and the version. A large file is mapped, as mgpt_input_open describes. */
+/** Checks the structure, the checksum and the version. A large file is mapped until this object is destroyed, as
+ *  mgpt_input_open describes; the models that are loaded from it have their own copies unless `options` say otherwise.
+ */
 MGPT_API mgpt_status mgpt_file_open(mgpt_context *context, const char *path, const mgpt_load_options *options,
                                     mgpt_file **file);
 
@@ -88,11 +100,11 @@ MGPT_API mgpt_status mgpt_file_open_memory(mgpt_context *context, const void *da
 MGPT_API void mgpt_file_destroy(mgpt_file *file);
 
 typedef struct mgpt_file_info {
-    mgpt_context *context;
-    const char *name; /**< For messages: the path, or "the model in memory". */
-    mgpt_bytes bytes; /**< The whole file. */
-    uint64_t version;
-    bool has_training; /**< Whether mgpt_file_put_training went into it. */
+    mgpt_context *context; /**< The context in which it was opened. */
+    const char *name;      /**< What messages call it: the path, or "the model in memory". */
+    mgpt_bytes bytes;      /**< The whole of its contents. */
+    uint64_t version;      /**< The version of the format in which it was written. */
+    bool has_training;     /**< Whether mgpt_file_put_training went into it. */
     MGPT_RESERVED;
 } mgpt_file_info;
 

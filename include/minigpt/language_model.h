@@ -20,12 +20,20 @@ typedef enum mgpt_network_kind {
 /** The names of the kinds from MGPT_GPT on ("gpt", "mlp", "bigram"), ending with NULL. */
 MGPT_API extern const char *const mgpt_network_kind_names[];
 
+/** How the hidden states of a text become one vector, as a sentence-transformers folder says. */
+typedef struct mgpt_sentence_options {
+    mgpt_pooling pooling; /**< Which states make the vector. Zero if the model does not say. */
+    bool normalize;       /**< Whether the vector is then scaled to a length of 1. */
+    size_t max_tokens;    /**< The length at which a text is cut. Zero if the model does not say. */
+} mgpt_sentence_options;
+
 typedef struct mgpt_description {
-    mgpt_network_kind kind; /**< Default: MGPT_GPT. */
+    mgpt_network_kind kind; /**< The kind of network. Default: MGPT_GPT. */
     bool lines;             /**< It learned from lines: every text starts and ends with the end-of-text token. */
-    mgpt_gpt_options gpt;   /**< Only the options of `kind` count. */
-    mgpt_mlp_options mlp;
+    mgpt_gpt_options gpt;   /**< The network's options if `kind` is MGPT_GPT. */
+    mgpt_mlp_options mlp;   /**< The network's options if `kind` is MGPT_MLP. */
     bool pairs; /**< It was tuned on prompts with completions, so a prompt is taken exactly as it is given. */
+    mgpt_sentence_options sentence; /**< For a model that was made to embed texts. */
     MGPT_RESERVED;
 } mgpt_description;
 
@@ -35,17 +43,17 @@ MGPT_API mgpt_status mgpt_language_model_create(const mgpt_description *descript
 MGPT_API void mgpt_language_model_destroy(mgpt_language_model *model);
 
 typedef struct mgpt_language_model_info {
-    mgpt_description description; /**< With its defaults filled in. */
-    const mgpt_model *network;
-    const mgpt_tokenizer *tokenizer;
-    size_t context;    /**< Tokens that a prediction can depend on. */
-    size_t vocabulary; /**< Logits in a row. The tokenizer may have fewer tokens. */
+    mgpt_description description;    /**< What the network was built from, with its defaults filled in. */
+    const mgpt_model *network;       /**< The layers and their weights. An encoder's output is its hidden states. */
+    const mgpt_tokenizer *tokenizer; /**< What turns text into the network's ids. */
+    size_t context;                  /**< How many tokens a prediction can depend on. */
+    size_t vocabulary; /**< How many ids the network takes, and logits it gives. The tokenizer may have fewer. */
     /** What stands before a text: the end-of-text token, or else a newline, or else 0. It is an empty prompt, starts
      *  every prompt of a model of lines, and fills an MLP's row on the left. */
     int32_t start_token;
     int32_t end_token; /**< The end-of-text token, or MGPT_NO_TOKEN. */
-    uint64_t steps;    /**< That the last training job took to reach these weights; 0 if none is known. */
-    double val_loss;   /**< Of these weights in that job; NaN if none is known. */
+    uint64_t steps;    /**< The training steps behind these weights in the last job; 0 if none is known. */
+    double val_loss;   /**< Their validation loss in that job; NaN if none is known. */
     MGPT_RESERVED;
 } mgpt_language_model_info;
 
@@ -74,11 +82,11 @@ MGPT_API mgpt_status mgpt_language_model_merge_lora(mgpt_language_model *model);
 typedef bool (*mgpt_scoring_callback)(void *user, double share);
 
 typedef struct mgpt_evaluation_options {
-    /** A GPT's window. Default: the model's context, or 1,024 if that is less. */
+    /** A GPT's window. Default: the model's context; for plain text, 1,024 if that is less. */
     size_t context;
-    bool validation_only;          /**< Default: the whole corpus. */
-    mgpt_scoring_callback scoring; /**< If it stops, the total is of the text so far. */
-    void *user;
+    bool validation_only;          /**< Scores only the part that validates. Default: the whole corpus. */
+    mgpt_scoring_callback scoring; /**< Follows the progress. If it stops, the total is of the text so far. */
+    void *user;                    /**< Is passed to `scoring`. */
     MGPT_RESERVED;
 } mgpt_evaluation_options;
 

@@ -78,6 +78,9 @@ typedef enum mgpt_pooling {
     MGPT_POOL_MEAN      /**< Takes the mean of all the rows. */
 } mgpt_pooling;
 
+/** The names of the kinds from MGPT_POOL_LAST on ("last", "first", "mean"), ending with NULL. */
+MGPT_API extern const char *const mgpt_pooling_names[];
+
 /** Turns each sequence into one row. Later layers, the model's output and its targets then have one row for each
  *  sequence. `parent` must be the model's own sequence, and batches cannot have streams. */
 MGPT_API mgpt_status mgpt_add_pooling(mgpt_layer *parent, const char *name, mgpt_pooling kind);

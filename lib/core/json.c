@@ -9,22 +9,27 @@ enum { PARSED_GROWTH = 12 };
 static mgpt_status out_of_memory(void) { return MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory for JSON"); }
 
 mgpt_status mgi_json_parse(const mgpt_context *context, mgpt_bytes text, const char *what, json_t **object) {
+    return mgi_json_parse_as(context, text, what, JSON_OBJECT, 0, object);
+}
+
+mgpt_status mgi_json_parse_as(const mgpt_context *context, mgpt_bytes text, const char *what, json_type type,
+                              size_t flags, json_t **parsed) {
     if (text.size > MGI_MAX_JSON)
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s has %zu bytes; the limit is %d", what, text.size, MGI_MAX_JSON);
     MGPT_TRY(mgpt_check_memory(context, PARSED_GROWTH * text.size, what));
     json_error_t error = {0};
     errno = 0;
-    json_t *value = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &error);
+    json_t *value = json_loadb(text.data, text.size, flags | JSON_REJECT_DUPLICATES, &error);
     /* Jansson reports most failed allocations as errors of syntax. */
     if (!value && errno == ENOMEM) return out_of_memory();
     if (!value)
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is not valid JSON at line %d, column %d: %s", what, error.line,
                          error.column, error.text);
-    if (!json_is_object(value)) {
+    if (json_typeof(value) != type) {
         json_decref(value);
-        return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is not a JSON object", what);
+        return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is not a JSON %s", what, type == JSON_ARRAY ? "array" : "object");
     }
-    *object = value;
+    *parsed = value;
     return MGPT_OK;
 }
 
@@ -65,4 +70,9 @@ bool mgi_json_get_size(const json_t *value, size_t limit, size_t *size) {
 
 bool mgi_json_is_text(const json_t *value, const char *text) {
     return json_is_string(value) && strcmp(json_string_value(value), text) == 0;
+}
+
+bool mgi_json_is_set(const json_t *value) {
+    return json_is_true(value) || json_number_value(value) != 0 || json_string_length(value) > 0 ||
+           json_array_size(value) > 0 || json_object_size(value) > 0;
 }

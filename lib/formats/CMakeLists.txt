@@ -10,6 +10,7 @@ target_sources(minigpt_objects PRIVATE
   gguf.c
   language_model_file.c
   safetensors.c
+  weights.c
 )
 minigpt_use_package(libxxhash)
 

@@ -25,6 +25,10 @@ static mgpt_status print_setting(void *settings, const mgpt_setting *setting, mg
     return mgi_json_set(settings, name, json_integer((json_int_t)value.whole));
 }
 
+mgpt_status mgi_print_settings(const mgpt_setting *schema, const void *record, json_t *object) {
+    return mgi_schema_save(schema, record, print_setting, object);
+}
+
 /* Only the parts that were added from outside: `declare` makes the others again. */
 static mgpt_status print_parts(const mgpt_layer *layer, json_t *parts) {
     for (size_t i = 0; i < mgpt_layer_get_info(layer).given_parts; i++) {
@@ -35,8 +39,7 @@ static mgpt_status print_parts(const mgpt_layer *layer, json_t *parts) {
                      info.type->name);
         json_t *entry = json_pack("{ss ss s{} s[]}", "type", info.type->name, "name", info.name, "settings", "parts");
         MGPT_TRY(mgi_json_append(parts, entry));
-        MGPT_TRY(mgi_schema_save(info.type->settings, mgpt_layer_data(part), print_setting,
-                                 json_object_get(entry, "settings")));
+        MGPT_TRY(mgi_print_settings(info.type->settings, mgpt_layer_data(part), json_object_get(entry, "settings")));
         MGPT_TRY(print_parts(part, json_object_get(entry, "parts")));
     }
     return MGPT_OK;

@@ -55,7 +55,10 @@ static mgpt_status open_bytes(mgpt_context *context, const char *name, mgpt_inpu
     memcpy(self->name, name, strlen(name) + 1);
     self->input = input;
     self->info = (mgpt_file_info){.context = context, .name = self->name, .bytes = bytes};
-    const mgpt_status status = check_file(self, !options || !options->skip_checksum);
+    mgpt_status status = mgi_loading_of(options, &self->loading);
+    /* The caller's memory is safe to use in place, which a file on the disk is not. */
+    if (!input) self->loading.borrow = true;
+    if (status == MGPT_OK) status = check_file(self, !options || !options->skip_checksum);
     if (status != MGPT_OK) {
         mgpt_file_destroy(self);
         return status;
@@ -104,18 +107,21 @@ mgpt_status mgi_file_find_matrix(const mgpt_file *file, const char *key, mgpt_te
 
 static void release(void *file) { mgpt_file_destroy(file); }
 
-static mgpt_status lend_weights(const mgpt_file *file, mgpt_model *model) {
-    /* The count of users is the one thing that readers change. */
-    mgpt_file *lender = (mgpt_file *)file;
-    MGPT_TRY(mgpt_model_on_destroy(model, release, lender));
-    lender->users++;
-
+static mgpt_status give_weights(const mgpt_file *file, mgpt_model *model) {
+    if (file->loading.borrow) {
+        /* The count of users is the one thing that readers change. */
+        mgpt_file *lender = (mgpt_file *)file;
+        MGPT_TRY(mgpt_model_on_destroy(model, release, lender));
+        lender->users++;
+    }
     const size_t count = mgpt_model_get_info(model).parameter_count;
     for (mgpt_parameter i = 1; i <= count; i++) {
         const mgpt_parameter_info parameter = mgpt_model_parameter(model, i);
         mgi_matrix matrix;
         MGPT_TRY(mgi_file_find_matrix(file, parameter.name, parameter.weight, &matrix));
-        MGPT_TRY(mgpt_model_borrow(model, i, matrix.dtype, matrix.data));
+        MGPT_TRY(mgi_load_weight(model, i, matrix, file->loading));
+        /* What was copied would otherwise be in memory twice. */
+        if (!file->loading.borrow) mgpt_input_evict(file->input, mgi_stored_from_matrix("", matrix).bytes);
     }
     size_t stored = 0;
     for (size_t i = 0; i < file->container.count; i++) stored += !mgi_is_attachment(file->container.tensors[i].name);
@@ -130,7 +136,7 @@ mgpt_status mgpt_file_load_model(const mgpt_file *file, mgpt_model **model) {
     mgpt_model *loaded = NULL;
     mgpt_status status = mgi_architecture_parse(file->info.context, architecture, &loaded);
     if (status != MGPT_OK) return MGPT_FAIL(status, "cannot load %s: %s", file->name, mgpt_last_error());
-    status = lend_weights(file, loaded);
+    status = give_weights(file, loaded);
     if (status != MGPT_OK) {
         mgpt_model_destroy(loaded);
         return status;

@@ -1,35 +1,37 @@
 /* Turns what a writer has collected into a file's bytes. They are produced twice, for the checksum and for their
  * destination, so that nothing large is held and the destination may be a pipe. */
+#include "core/checks.h"
 #include "core/sizes.h"
 #include "formats/checksum.h"
 #include "formats/model_file.h"
 
-/* Elements that move at once: few enough to stay in cache, and whole Q8_0 blocks. */
-enum { PIECE = 1 << 16 };
+/* Elements that move at once: few enough to stay in cache, and whole blocks of every type. */
+enum { CHUNK = 1 << 16 };
 
 typedef struct layout {
+    mgpt_context *context;
     mgi_stored_tensor *tensors;     /* As the file has them, in its order. */
     const mgi_file_entry **entries; /* Where each one's values are. */
     size_t count, header_size, file_size;
     char *header;
-    void *fetched, *converted; /* Room for a piece each. */
+    void *fetched, *converted; /* Room for a chunk each. */
+    bool checked;              /* Whether the first pass has found every weight finite. */
 } layout;
 
-static mgi_stored_tensor as_saved(const mgi_stored_tensor *tensor, bool quantize) {
+static mgi_stored_tensor as_saved(const mgi_stored_tensor *tensor, mgpt_dtype quantization) {
     mgi_matrix matrix;
-    if (!quantize || mgi_is_attachment(tensor->name) || !mgi_stored_as_matrix(tensor, &matrix) || matrix.rows == 1 ||
-        matrix.cols % MGPT_Q8_BLOCK != 0)
+    if (quantization == MGPT_F32 || mgi_is_attachment(tensor->name) || !mgi_stored_as_matrix(tensor, &matrix))
         return *tensor;
-    matrix.dtype = MGPT_Q8_0;
+    matrix.dtype = mgi_quantized_type(tensor->name, matrix, quantization);
     return mgi_stored_from_matrix(tensor->name, matrix);
 }
 
 /* The format allows no padding. Putting the roundest sizes first aligns every tensor as well as its size allows. */
-static void arrange(const mgpt_file_writer *writer, bool quantize, layout *file) {
+static void arrange(const mgpt_file_writer *writer, mgpt_dtype quantization, layout *file) {
     const mgi_file_entry *entries = writer->entries.items;
     for (size_t alignment = MGI_FILE_ALIGNMENT; alignment > 0; alignment /= 2) {
         for (size_t i = 0; i < writer->entries.count; i++) {
-            const mgi_stored_tensor tensor = as_saved(&entries[i].stored, quantize);
+            const mgi_stored_tensor tensor = as_saved(&entries[i].stored, quantization);
             const size_t capped = tensor.bytes.size | MGI_FILE_ALIGNMENT;
             if (capped % (2 * alignment) != alignment) continue;
             file->entries[file->count] = &entries[i];
@@ -39,11 +41,11 @@ static void arrange(const mgpt_file_writer *writer, bool quantize, layout *file)
     }
 }
 
-/* The next piece of `tensor`, from element `first`: whole rows, or a part of one long row. */
-static mgpt_tensor piece_of(mgpt_tensor tensor, size_t first) {
+/* The next chunk of `tensor`, from element `first`: whole rows, or a part of one long row. */
+static mgpt_tensor chunk_of(mgpt_tensor tensor, size_t first) {
     const size_t row = first / tensor.cols, col = first % tensor.cols;
-    if (tensor.cols <= PIECE) return mgpt_rows(tensor, row, size_min(PIECE / tensor.cols, tensor.rows - row));
-    return mgpt_cols(mgpt_rows(tensor, row, 1), col, size_min(PIECE, tensor.cols - col));
+    if (tensor.cols <= CHUNK) return mgpt_rows(tensor, row, size_min(CHUNK / tensor.cols, tensor.rows - row));
+    return mgpt_cols(mgpt_rows(tensor, row, 1), col, size_min(CHUNK, tensor.cols - col));
 }
 
 static mgpt_status produce_tensor(const layout *file, size_t index, mgi_sink sink) {
@@ -55,15 +57,18 @@ static mgpt_status produce_tensor(const layout *file, size_t index, mgi_sink sin
     for (size_t first = 0, count = 0; first < from.rows * from.cols; first += count) {
         const void *values = file->fetched;
         if (mgpt_present(entry->source)) {
-            const mgpt_tensor piece = piece_of(entry->source, first);
-            count = piece.rows * piece.cols;
-            MGPT_TRY(mgpt_tensor_read(piece, file->fetched));
+            const mgpt_tensor chunk = chunk_of(entry->source, first);
+            count = chunk.rows * chunk.cols;
+            MGPT_TRY(mgpt_tensor_read(chunk, file->fetched));
         } else {
-            count = size_min(PIECE, from.rows * from.cols - first);
+            count = size_min(CHUNK, from.rows * from.cols - first);
             values = (const char *)from.data + mgpt_dtype_bytes(from.dtype, first);
         }
+        if (!file->checked && !mgi_is_attachment(entry->stored.name))
+            MGPT_TRY(mgi_check_weights_finite(entry->stored.name, from.dtype, values, count));
         if (to.dtype != from.dtype) {
-            MGPT_TRY(mgpt_convert(from.dtype, values, to.dtype, file->converted, count));
+            MGPT_TRY(mgi_convert_matrix(file->context, (mgi_matrix){from.dtype, 1, count, values}, to.dtype,
+                                        file->converted));
             values = file->converted;
         }
         MGPT_TRY(sink.write(sink.user, values, mgpt_dtype_bytes(to.dtype, count)));
@@ -81,20 +86,24 @@ static mgpt_status produce(const void *user, mgi_sink sink) {
 static mgpt_status lay_out(const mgpt_file_writer *writer, const mgpt_save_options *options, layout *file) {
     MGPT_REQUIRE(writer, "the file writer is NULL");
     MGPT_TRY(mgi_failure_repeat(&writer->failure));
-    const bool quantize = options && options->quantize;
-    MGPT_REQUIRE(!quantize || !mgi_has_value(writer->metadata, MGI_STEPS_NAME),
+    MGPT_TRY(MGI_CHECK_RESERVED(options));
+    mgpt_dtype quantization = MGPT_F32;
+    if (options) MGPT_TRY(mgi_quantization_of(options->quantize, options->bits, &quantization));
+    MGPT_REQUIRE(quantization == MGPT_F32 || !mgi_has_value(writer->metadata, MGI_STEPS_NAME),
                  "a file with training state cannot be quantized; save it as it is, and then export it");
-    mgpt_context *context = writer->context;
+    mgpt_context *context = file->context = writer->context;
     file->tensors = mgpt_allocate(context, writer->entries.count + 1, sizeof *file->tensors);
     file->entries = mgpt_allocate(context, writer->entries.count + 1, sizeof *file->entries);
-    file->fetched = mgpt_allocate(context, PIECE, sizeof(double));
-    file->converted = mgpt_allocate(context, mgpt_dtype_bytes(MGPT_Q8_0, PIECE), 1);
+    file->fetched = mgpt_allocate(context, CHUNK, sizeof(double));
+    file->converted = mgpt_allocate(context, CHUNK, sizeof(float));
     if (!file->tensors || !file->entries || !file->fetched || !file->converted) return MGPT_ERROR_MEMORY;
-    arrange(writer, quantize, file);
+    arrange(writer, quantization, file);
     MGPT_TRY(mgi_safetensors_header(context, writer->metadata, file->tensors, file->count, &file->header,
                                     &file->header_size));
     file->file_size += file->header_size;
-    return mgi_checksum_stamp(file->header, produce, file);
+    MGPT_TRY(mgi_checksum_stamp(file->header, produce, file));
+    file->checked = true;
+    return MGPT_OK;
 }
 
 static void clear(layout *file) {

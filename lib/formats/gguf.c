@@ -1,26 +1,28 @@
 #include "formats/gguf.h"
 
+#include "core/dtype.h"
+
 #include <string.h>
 
-enum { VERSION = 3, ALIGNMENT = 32, GGML_F32 = 0, GGML_Q8_0 = 8 };
+enum { VERSION = 3, ALIGNMENT = 32 };
 
 static uint64_t padding(uint64_t size) { return (ALIGNMENT - size % ALIGNMENT) % ALIGNMENT; }
 
-static void add_bytes(mgi_gguf *file, const void *data, size_t size) {
+void mgi_gguf_add_bytes(mgi_gguf *file, const void *data, size_t size) {
     if (file->output) mgpt_output_write(file->output, data, size);
     file->written += size;
 }
 
-static void add_count(mgi_gguf *file, uint64_t count) { add_bytes(file, &count, sizeof count); }
+static void add_count(mgi_gguf *file, uint64_t count) { mgi_gguf_add_bytes(file, &count, sizeof count); }
 
-void mgi_gguf_add_integer(mgi_gguf *file, uint32_t value) { add_bytes(file, &value, sizeof value); }
+void mgi_gguf_add_integer(mgi_gguf *file, uint32_t value) { mgi_gguf_add_bytes(file, &value, sizeof value); }
 
 static void add_joined(mgi_gguf *file, const char *first, char between, const char *second) {
     add_count(file, strlen(first) + (second ? 1 + strlen(second) : 0));
-    add_bytes(file, first, strlen(first));
+    mgi_gguf_add_bytes(file, first, strlen(first));
     if (!second) return;
-    add_bytes(file, &between, 1);
-    add_bytes(file, second, strlen(second));
+    mgi_gguf_add_bytes(file, &between, 1);
+    mgi_gguf_add_bytes(file, second, strlen(second));
 }
 
 void mgi_gguf_add_string(mgi_gguf *file, const char *first, const char *second) {
@@ -28,7 +30,7 @@ void mgi_gguf_add_string(mgi_gguf *file, const char *first, const char *second) 
 }
 
 void mgi_gguf_start(mgi_gguf *file, uint64_t tensors, uint64_t pairs) {
-    add_bytes(file, "GGUF", 4);
+    mgi_gguf_add_bytes(file, "GGUF", 4);
     mgi_gguf_add_integer(file, VERSION);
     add_count(file, tensors);
     add_count(file, pairs);
@@ -48,13 +50,13 @@ void mgi_gguf_put_size(mgi_gguf *file, const char *scope, const char *name, size
 void mgi_gguf_put_real(mgi_gguf *file, const char *scope, const char *name, double value) {
     const float single = (float)value;
     put_key(file, scope, name, MGI_GGUF_FLOAT32);
-    add_bytes(file, &single, sizeof single);
+    mgi_gguf_add_bytes(file, &single, sizeof single);
 }
 
 void mgi_gguf_put_flag(mgi_gguf *file, const char *scope, const char *name, bool value) {
     const uint8_t byte = value;
     put_key(file, scope, name, MGI_GGUF_BOOL);
-    add_bytes(file, &byte, 1);
+    mgi_gguf_add_bytes(file, &byte, 1);
 }
 
 void mgi_gguf_put_text(mgi_gguf *file, const char *scope, const char *name, const char *text) {
@@ -73,19 +75,13 @@ void mgi_gguf_describe(mgi_gguf *file, const char *name, mgpt_dtype dtype, size_
     mgi_gguf_add_integer(file, rows ? 2 : 1);
     add_count(file, cols); /* The dimension that varies fastest comes first. */
     if (rows) add_count(file, rows);
-    mgi_gguf_add_integer(file, dtype == MGPT_Q8_0 ? GGML_Q8_0 : GGML_F32);
+    mgi_gguf_add_integer(file, (uint32_t)mgi_element_type_of(dtype)->gguf);
     add_count(file, file->described);
     file->described += mgpt_dtype_bytes(dtype, (rows ? rows : 1) * cols);
     file->described += padding(file->described);
 }
 
-static void align(mgi_gguf *file) {
+void mgi_gguf_align(mgi_gguf *file) {
     static const char zeros[ALIGNMENT] = {0};
-    add_bytes(file, zeros, padding(file->written));
-}
-
-void mgi_gguf_add_tensor(mgi_gguf *file, const void *data, size_t size) {
-    align(file);
-    add_bytes(file, data, size);
-    align(file);
+    mgi_gguf_add_bytes(file, zeros, padding(file->written));
 }

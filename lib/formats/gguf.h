@@ -34,10 +34,11 @@ void mgi_gguf_put_array(mgi_gguf *file, const char *scope, const char *name, mgi
 void mgi_gguf_add_integer(mgi_gguf *file, uint32_t value);
 void mgi_gguf_add_string(mgi_gguf *file, const char *first, const char *second);
 
-/* After the pairs. `dtype` is MGPT_F32 or MGPT_Q8_0, and `rows` is 0 for a vector. */
+/* Describes a tensor, after the pairs. `rows` is 0 for a vector. */
 void mgi_gguf_describe(mgi_gguf *file, const char *name, mgpt_dtype dtype, size_t rows, size_t cols);
 
-/* After the descriptions, and in their order. */
-void mgi_gguf_add_tensor(mgi_gguf *file, const void *data, size_t size);
+/* The tensors' bytes follow the descriptions, in their order. Align the file before the first, and after each. */
+void mgi_gguf_add_bytes(mgi_gguf *file, const void *data, size_t size);
+void mgi_gguf_align(mgi_gguf *file);
 
 #endif

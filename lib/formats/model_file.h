@@ -4,7 +4,7 @@
 
 #include "core/array.h"
 #include "core/file_output.h"
-#include "formats/safetensors.h"
+#include "formats/weights.h"
 #include <minigpt/file.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -58,6 +58,7 @@ struct mgpt_file_writer {
 struct mgpt_file {
     atomic_size_t users; /* The caller, and each model that may borrow its bytes. */
     mgpt_input *input;   /* NULL for a file in the caller's memory. */
+    mgi_loading loading; /* How its models come by their weights. */
     mgi_safetensors container;
     mgpt_file_info info;
     char name[];

@@ -1,17 +1,15 @@
 #include "formats/safetensors.h"
 
+#include "core/dtype.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { LENGTH_SIZE = 8, Q8_BLOCK_BYTES = 2 + MGPT_Q8_BLOCK };
+enum { LENGTH_SIZE = 8 };
 
 static const char METADATA[] = "__metadata__";
-
-/* Q8_0 is not a type of the format, so it is bytes of shape (rows, blocks, 34). */
-static const char *const OUR_TYPES[] = {[MGPT_F32] = "F32",   [MGPT_F64] = "F64", [MGPT_I32] = "I32",
-                                        [MGPT_BF16] = "BF16", [MGPT_F16] = "F16", [MGPT_Q8_0] = "U8"};
 
 /* 0 for a type that is not known. */
 static size_t element_size(const char *type) {
@@ -26,28 +24,31 @@ static size_t element_size(const char *type) {
     return 0;
 }
 
+bool mgi_stored_is_float(const mgi_stored_tensor *tensor) {
+    return tensor->type[0] == 'F' || strcmp(tensor->type, "BF16") == 0;
+}
+
+/* The format has no quantized types, so such a matrix is bytes of shape (rows, blocks, bytes in a block). */
 bool mgi_stored_as_matrix(const mgi_stored_tensor *tensor, mgi_matrix *matrix) {
-    const size_t *shape = tensor->shape;
+    const size_t *shape = tensor->shape, rank = tensor->rank;
     if (tensor->bytes.size == 0) return false;
-    if (strcmp(tensor->type, OUR_TYPES[MGPT_Q8_0]) == 0) {
-        if (tensor->rank != 3 || shape[2] != Q8_BLOCK_BYTES) return false;
-        *matrix = (mgi_matrix){MGPT_Q8_0, shape[0], shape[1] * MGPT_Q8_BLOCK, tensor->bytes.data};
-        return true;
-    }
-    if (tensor->rank != 1 && tensor->rank != 2) return false;
-    for (mgpt_dtype dtype = MGPT_F32; dtype < MGPT_Q8_0; dtype++) {
-        if (strcmp(tensor->type, OUR_TYPES[dtype]) != 0) continue;
-        *matrix = (mgi_matrix){dtype, tensor->rank == 2 ? shape[0] : 1, shape[tensor->rank - 1], tensor->bytes.data};
+    for (mgpt_dtype dtype = 0; mgi_element_type_of(dtype); dtype++) {
+        const mgi_element_type *type = mgi_element_type_of(dtype);
+        const bool fits = type->block > 1 ? rank == 3 && shape[2] == type->block_bytes : rank == 1 || rank == 2;
+        if (!fits || strcmp(tensor->type, type->safetensors) != 0) continue;
+        *matrix = (mgi_matrix){dtype, rank > 1 ? shape[0] : 1, shape[rank > 1] * type->block, tensor->bytes.data};
         return true;
     }
     return false;
 }
 
 mgi_stored_tensor mgi_stored_from_matrix(const char *name, mgi_matrix matrix) {
-    const char *type = OUR_TYPES[matrix.dtype];
-    const mgpt_bytes bytes = {matrix.data, mgpt_dtype_bytes(matrix.dtype, matrix.rows * matrix.cols)};
-    if (matrix.dtype != MGPT_Q8_0) return (mgi_stored_tensor){name, type, 2, {matrix.rows, matrix.cols}, bytes};
-    return (mgi_stored_tensor){name, type, 3, {matrix.rows, matrix.cols / MGPT_Q8_BLOCK, Q8_BLOCK_BYTES}, bytes};
+    const mgi_element_type *type = mgi_element_type_of(matrix.dtype);
+    return (mgi_stored_tensor){.name = name,
+                               .type = type->safetensors,
+                               .rank = type->block > 1 ? 3 : 2,
+                               .shape = {matrix.rows, matrix.cols / type->block, type->block_bytes},
+                               .bytes = {matrix.data, mgpt_dtype_bytes(matrix.dtype, matrix.rows * matrix.cols)}};
 }
 
 /* ---- Reading ---- */

@@ -25,6 +25,9 @@ typedef struct mgi_matrix {
     const void *data;
 } mgi_matrix;
 
+/* Whether the tensor holds floating-point numbers, of any width. */
+bool mgi_stored_is_float(const mgi_stored_tensor *tensor);
+
 /* Whether the tensor is a matrix of one of our types, or a vector, which has one row. If so, it is stored. */
 bool mgi_stored_as_matrix(const mgi_stored_tensor *tensor, mgi_matrix *matrix);
 

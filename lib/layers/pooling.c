@@ -49,8 +49,8 @@ static mgpt_status calc_hidden_gradient(const mgpt_layer *layer, mgpt_run *run, 
     return MGPT_OK;
 }
 
-static const char *const kind_names[] = {"last", "first", "mean", NULL};
-static const mgpt_setting settings[] = {{"kind", MGPT_SETTING_CHOICE, 0, kind_names}, END_OF_SETTINGS};
+const char *const mgpt_pooling_names[] = {"last", "first", "mean", NULL};
+static const mgpt_setting settings[] = {{"kind", MGPT_SETTING_CHOICE, 0, mgpt_pooling_names}, END_OF_SETTINGS};
 
 /* It has no parameters, so calc_delta_weights and update_weights have nothing to do. */
 const mgpt_layer_type mgi_pooling_type = {

@@ -2,8 +2,11 @@ target_sources(minigpt_objects PRIVATE
   bigram.c
   description.c
   gpt.c
+  gpt_options.c
   language_model.c
   mlp.c
   network.c
   rebuild.c
 )
+
+add_subdirectory(families)

@@ -1,6 +1,11 @@
 #include "models/description.h"
 
-static const char *const head_names[] = {"tied", "own", NULL};
+static const char *const head_names[] = {"tied", "own", "none", NULL};
+static const char *const switch_names[] = {"on", "off", NULL};
+static const char *const norm_names[] = {"layer", "rms", "rms_no_gain", "rms_offset", NULL};
+static const char *const norm_place_names[] = {"pre", "post", "sandwich", NULL};
+static const char *const bias_names[] = {"none", "qkv", "all", NULL};
+static const char *const position_names[] = {"rotary", "learned", NULL};
 
 const mgpt_setting mgi_description_schema[] = {
     MGI_CHOICE(mgpt_description, kind, mgpt_network_kind_names),
@@ -23,12 +28,31 @@ const mgpt_setting mgi_description_schema[] = {
     MGI_MEMBER(mgpt_description, gpt.dropout, REAL),
     MGI_MEMBER(mgpt_description, gpt.lora.rank, SIZE),
     MGI_MEMBER(mgpt_description, gpt.lora.scale, REAL),
+    MGI_CHOICE(mgpt_description, gpt.norm, norm_names),
+    MGI_CHOICE(mgpt_description, gpt.norm_place, norm_place_names),
+    MGI_CHOICE(mgpt_description, gpt.biases, bias_names),
+    MGI_CHOICE(mgpt_description, gpt.positions, position_names),
+    MGI_CHOICE(mgpt_description, gpt.qk_norm, switch_names),
+    MGI_CHOICE(mgpt_description, gpt.scale_embeddings, switch_names),
+    MGI_CHOICE(mgpt_description, gpt.causal, switch_names),
+    MGI_MEMBER(mgpt_description, gpt.rope_scaling.factor, REAL),
+    MGI_MEMBER(mgpt_description, gpt.rope_scaling.low_frequency_factor, REAL),
+    MGI_MEMBER(mgpt_description, gpt.rope_scaling.high_frequency_factor, REAL),
+    MGI_MEMBER(mgpt_description, gpt.rope_scaling.original_context, SIZE),
+    MGI_MEMBER(mgpt_description, gpt.query_scalar, SIZE),
+    MGI_MEMBER(mgpt_description, gpt.window, SIZE),
+    MGI_MEMBER(mgpt_description, gpt.full_every, SIZE),
+    MGI_MEMBER(mgpt_description, gpt.window_rotary_base, REAL),
+    MGI_MEMBER(mgpt_description, gpt.token_types, SIZE),
     MGI_MEMBER(mgpt_description, mlp.vocabulary, SIZE),
     MGI_MEMBER(mgpt_description, mlp.context, SIZE),
     MGI_MEMBER(mgpt_description, mlp.width, SIZE),
     MGI_MEMBER(mgpt_description, mlp.hidden, SIZE),
     MGI_CHOICE(mgpt_description, mlp.activation, mgpt_activation_names),
     MGI_MEMBER(mgpt_description, mlp.dropout, REAL),
+    MGI_CHOICE(mgpt_description, sentence.pooling, mgpt_pooling_names),
+    MGI_MEMBER(mgpt_description, sentence.normalize, FLAG),
+    MGI_MEMBER(mgpt_description, sentence.max_tokens, SIZE),
     {0},
 };
 

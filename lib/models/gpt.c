@@ -1,143 +1,110 @@
-/* The GPT: an embedding, blocks, a norm and a head. The three architectures are three settings of the same layers. */
+/* The GPT: embeddings, blocks, a norm and a head. Every family is a setting of these same layers. */
+#include "models/gpt.h"
+
 #include "core/sizes.h"
+#include "models/families/family.h"
 #include "models/network.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
-enum { USUAL_HEAD_SIZE = 32, MAX_BLOCKS = 1024 };
-
-/* GPT-2's starting deviation, which Llama took over. */
+/* GPT-2's starting deviation, which later families took over. */
 static const double classic_deviation = 0.02;
 
-const char *const mgpt_architecture_names[] = {"modern", "gpt2", "llama", NULL};
-
-/* Rotary positions turn pairs of values, so heads of an even size are the ones to choose from. */
-static size_t usual_heads(size_t width) {
-    size_t best = width;
-    for (size_t size = 2; size <= 4 * USUAL_HEAD_SIZE; size += 2) {
-        const bool closer = fabs(log2((double)size / USUAL_HEAD_SIZE)) < fabs(log2((double)best / USUAL_HEAD_SIZE));
-        if (width % size == 0 && closer) best = size;
-    }
-    return width / best;
+bool mgi_gpt_has_unit_embeddings(const mgpt_gpt_options *gpt) {
+    return mgi_family_of(gpt)->starts_as_identity && gpt->head == MGPT_HEAD_OWN;
 }
 
-static mgpt_status fill_heads(mgpt_gpt_options *gpt) {
-    mgi_default_size(&gpt->heads, gpt->head_size ? size_max(1, gpt->width / gpt->head_size) : usual_heads(gpt->width));
-    MGPT_REQUIRE(gpt->head_size || gpt->width % gpt->heads == 0,
-                 "%zu heads do not divide a width of %zu; %zu would, or give a head size", gpt->heads, gpt->width,
-                 usual_heads(gpt->width));
-    mgi_default_size(&gpt->head_size, gpt->width / gpt->heads);
-    mgi_default_size(&gpt->kv_heads, gpt->heads);
-    MGPT_TRY(mgi_check_network_size("heads", gpt->heads));
-    MGPT_TRY(mgi_check_network_size("head_size", gpt->head_size));
-    MGPT_REQUIRE(gpt->heads % gpt->kv_heads == 0, "%zu key and value heads do not divide %zu heads", gpt->kv_heads,
-                 gpt->heads);
-    MGPT_REQUIRE(gpt->architecture == MGPT_GPT2 || gpt->head_size % 2 == 0,
-                 "rotary positions need an even head size, but it is %zu (width %zu, heads %zu)", gpt->head_size,
-                 gpt->width, gpt->heads);
-    return MGPT_OK;
-}
-
-static mgpt_status fill_architecture(mgpt_gpt_options *gpt) {
-    static const struct {
-        mgpt_activation activation;
-        mgpt_head head;
-        double rotary_base;
-    } usual[] = {
-        [MGPT_MODERN] = {MGPT_RELU_SQUARED, MGPT_HEAD_OWN, 1000},
-        [MGPT_GPT2] = {MGPT_GELU, MGPT_HEAD_TIED, 0},
-        [MGPT_LLAMA] = {MGPT_SWIGLU, MGPT_HEAD_TIED, 10000},
-    };
-    if (!gpt->architecture) gpt->architecture = MGPT_MODERN;
-    MGPT_REQUIRE(gpt->architecture >= MGPT_MODERN && gpt->architecture <= MGPT_LLAMA,
-                 "architecture is %d, but must be MGPT_MODERN, MGPT_GPT2 or MGPT_LLAMA", (int)gpt->architecture);
-    MGPT_REQUIRE(gpt->architecture != MGPT_GPT2 || gpt->rotary_base == 0,
-                 "gpt2 learns its positions, so it takes no rotary_base");
-    MGPT_REQUIRE((unsigned)gpt->head <= MGPT_HEAD_OWN, "head is %d, but must be MGPT_HEAD_TIED or MGPT_HEAD_OWN",
-                 (int)gpt->head);
-    if (!gpt->activation) gpt->activation = usual[gpt->architecture].activation;
-    if (!gpt->head) gpt->head = usual[gpt->architecture].head;
-    mgi_default_real(&gpt->rotary_base, usual[gpt->architecture].rotary_base);
-    mgi_default_real(&gpt->norm_epsilon, 1e-5);
-    return MGPT_OK;
-}
-
-mgpt_status mgpt_gpt_fill_defaults(mgpt_gpt_options *options) {
-    MGPT_REQUIRE(options, "the GPT's options are NULL, but must give the vocabulary");
-    mgpt_gpt_options gpt = *options;
-    MGPT_TRY(fill_architecture(&gpt));
-    mgi_default_size(&gpt.context, 64);
-    mgi_default_size(&gpt.width, 128);
-    mgi_default_size(&gpt.blocks, 4);
-    MGPT_TRY(mgi_check_network_size("vocabulary", gpt.vocabulary));
-    MGPT_TRY(mgi_check_network_size("context", gpt.context));
-    MGPT_TRY(mgi_check_network_size("width", gpt.width));
-    MGPT_REQUIRE(gpt.blocks <= MAX_BLOCKS, "blocks is %zu, but must be at most %d", gpt.blocks, MAX_BLOCKS);
-    MGPT_TRY(fill_heads(&gpt));
-
-    /* SwiGLU has three matrices where the others have two; whole 8-bit blocks keep its rows fit to quantise. */
-    const size_t gated = (gpt.width + 11) / 12 * MGPT_Q8_BLOCK;
-    mgi_default_size(&gpt.hidden, gpt.activation == MGPT_SWIGLU ? gated : 4 * gpt.width);
-    MGPT_TRY(mgi_check_network_size("hidden", gpt.hidden));
-    MGPT_TRY(mgi_check_dropout(&gpt.dropout));
-    if (gpt.lora.rank) mgi_default_real(&gpt.lora.scale, 1);
-    *options = gpt;
-    return MGPT_OK;
+bool mgi_block_has_window(const mgpt_gpt_options *gpt, size_t block) {
+    return gpt->window && (!gpt->full_every || (block + 1) % gpt->full_every != 0);
 }
 
 static mgpt_norm_options norm_of(const mgpt_gpt_options *gpt) {
-    return (mgpt_norm_options){.rms = gpt->architecture != MGPT_GPT2,
-                               .no_gain = gpt->architecture == MGPT_MODERN,
-                               .no_bias = gpt->architecture != MGPT_GPT2 || gpt->no_bias,
+    return (mgpt_norm_options){.rms = gpt->norm != MGPT_LAYER_NORM,
+                               .no_gain = gpt->norm == MGPT_RMS_NORM_NO_GAIN,
+                               .offset_gain = gpt->norm == MGPT_RMS_NORM_OFFSET,
+                               .no_bias = gpt->norm != MGPT_LAYER_NORM || gpt->biases != MGPT_BIASES_ALL,
                                .epsilon = gpt->norm_epsilon};
 }
 
-static mgpt_block_options block_of(const mgpt_gpt_options *gpt) {
-    const bool modern = gpt->architecture == MGPT_MODERN;
-    /* A modern block starts as the identity. A classic one starts small enough that 2·blocks of them add up to one. */
-    const mgpt_projection_options projections = {
-        .no_bias = norm_of(gpt).no_bias,
-        .input_deviation = modern ? 1 / sqrt(3 * (double)gpt->width) : classic_deviation,
-        .output_deviation = modern ? MGPT_ZERO : classic_deviation / sqrt(2 * (double)gpt->blocks),
-        .lora = gpt->lora};
-    return (mgpt_block_options){
-        .attention = {.heads = gpt->heads,
-                      .kv_heads = gpt->kv_heads,
-                      .head_size = gpt->head_size,
-                      .window = gpt->context,
-                      .rotary_base = gpt->rotary_base,
-                      .norm_qk = modern,
-                      .projections = projections},
-        .feed_forward = {.hidden = gpt->hidden, .activation = gpt->activation, .projections = projections},
-        .norm = norm_of(gpt),
-        .dropout = gpt->dropout};
+/* Output weights of zero make a block the identity. Otherwise they start so small that all 2·blocks add up to one. */
+static mgpt_projection_options projections_of(const mgpt_gpt_options *gpt, bool has_bias) {
+    const bool identity = mgi_family_of(gpt)->starts_as_identity;
+    return (mgpt_projection_options){.no_bias = !has_bias,
+                                     .input_deviation = identity ? 1 / sqrt(3 * (double)gpt->width) : classic_deviation,
+                                     .output_deviation =
+                                         identity ? MGPT_ZERO : classic_deviation / sqrt(2 * (double)gpt->blocks),
+                                     .lora = gpt->lora};
+}
+
+static mgpt_mha_options attention_of(const mgpt_gpt_options *gpt, size_t block) {
+    mgpt_mha_options attention = {.heads = gpt->heads,
+                                  .kv_heads = gpt->kv_heads,
+                                  .head_size = gpt->head_size,
+                                  .bidirectional = gpt->causal == MGPT_OFF,
+                                  .norm_qk = gpt->qk_norm == MGPT_ON,
+                                  .projections = projections_of(gpt, gpt->biases != MGPT_BIASES_NONE),
+                                  .no_output_bias = gpt->biases == MGPT_BIASES_QKV};
+    if (gpt->query_scalar != gpt->head_size) attention.scale = 1 / sqrt((double)gpt->query_scalar);
+    if (attention.norm_qk && gpt->norm != MGPT_RMS_NORM_NO_GAIN) {
+        attention.qk_gain = true;
+        attention.qk_offset_gain = gpt->norm == MGPT_RMS_NORM_OFFSET;
+        attention.qk_epsilon = gpt->norm_epsilon;
+    }
+    if (mgi_block_has_window(gpt, block)) {
+        attention.window = size_min(gpt->window, gpt->context);
+        attention.rotary_base = gpt->window_rotary_base;
+    } else {
+        attention.window = attention.bidirectional ? 0 : gpt->context;
+        attention.rotary_base = gpt->rotary_base;
+        attention.rope_scaling = gpt->rope_scaling;
+    }
+    return attention;
+}
+
+static mgpt_block_options block_of(const mgpt_gpt_options *gpt, size_t block) {
+    return (mgpt_block_options){.attention = attention_of(gpt, block),
+                                .feed_forward = {.hidden = gpt->hidden,
+                                                 .activation = gpt->activation,
+                                                 .projections = projections_of(gpt, gpt->biases == MGPT_BIASES_ALL)},
+                                .norm = norm_of(gpt),
+                                .norm_after = gpt->norm_place == MGPT_POST_NORM,
+                                .norm_both = gpt->norm_place == MGPT_SANDWICH_NORM,
+                                .dropout = gpt->dropout};
+}
+
+static mgpt_status add_embeddings(mgpt_layer *layers, const mgpt_gpt_options *gpt) {
+    const mgpt_embedding_options embedding = {.width = gpt->width,
+                                              .deviation = mgi_gpt_has_unit_embeddings(gpt) ? 1 : classic_deviation,
+                                              .scale = gpt->scale_embeddings == MGPT_ON ? sqrt((double)gpt->width) : 0};
+    const mgpt_positions_options positions = {.length = gpt->context, .types = gpt->token_types};
+    const mgpt_norm_options norm = norm_of(gpt);
+    MGPT_TRY(mgpt_add_embedding(layers, "embedding", &embedding));
+    if (gpt->positions == MGPT_POSITIONS_LEARNED) MGPT_TRY(mgpt_add_positions(layers, "positions", &positions));
+    if (gpt->norm_place == MGPT_POST_NORM) MGPT_TRY(mgpt_add_norm(layers, "embedding_norm", &norm));
+    return gpt->dropout > 0 ? mgpt_add_dropout(layers, "dropout", gpt->dropout) : MGPT_OK;
+}
+
+mgpt_status mgi_add_gpt_body(mgpt_layer *layers, const mgpt_gpt_options *gpt) {
+    MGPT_TRY(add_embeddings(layers, gpt));
+    for (size_t index = 0; index < gpt->blocks; index++) {
+        char name[MGPT_NAME_SIZE];
+        snprintf(name, sizeof name, "block%zu", index);
+        const mgpt_block_options block = block_of(gpt, index);
+        MGPT_TRY(mgpt_add_block(layers, name, &block));
+    }
+    const mgpt_norm_options norm = norm_of(gpt);
+    return gpt->norm_place == MGPT_POST_NORM ? MGPT_OK : mgpt_add_norm(layers, "norm", &norm);
 }
 
 static mgpt_status add_gpt(mgpt_layer *layers, const void *options) {
     const mgpt_gpt_options *gpt = options;
-    const bool starts_at_zero = gpt->architecture == MGPT_MODERN && gpt->head == MGPT_HEAD_OWN;
-
-    const mgpt_embedding_options embedding = {.width = gpt->width, .deviation = starts_at_zero ? 1 : classic_deviation};
-    MGPT_TRY(mgpt_add_embedding(layers, "embedding", &embedding));
-    if (gpt->architecture == MGPT_GPT2) {
-        MGPT_TRY(mgpt_add_positions(layers, "positions", &(mgpt_positions_options){.length = gpt->context}));
-    }
-    if (gpt->dropout > 0) MGPT_TRY(mgpt_add_dropout(layers, "dropout", gpt->dropout));
-
-    const mgpt_block_options block = block_of(gpt);
-    for (size_t index = 0; index < gpt->blocks; index++) {
-        char name[MGPT_NAME_SIZE];
-        snprintf(name, sizeof name, "block%zu", index);
-        MGPT_TRY(mgpt_add_block(layers, name, &block));
-    }
-    MGPT_TRY(mgpt_add_norm(layers, "norm", &block.norm));
-
+    MGPT_TRY(mgi_add_gpt_body(layers, gpt));
+    if (gpt->head == MGPT_HEAD_NONE) return MGPT_OK;
     mgpt_linear_options head = {.outputs = gpt->vocabulary,
                                 .no_bias = true,
                                 .is_head = true,
-                                .deviation = starts_at_zero ? MGPT_ZERO : classic_deviation};
+                                .deviation = mgi_gpt_has_unit_embeddings(gpt) ? MGPT_ZERO : classic_deviation};
     if (gpt->head == MGPT_HEAD_TIED) snprintf(head.tied_to, sizeof head.tied_to, "embedding.table");
     return mgpt_add_linear(layers, "head", &head);
 }

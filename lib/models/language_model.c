@@ -1,6 +1,7 @@
 /* A language model joins a network, its tokenizer and a description of the two. */
 #include "models/language_model.h"
 
+#include "core/checks.h"
 #include "models/network.h"
 
 #include <math.h>
@@ -11,8 +12,9 @@ static mgpt_status check_parts(const mgpt_description *description, const mgpt_m
     const size_t vocabulary = description->kind == MGPT_GPT   ? description->gpt.vocabulary
                               : description->kind == MGPT_MLP ? description->mlp.vocabulary
                                                               : network->output.width;
+    const size_t outputs = description->gpt.head == MGPT_HEAD_NONE ? description->gpt.width : vocabulary;
     MGPT_REQUIRE(network->input.width == row && network->input.symbols == vocabulary &&
-                     network->output.width == vocabulary,
+                     network->output.width == outputs,
                  "the network maps %zu of %zu symbols to %zu logits, but its description says %zu of %zu",
                  network->input.width, network->input.symbols, network->output.width, row, vocabulary);
     MGPT_REQUIRE(tokenizer->vocabulary <= vocabulary, "the tokenizer has %zu tokens, but the network has only %zu",
@@ -27,6 +29,7 @@ static mgpt_status check_parts(const mgpt_description *description, const mgpt_m
 mgpt_status mgpt_language_model_create(const mgpt_description *description, mgpt_model *network,
                                        mgpt_tokenizer *tokenizer, mgpt_language_model **model) {
     MGPT_REQUIRE(description && network && tokenizer && model, "description, network, tokenizer or model is NULL");
+    MGPT_TRY(MGI_CHECK_RESERVED(description));
     mgpt_description filled = *description;
     MGPT_TRY(mgi_description_fill_defaults(&filled));
     const mgpt_model_info network_info = mgpt_model_get_info(network);
@@ -59,7 +62,7 @@ mgpt_language_model_info mgpt_language_model_get_info(const mgpt_language_model 
                                       .network = model->network,
                                       .tokenizer = model->tokenizer,
                                       .context = mgi_description_context(&model->description),
-                                      .vocabulary = mgpt_model_get_info(model->network).output.width,
+                                      .vocabulary = mgpt_model_get_info(model->network).input.symbols,
                                       .start_token = model->start_token,
                                       .end_token = tokenizer.end_of_text,
                                       .steps = model->steps,

@@ -1,8 +1,10 @@
 /* The character MLP: logits = tanh(concat(C[id_1] … C[id_T])·W1ᵀ + b1)·W2ᵀ + b2. */
+#include "core/checks.h"
 #include "models/network.h"
 
 mgpt_status mgpt_mlp_fill_defaults(mgpt_mlp_options *options) {
     MGPT_REQUIRE(options, "the MLP's options are NULL, but must give the vocabulary");
+    MGPT_TRY(MGI_CHECK_RESERVED(options));
     mgpt_mlp_options mlp = *options;
     mgi_default_size(&mlp.context, 8);
     mgi_default_size(&mlp.width, 24);

@@ -1,6 +1,16 @@
 #include "models/network.h"
 
+#include <stdio.h>
+
 const char *const mgpt_network_kind_names[] = {"gpt", "mlp", "bigram", NULL};
+
+mgpt_parameter mgi_adapter_of(const mgpt_model *network, const char *weight_name, const char *part) {
+    const char *last = strrchr(weight_name, '.');
+    if (!last || strcmp(last, ".weight") != 0) return 0;
+    char name[MGPT_NAME_SIZE];
+    snprintf(name, sizeof name, "%.*s.%s", (int)(last - weight_name), weight_name, part);
+    return mgpt_model_find(network, name);
+}
 
 mgpt_status mgi_check_network_size(const char *name, size_t size) {
     MGPT_REQUIRE(size >= 1 && size <= MGPT_MAX_SIZE, "%s is %zu, but must be from 1 to %d", name, size, MGPT_MAX_SIZE);
@@ -43,6 +53,12 @@ mgpt_status mgi_network_create(mgpt_context *context, const mgpt_description *de
                                const mgpt_model_options *model_options, mgpt_model **network) {
     if (description->kind == MGPT_MLP) return mgpt_mlp_create(context, &description->mlp, model_options, network);
     return mgpt_gpt_create(context, &description->gpt, model_options, network);
+}
+
+mgpt_status mgi_check_predicts_tokens(const mgpt_description *description) {
+    MGPT_REQUIRE(description->gpt.causal != MGPT_OFF && description->gpt.head != MGPT_HEAD_NONE,
+                 "the model is an encoder, which does not predict the next token; it can embed or classify texts");
+    return MGPT_OK;
 }
 
 size_t mgi_description_context(const mgpt_description *description) {

@@ -17,6 +17,9 @@ static inline void mgi_default_real(double *option, double value) {
 /* Whether the parameter with this full name is one of the two matrices of a LoRA adapter. */
 static inline bool mgi_is_adapter(const char *name) { return strstr(name, ".lora_") != NULL; }
 
+/* The matrix `part`, "lora_down" or "lora_up", of the adapter beside the weight with this name; or 0. */
+mgpt_parameter mgi_adapter_of(const mgpt_model *network, const char *weight_name, const char *part);
+
 /* Requires a size from 1 to MGPT_MAX_SIZE. */
 mgpt_status mgi_check_network_size(const char *name, size_t size);
 
@@ -35,6 +38,9 @@ mgpt_status mgi_description_fill_defaults(mgpt_description *description);
 /* Makes the GPT or the MLP that is described. */
 mgpt_status mgi_network_create(mgpt_context *context, const mgpt_description *description,
                                const mgpt_model_options *model_options, mgpt_model **network);
+
+/* Fails for an encoder, which cannot generate text, be scored on it, or learn to continue it. */
+mgpt_status mgi_check_predicts_tokens(const mgpt_description *description);
 
 /* Tokens that a prediction can depend on. */
 size_t mgi_description_context(const mgpt_description *description);

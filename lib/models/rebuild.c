@@ -4,22 +4,10 @@
 #include "models/network.h"
 #include "runtime/model.h"
 
-#include <stdio.h>
-#include <string.h>
-
 static mgpt_status write_from_tensor(mgpt_model *network, mgpt_parameter parameter, mgpt_tensor weight) {
     mgpt_view view;
     MGPT_TRY(mgpt_map(weight, MGPT_READ, &view));
     return close_view(view, mgpt_model_write(network, parameter, weight.dtype, view.data));
-}
-
-/* The part of the adapter beside the weight with this name, or 0. */
-static mgpt_parameter adapter_of(const mgpt_model *network, const char *weight_name, const char *part) {
-    const char *last = strrchr(weight_name, '.');
-    if (!last || strcmp(last, ".weight") != 0) return 0;
-    char name[MGPT_NAME_SIZE];
-    snprintf(name, sizeof name, "%.*s.%s", (int)(last - weight_name), weight_name, part);
-    return mgpt_model_find(network, name);
 }
 
 /* A file may have stored the parameter in fewer bits. */
@@ -38,8 +26,8 @@ static mgpt_status merge(const mgpt_language_model *model, const char *name, mgp
     mgpt_product product = {.alpha = model->description.gpt.lora.scale, .beta = 1};
     mgpt_queue *queue = NULL;
     mgpt_status status = mgpt_queue_create(mgpt_model_get_info(old).context, 0, &queue);
-    if (status == MGPT_OK) status = copy_as_float(old, adapter_of(old, name, "lora_up"), &product.a);
-    if (status == MGPT_OK) status = copy_as_float(old, adapter_of(old, name, "lora_down"), &product.b);
+    if (status == MGPT_OK) status = copy_as_float(old, mgi_adapter_of(old, name, "lora_up"), &product.a);
+    if (status == MGPT_OK) status = copy_as_float(old, mgi_adapter_of(old, name, "lora_down"), &product.b);
     if (status == MGPT_OK) status = copy_as_float(old, mgpt_model_find(old, name), &product.c);
     if (status == MGPT_OK) status = mgpt_multiply(queue, &product);
     if (status == MGPT_OK) status = write_from_tensor(network, parameter, product.c);
@@ -82,7 +70,7 @@ static mgpt_status take_weight(const mgpt_language_model *model, mgpt_model *net
 
     MGPT_REQUIRE(mgpt_present(old) && old.rows == rows && old.cols == cols,
                  "the network does not match its description, which has %s (%zu, %zu)", wanted.name, rows, cols);
-    if (adapter_of(model->network, wanted.name, "lora_up")) return merge(model, wanted.name, network, parameter);
+    if (mgi_adapter_of(model->network, wanted.name, "lora_up")) return merge(model, wanted.name, network, parameter);
     mgi_model_share(network, parameter, old);
     return MGPT_OK;
 }

@@ -98,27 +98,51 @@ static bool are_equal(mgi_value a, mgi_value b) {
     return same_text && a.whole == b.whole && fabs(a.real - b.real) <= MGPT_ZERO;
 }
 
-enum { SHOWN_SIZE = 32 };
-
-static const char *show(const mgpt_setting *member, mgi_value value, char digits[SHOWN_SIZE]) {
+mgi_shown_value mgi_member_show(const mgpt_setting *member, const void *record) {
+    mgi_shown_value shown = {"invalid"};
+    mgi_value value;
+    if (mgi_member_get(member, record, &value) != MGPT_OK) return shown;
+    const size_t size = sizeof shown.text;
     switch (member->kind) {
     case MGPT_SETTING_CHOICE:
-    case MGPT_SETTING_NAME: return value.text ? value.text : UNSET;
-    case MGPT_SETTING_FLAG: return value.whole ? "on" : "off";
-    case MGPT_SETTING_REAL: snprintf(digits, SHOWN_SIZE, "%g", value.real == MGPT_ZERO ? 0 : value.real); break;
-    default: snprintf(digits, SHOWN_SIZE, "%" PRIu64, value.whole);
+    case MGPT_SETTING_NAME: snprintf(shown.text, size, "%s", value.text ? value.text : UNSET); break;
+    case MGPT_SETTING_FLAG: snprintf(shown.text, size, "%s", value.whole ? "on" : "off"); break;
+    case MGPT_SETTING_REAL: snprintf(shown.text, size, "%g", value.real == MGPT_ZERO ? 0 : value.real); break;
+    default: snprintf(shown.text, size, "%" PRIu64, value.whole);
     }
-    return digits;
+    return shown;
+}
+
+static bool member_is_equal(const mgpt_setting *member, const void *first, const void *second) {
+    mgi_value a, b;
+    return mgi_member_get(member, first, &a) == MGPT_OK && mgi_member_get(member, second, &b) == MGPT_OK &&
+           are_equal(a, b);
+}
+
+const mgpt_setting *mgi_schema_difference(const mgpt_setting *schema, const void *first, const void *second) {
+    for (const mgpt_setting *member = schema; member->name; member++)
+        if (!member_is_equal(member, first, second)) return member;
+    return NULL;
 }
 
 mgpt_status mgi_schema_match(const mgpt_setting *schema, const void *given, const void *fixed, const char *owner) {
     for (const mgpt_setting *member = schema; member->name; member++) {
-        mgi_value wanted, kept;
-        char wanted_digits[SHOWN_SIZE], kept_digits[SHOWN_SIZE];
+        mgi_value wanted;
         MGPT_TRY(mgi_member_get(member, given, &wanted));
-        MGPT_TRY(mgi_member_get(member, fixed, &kept));
-        MGPT_REQUIRE(is_zero(wanted) || are_equal(wanted, kept), "%s is %s, but %s has %s; leave it unset",
-                     member->name, show(member, wanted, wanted_digits), owner, show(member, kept, kept_digits));
+        MGPT_REQUIRE(is_zero(wanted) || member_is_equal(member, given, fixed),
+                     "%s is %s, but %s has %s; leave it unset", member->name, mgi_member_show(member, given).text,
+                     owner, mgi_member_show(member, fixed).text);
+    }
+    return MGPT_OK;
+}
+
+mgpt_status mgi_schema_fill(const mgpt_setting *schema, void *record, const void *defaults) {
+    for (const mgpt_setting *member = schema; member->name; member++) {
+        mgi_value value;
+        MGPT_TRY(mgi_member_get(member, record, &value));
+        if (!is_zero(value)) continue;
+        MGPT_TRY(mgi_member_get(member, defaults, &value));
+        MGPT_TRY(mgi_member_set(member, record, value));
     }
     return MGPT_OK;
 }

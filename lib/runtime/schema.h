@@ -34,6 +34,19 @@ mgpt_status mgi_schema_load(const mgpt_setting *schema, void *record, mgi_value_
  * `owner` says whose the fixed values are, as in "the run to resume". */
 mgpt_status mgi_schema_match(const mgpt_setting *schema, const void *given, const void *fixed, const char *owner);
 
+/* Gives each member of `record` that is zero its value in `defaults`. Fails if a choice is out of its range. */
+mgpt_status mgi_schema_fill(const mgpt_setting *schema, void *record, const void *defaults);
+
+/* The first member in which two records differ, or NULL. */
+const mgpt_setting *mgi_schema_difference(const mgpt_setting *schema, const void *first, const void *second);
+
+/* A member's value as text, for a message. */
+typedef struct mgi_shown_value {
+    char text[MGPT_NAME_SIZE];
+} mgi_shown_value;
+
+mgi_shown_value mgi_member_show(const mgpt_setting *member, const void *record);
+
 /* The row with this name, or NULL. A NULL schema has no rows. */
 const mgpt_setting *mgi_schema_find(const mgpt_setting *schema, const char *name);
 

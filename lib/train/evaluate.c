@@ -56,6 +56,7 @@ mgpt_status mgpt_language_model_evaluate(const mgpt_language_model *model, const
                                          const mgpt_evaluation_options *options, mgpt_loss_total *total) {
     MGPT_REQUIRE(model && corpus && total, "model, corpus or total is NULL");
     MGPT_TRY(MGI_CHECK_RESERVED(options));
+    MGPT_TRY(mgi_check_predicts_tokens(&model->description));
     MGPT_TRY(check_same_tokenizer(model, corpus));
     mgpt_evaluation_options chosen = options ? *options : (mgpt_evaluation_options){0};
     const bool gpt = model->description.kind == MGPT_GPT;
@@ -65,7 +66,7 @@ mgpt_status mgpt_language_model_evaluate(const mgpt_language_model *model, const
     MGPT_REQUIRE(gpt || chosen.context == context, "context is %zu, but this model always sees %zu; leave it unset",
                  chosen.context, context);
     /* With rotary positions, attention's window simply slides along a longer one. */
-    MGPT_REQUIRE(chosen.context <= context || model->description.gpt.architecture != MGPT_GPT2,
+    MGPT_REQUIRE(chosen.context <= context || model->description.gpt.positions != MGPT_POSITIONS_LEARNED,
                  "context is %zu, but the model has only %zu positions", chosen.context, context);
 
     const mgi_part_of_corpus part = chosen.validation_only ? MGI_VALIDATION_PART : MGI_WHOLE_CORPUS;

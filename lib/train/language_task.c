@@ -102,6 +102,7 @@ static mgpt_status make_new_model(mgpt_training *job) {
     mgpt_training_settings *settings = &job->plan.settings;
     MGPT_TRY(read_corpus(job, false));
     MGPT_TRY(mgi_recipe_complete(settings, task->corpus, NULL));
+    MGPT_TRY(mgi_check_predicts_tokens(&settings->model));
 
     /* A network with no weights says how large the real one will be. */
     const bool bigram = settings->model.kind == MGPT_BIGRAM;
@@ -132,6 +133,7 @@ static mgpt_status take_model_to_tune(mgpt_training *job) {
     MGPT_REQUIRE((!settings->tokenizer.kind || settings->tokenizer.kind == tokenizer.kind) &&
                      !settings->tokenizer.vocabulary,
                  "the model to fine-tune keeps its %s tokenizer; leave the tokenizer unset", tokenizer.name);
+    MGPT_TRY(mgi_check_predicts_tokens(&model->description));
     if (model->description.lines) settings->model.lines = true;
     MGPT_TRY(read_corpus(job, true));
     MGPT_TRY(mgi_recipe_complete(settings, task->corpus, &model->description));

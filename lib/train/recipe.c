@@ -3,6 +3,8 @@
 
 #include "core/sizes.h"
 #include "models/description.h"
+#include "models/families/family.h"
+#include "models/gpt.h"
 #include "models/network.h"
 
 #include <inttypes.h>
@@ -100,7 +102,7 @@ static mgpt_status shape_gpt(mgpt_training_settings *settings, const mgpt_corpus
     MGPT_TRY(mgi_corpus_check_size(corpus, gpt->context));
 
     if (!settings->optimizer.type)
-        settings->optimizer.type = gpt->architecture == MGPT_MODERN ? mgpt_muon() : mgpt_adam();
+        settings->optimizer.type = mgi_family_of(gpt)->starts_as_identity ? mgpt_muon() : mgpt_adam();
     if (!settings->batch) {
         settings->batch = 1;
         const double tokens = clamp((double)corpus->info.training_tokens / 32, 256, (double)usual->batch_tokens);
@@ -114,7 +116,7 @@ static mgpt_status shape_gpt(mgpt_training_settings *settings, const mgpt_corpus
 static void tune_gpt_optimizer(mgpt_training_settings *settings, const shape *usual, double decay_share) {
     mgpt_optimizer_options *optimizer = &settings->optimizer;
     const mgpt_gpt_options *gpt = &settings->model.gpt;
-    const bool unit_embeddings = gpt->architecture == MGPT_MODERN && gpt->head == MGPT_HEAD_OWN;
+    const bool unit_embeddings = mgi_gpt_has_unit_embeddings(gpt);
     if (optimizer->type == mgpt_muon()) {
         mgi_default_real(&optimizer->learning_rate, usual->muon_rate);
         mgi_default_real(&optimizer->embedding_rate, (unit_embeddings ? 3 : 0.17) * optimizer->learning_rate);

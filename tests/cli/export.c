@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include <string.h>
+
 static double loss_of(const char *model) {
     return number_at(json_from("minigpt eval %s --data story.txt --json", model), "loss");
 }
@@ -67,9 +69,18 @@ static void a_hugging_face_folder_serves_wherever_a_model_does(void **state) {
         succeeds("minigpt export folder --format gguf --out full.gguf --force");
         succeeds("minigpt export tuned --format gguf --quantize q8 --out q8.gguf --force");
         assert_string_equal(succeeds("head -c 4 q8.gguf").out, "GGUF");
-        assert_true(size_of("q8.gguf") < size_of("full.gguf") * 0.7);
+        /* Learned positions stay in float32, and are padded to 1,024 rows of 32. */
+        const double positions = strcmp(architectures[i], "gpt2") == 0 ? 1024 * 32 * 4 : 0;
+        assert_true(size_of("q8.gguf") - positions < (size_of("full.gguf") - positions) * 0.7);
     }
     refuses(1, "--force", "minigpt export m --format hf --out folder");
+    refuses(2, "never replaced", "minigpt export folder --format hf --out folder --force");
+    succeeds("mkdir own && cp m own/model.safetensors");
+    refuses(2, "never replaced", "minigpt export own/model.safetensors --format hf --out own --force");
+    refuses(1, "--force", "minigpt export m --format hf --out own");
+    succeeds("cmp m own/model.safetensors && touch own/model-00001-of-00002.safetensors own/notes.txt");
+    succeeds("minigpt export m --format hf --out own --force && test -e own/notes.txt -a ! -e "
+             "own/model-00001-of-00002.safetensors");
 }
 
 static void refusals_name_what_would_work_and_write_nothing(void **state) {
@@ -79,7 +90,7 @@ static void refusals_name_what_would_work_and_write_nothing(void **state) {
     refuses(2, "--format gguf", "minigpt export story --format hf --quantize q8 --out none");
     refuses(2, "--format c", "minigpt export story --format minigpt --name x --out none");
     refuses(2, "a b", "minigpt export story --format c --name 'a b' --out none");
-    refuses(1, "--force", "minigpt export story --format minigpt --out story");
+    refuses(2, "never replaced", "minigpt export story --format minigpt --out story --force");
     succeeds("test ! -e none");
 }
 
@@ -90,6 +101,14 @@ static void q8_says_when_it_cannot_shrink_a_model(void **state) {
         const outcome exported = succeeds("minigpt export sized --format minigpt --quantize q8 --out shrunk --force");
         assert_int_equal(count_of(exported.err, "stay as they are"), width == 24);
     }
+}
+
+static void lora_trains_on_quantized_weights(void **state) {
+    (void)state;
+    refuses(2, "--lora", "minigpt train --data story.txt --from story --quantize q8 --out light");
+    succeeds("minigpt train --data story.txt --from story --quantize q8 --lora 2 --steps 5 --out light");
+    succeeds("minigpt info light --tensors | grep 'qkv.weight.*Q8_0, frozen'");
+    succeeds("minigpt train --data story.txt --resume --steps 8 --out light");
 }
 
 static int train_models(void **state) {
@@ -104,6 +123,7 @@ int main(void) {
         cmocka_unit_test(q8_is_a_third_of_the_size_and_nearly_as_good),
         cmocka_unit_test(c_source_compiles_to_the_bytes_of_the_model_file),
         cmocka_unit_test(lora_is_merged),
+        cmocka_unit_test(lora_trains_on_quantized_weights),
         cmocka_unit_test(a_hugging_face_folder_serves_wherever_a_model_does),
         cmocka_unit_test(refusals_name_what_would_work_and_write_nothing),
         cmocka_unit_test(q8_says_when_it_cannot_shrink_a_model),

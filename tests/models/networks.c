@@ -89,8 +89,8 @@ static void sizes_that_cannot_work_are_refused(void **state) {
         {{.vocabulary = 9, .blocks = SIZE_MAX}, "blocks is"},
         {{.vocabulary = 9, .dropout = 1}, "dropout is 1"},
         {{.vocabulary = 9, .dropout = NAN}, "dropout is"},
-        {{.vocabulary = 9, .architecture = 4}, "architecture is 4"},
-        {{.vocabulary = 9, .head = 3}, "head is 3"},
+        {{.vocabulary = 9, .architecture = 40}, "architecture is 40"},
+        {{.vocabulary = 9, .head = 4}, "head is 4"},
         {{.vocabulary = 9, .architecture = MGPT_GPT2, .rotary_base = 10}, "rotary_base"},
     };
     mgpt_model *model = NULL;

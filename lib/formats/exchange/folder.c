@@ -1,5 +1,7 @@
 #include "formats/exchange/folder.h"
 
+#include <minigpt/tokenizer.h>
+
 #include <stdio.h>
 #include <string.h>
 
@@ -12,43 +14,61 @@ mgi_path mgi_join_path(const char *folder, const char *name) {
     return path;
 }
 
-static bool has(const char *folder, const char *name) {
+bool mgi_folder_has(const char *folder, const char *name) {
     return mgpt_path_get_kind(mgi_join_path(folder, name).text) != MGPT_PATH_MISSING;
 }
 
 mgpt_status mgi_folder_read(mgpt_context *context, const char *folder, const char *name, mgpt_input **input,
                             mgpt_bytes *text) {
-    static const char MARK[] = "\xEF\xBB\xBF";
-    if (!has(folder, name))
+    if (!mgi_folder_has(folder, name))
         return MGPT_FAIL(MGPT_ERROR_FORMAT,
                          "%s has no %s; a Hugging Face folder needs config.json, tokenizer.json and %s", folder, name,
                          WEIGHTS);
     const mgi_path path = mgi_join_path(folder, name);
     MGPT_TRY(mgpt_input_open(context, path.text, input));
     *text = mgpt_input_bytes(*input);
-    if (text->size >= strlen(MARK) && memcmp(text->data, MARK, strlen(MARK)) == 0)
-        *text = (mgpt_bytes){(const char *)text->data + strlen(MARK), text->size - strlen(MARK)};
+    const size_t mark = mgpt_utf8_bom_size(text->data, text->size);
+    *text = (mgpt_bytes){(const char *)text->data + mark, text->size - mark};
     const mgpt_status status = mgi_refuse_foreign(*text, path.text);
     if (status == MGPT_OK) return MGPT_OK;
     mgpt_input_destroy(*input);
     return status;
 }
 
-mgpt_status mgi_folder_parse(mgpt_context *context, const char *folder, const char *name, json_t **object) {
+mgpt_status mgi_folder_parse(mgpt_context *context, const char *folder, const char *name, json_type type,
+                             json_t **value) {
     mgpt_input *input = NULL;
     mgpt_bytes text;
     MGPT_TRY(mgi_folder_read(context, folder, name, &input, &text));
     const mgi_path path = mgi_join_path(folder, name);
-    const mgpt_status status = mgi_json_parse(context, text, path.text, object);
+    /* A tokenizer with no limit has a model_max_length of 10^30, which fits no integer. */
+    const size_t flags = strcmp(name, "tokenizer_config.json") == 0 ? JSON_DECODE_INT_AS_REAL : 0;
+    const mgpt_status status = mgi_json_parse_as(context, text, path.text, type, flags, value);
     mgpt_input_destroy(input);
     return status;
 }
 
-static mgpt_status open_shard(mgpt_context *context, const char *folder, const char *name, mgi_shards *shards) {
+mgpt_status mgi_folder_parse_optional(mgpt_context *context, const char *folder, const char *name, json_t **object) {
+    *object = NULL;
+    return mgi_folder_has(folder, name) ? mgi_folder_parse(context, folder, name, JSON_OBJECT, object) : MGPT_OK;
+}
+
+mgpt_status mgi_folder_blame(const char *folder, const char *name, mgpt_status status) {
+    if (status == MGPT_OK) return MGPT_OK;
     const mgi_path path = mgi_join_path(folder, name);
-    mgi_shard *shard = &shards->files[shards->count++];
+    return MGPT_FAIL(status == MGPT_ERROR_ARGUMENT ? MGPT_ERROR_FORMAT : status, "%s: %s", path.text,
+                     mgpt_last_error());
+}
+
+mgpt_status mgi_shard_open(mgpt_context *context, const char *folder, const char *name, mgi_shard *shard) {
+    const mgi_path path = mgi_join_path(folder, name);
     MGPT_TRY(mgpt_input_open(context, path.text, &shard->input));
     return mgi_safetensors_parse(context, mgpt_input_bytes(shard->input), path.text, &shard->contents);
+}
+
+void mgi_shard_clear(mgi_shard *shard) {
+    mgi_safetensors_clear(&shard->contents);
+    mgpt_input_destroy(shard->input);
 }
 
 static mgpt_status open_listed(mgpt_context *context, const char *folder, json_t *map, mgi_shards *shards) {
@@ -64,21 +84,23 @@ static mgpt_status open_listed(mgpt_context *context, const char *folder, json_t
         while (at < MGI_MAX_SHARDS && opened[at] && strcmp(opened[at], name) != 0) at++;
         if (at == MGI_MAX_SHARDS)
             return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s has more than %d shards", folder, MGI_MAX_SHARDS);
-        if (!opened[at]) MGPT_TRY(open_shard(context, folder, name, shards));
+        if (!opened[at]) MGPT_TRY(mgi_shard_open(context, folder, name, &shards->files[shards->count++]));
         opened[at] = name;
     }
     return MGPT_OK;
 }
 
 static mgpt_status open_all(mgpt_context *context, const char *folder, mgi_shards *shards) {
-    if (has(folder, WEIGHTS)) return open_shard(context, folder, WEIGHTS, shards);
-    if (!has(folder, INDEX)) {
-        const bool pickled = has(folder, "pytorch_model.bin") || has(folder, "pytorch_model.bin.index.json");
+    if (mgi_folder_has(folder, WEIGHTS))
+        return mgi_shard_open(context, folder, WEIGHTS, &shards->files[shards->count++]);
+    if (!mgi_folder_has(folder, INDEX)) {
+        const bool pickled =
+            mgi_folder_has(folder, "pytorch_model.bin") || mgi_folder_has(folder, "pytorch_model.bin.index.json");
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s has no %s%s", folder, WEIGHTS,
                          pickled ? "; pytorch_model.bin is a Python pickle, which can run code and is never read" : "");
     }
     json_t *index = NULL;
-    MGPT_TRY(mgi_folder_parse(context, folder, INDEX, &index));
+    MGPT_TRY(mgi_folder_parse(context, folder, INDEX, JSON_OBJECT, &index));
     const mgpt_status status = open_listed(context, folder, json_object_get(index, "weight_map"), shards);
     json_decref(index);
     return status;
@@ -97,10 +119,7 @@ mgpt_status mgi_shards_open(mgpt_context *context, const char *folder, mgi_shard
 }
 
 void mgi_shards_destroy(mgi_shards *shards) {
-    for (size_t i = 0; shards && i < shards->count; i++) {
-        mgi_safetensors_clear(&shards->files[i].contents);
-        mgpt_input_destroy(shards->files[i].input);
-    }
+    for (size_t i = 0; shards && i < shards->count; i++) mgi_shard_clear(&shards->files[i]);
     mgpt_free(shards);
 }
 

@@ -1,4 +1,4 @@
-/* The files of a Hugging Face folder. */
+/* Reading the files of a Hugging Face folder. */
 #ifndef MINIGPT_FORMATS_EXCHANGE_FOLDER_H
 #define MINIGPT_FORMATS_EXCHANGE_FOLDER_H
 
@@ -12,16 +12,32 @@ typedef struct mgi_path {
 } mgi_path;
 
 mgi_path mgi_join_path(const char *folder, const char *name);
+bool mgi_folder_has(const char *folder, const char *name);
 
-/* Opens one of the folder's JSON files. `text` leaves out the byte-order mark that some editors add. */
+/* Opens one of the folder's text files. `text` leaves out the byte-order mark that some editors add. */
 mgpt_status mgi_folder_read(mgpt_context *context, const char *folder, const char *name, mgpt_input **input,
                             mgpt_bytes *text);
-mgpt_status mgi_folder_parse(mgpt_context *context, const char *folder, const char *name, json_t **object);
 
+/* Parses a file that holds a JSON_OBJECT or a JSON_ARRAY. */
+mgpt_status mgi_folder_parse(mgpt_context *context, const char *folder, const char *name, json_type type,
+                             json_t **value);
+
+/* Parses a file that holds an object, or gives NULL if the folder lacks it. */
+mgpt_status mgi_folder_parse_optional(mgpt_context *context, const char *folder, const char *name, json_t **object);
+
+/* Starts the message of a failure with the file that it is about. An argument that was refused came from that file,
+ * so MGPT_ERROR_ARGUMENT becomes MGPT_ERROR_FORMAT. */
+mgpt_status mgi_folder_blame(const char *folder, const char *name, mgpt_status status);
+
+/* One open safetensors file. */
 typedef struct mgi_shard {
     mgpt_input *input;
     mgi_safetensors contents;
 } mgi_shard;
+
+/* `shard` starts as zeros, and is cleared by the caller even after a failure. */
+mgpt_status mgi_shard_open(mgpt_context *context, const char *folder, const char *name, mgi_shard *shard);
+void mgi_shard_clear(mgi_shard *shard);
 
 /* The weights: model.safetensors, or the files that model.safetensors.index.json names. */
 typedef struct mgi_shards {

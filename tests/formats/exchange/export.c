@@ -3,6 +3,7 @@
 #include "support/allocator.h"
 
 #include <locale.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,8 +11,9 @@
 static const mgpt_export_options QUANTIZE = {.quantize = true};
 
 static void an_exported_folder_gives_the_same_logits(void **state) {
-    mgpt_gpt_options cases[] = {tiny_options(MGPT_GPT2), tiny_options(MGPT_GPT2), tiny_options(MGPT_GPT2),
-                                tiny_options(MGPT_LLAMA), tiny_options(MGPT_LLAMA)};
+    mgpt_gpt_options cases[] = {tiny_options(MGPT_GPT2),  tiny_options(MGPT_GPT2),   tiny_options(MGPT_GPT2),
+                                tiny_options(MGPT_LLAMA), tiny_options(MGPT_LLAMA),  tiny_options(MGPT_QWEN2),
+                                tiny_options(MGPT_QWEN3), tiny_options(MGPT_GEMMA3), tiny_options(MGPT_BERT)};
     cases[1].no_bias = true;
     cases[1].activation = MGPT_RELU;
     cases[1].norm_epsilon = cases[3].norm_epsilon = 0.01;
@@ -20,6 +22,12 @@ static void an_exported_folder_gives_the_same_logits(void **state) {
     cases[3].kv_heads = 1;
     cases[3].head_size = 6;
     cases[3].rotary_base = 77;
+    cases[4].rope_scaling = (mgpt_rope_scaling){8, 1, 4, 16};
+    cases[5].kv_heads = cases[7].kv_heads = 1;
+    cases[7].window = cases[7].full_every = 2;
+    cases[7].query_scalar = 3;
+    cases[7].window_rotary_base = 9;
+    cases[7].rope_scaling.factor = 2;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         mgpt_language_model *model = tiny_language_model(*state, cases[i]), *back = NULL;
         assert_ok(mgpt_export_hugging_face(model, "model", NULL));
@@ -50,7 +58,7 @@ static const char *find_matrix(contents file, const char *name, uint32_t type) {
 }
 
 static void gguf_has_rotary_pairs_side_by_side(void **state) {
-    enum { WIDTH = 32, F32 = 0, Q8_0 = 8 };
+    enum { WIDTH = 32, F32 = 0, Q4_0 = 2, Q8_0 = 8 };
     mgpt_language_model *model = tiny_language_model(*state, tiny_options(MGPT_LLAMA));
     const mgpt_model *network = mgpt_language_model_get_info(model).network;
     float qkv[3 * WIDTH][WIDTH], row[WIDTH];
@@ -68,6 +76,11 @@ static void gguf_has_rotary_pairs_side_by_side(void **state) {
     for (size_t i = 0; i < WIDTH; i++) assert_near(row[i], qkv[25][i], 0.5 / 200);
     find_matrix(small, "blk.1.ffn_down.weight", F32); /* Its rows of 24 make no whole block. */
     after_name(small, "[PAD269]");
+    assert_ok(mgpt_export_gguf(model, "smaller.gguf", &(mgpt_export_options){.quantize = true, .bits = 4}));
+    const contents smaller = read_contents("smaller.gguf");
+    find_matrix(smaller, "blk.1.attn_q.weight", Q4_0);
+    find_matrix(smaller, "token_embd.weight", Q8_0);
+    free(smaller.data);
     free(exact.data);
     free(small.data);
     mgpt_language_model_destroy(model);
@@ -82,7 +95,9 @@ static void a_refusal_says_what_does_export(void **state) {
                  {{.gpt = tiny_options(MGPT_LLAMA)}, MGPT_TOKENIZER_CHAR, "--arch llama --tokenizer bpe"},
                  {{.kind = MGPT_MLP, .mlp.vocabulary = VOCABULARY}, MGPT_TOKENIZER_BPE, "mlp model"},
                  {{.gpt = tiny_options(MGPT_GPT2)}, MGPT_TOKENIZER_BPE, "kv_heads"},
-                 {{.gpt = tiny_options(MGPT_LLAMA)}, MGPT_TOKENIZER_BPE, "no activation relu"}};
+                 {{.gpt = tiny_options(MGPT_LLAMA)}, MGPT_TOKENIZER_BPE, "no activation relu"},
+                 {{.gpt = tiny_options(MGPT_LLAMA)}, MGPT_TOKENIZER_BPE, "no qk_norm on"}};
+    cases[5].description.gpt.qk_norm = MGPT_ON;
     cases[3].description.gpt.kv_heads = 1;
     cases[4].description.gpt.activation = MGPT_RELU;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -113,6 +128,27 @@ static void a_description_that_is_not_the_networks_is_refused(void **state) {
     mgpt_language_model_destroy(model);
 }
 
+static void a_model_with_a_nan_neither_saves_nor_exports(void **state) {
+    mgpt_gpt_options gpt = tiny_options(MGPT_LLAMA);
+    gpt.lora.rank = 1;
+    const char *const names[] = {"norm.gain", "block1.attention.output.lora_up"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        mgpt_language_model *model = tiny_language_model(*state, gpt);
+        mgpt_model *network = (mgpt_model *)mgpt_language_model_get_info(model).network;
+        const float values[32] = {[31] = i ? INFINITY : NAN};
+        assert_ok(mgpt_model_write(network, mgpt_model_find(network, names[i]), MGPT_F32, values));
+        const char *cause = i ? "block1.attention.output" : names[i];
+        assert_fails(mgpt_language_model_save(model, "saved", NULL), MGPT_ERROR_NUMERIC, cause);
+        assert_fails(mgpt_model_save(network, "saved", &(mgpt_save_options){.quantize = true}), MGPT_ERROR_NUMERIC,
+                     cause);
+        assert_fails(mgpt_export_gguf(model, "saved", &QUANTIZE), MGPT_ERROR_NUMERIC, cause);
+        assert_fails(mgpt_export_hugging_face(model, "saved", NULL), MGPT_ERROR_NUMERIC, cause);
+        if (i) assert_fails(mgpt_export_adapter(model, "saved", NULL), MGPT_ERROR_NUMERIC, cause);
+        mgpt_language_model_destroy(model);
+    }
+    assert_int_equal(count_files("."), 0);
+}
+
 static void a_full_disk_replaces_no_file(void **state) {
     export_tiny(*state, MGPT_LLAMA);
     write_text("model.gguf", "old");
@@ -128,7 +164,7 @@ static void a_full_disk_replaces_no_file(void **state) {
     }
     assert_holds("model/config.json", config.data);
     assert_holds("model.gguf", "old");
-    assert_int_equal(count_files(".") + count_files("model"), 2 + 4);
+    assert_int_equal(count_files(".") + count_files("model"), 2 + 5);
     free(config.data);
     mgpt_language_model_destroy(model);
 }
@@ -185,6 +221,7 @@ int main(void) {
         scratch_test(gguf_has_rotary_pairs_side_by_side),
         scratch_test(a_refusal_says_what_does_export),
         scratch_test(a_description_that_is_not_the_networks_is_refused),
+        scratch_test(a_model_with_a_nan_neither_saves_nor_exports),
         scratch_test(a_full_disk_replaces_no_file),
         scratch_test(any_allocation_may_fail),
         scratch_test(a_decimal_comma_changes_no_file),

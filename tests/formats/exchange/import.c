@@ -38,17 +38,16 @@ static void settings_that_are_not_implemented_are_named(void **state) {
         mgpt_architecture architecture;
         const char *old, *setting, *cause;
     } cases[] = {
-        {MGPT_GPT2, "\"model_type\"", "\"model_type\": \"qwen2\"", "\"model_type\" is \"qwen2\""},
+        {MGPT_GPT2, "\"model_type\"", "\"model_type\": \"mamba\"", "\"model_type\" is \"mamba\""},
         {MGPT_GPT2, "\"architectures\"", "\"architectures\": [\"GPT2ForTokenClassification\"]", "architectures"},
-        {MGPT_GPT2, "\"activation_function\"", "\"activation_function\": \"gelu\"",
-         "activation_function\" is \"gelu\""},
+        {MGPT_GPT2, "\"activation_function\"", "\"activation_function\": \"mish\"",
+         "activation_function\" is \"mish\""},
         {MGPT_GPT2, NULL, "\"scale_attn_weights\": false", "scale_attn_weights\" is false"},
         {MGPT_GPT2, NULL, "\"scale_attn_by_inverse_layer_idx\": true", "scale_attn_by_inverse_layer_idx"},
         {MGPT_GPT2, NULL, "\"add_cross_attention\": true", "add_cross_attention"},
         {MGPT_GPT2, NULL, "\"pruned_heads\": {\"0\": [1]}", "pruned_heads"},
         {MGPT_GPT2, NULL, "\"rope_theta\": 500", "rope_theta"},
         {MGPT_LLAMA, "\"hidden_act\"", "\"hidden_act\": \"relu\"", "hidden_act"},
-        {MGPT_LLAMA, "\"eos_token_id\"", "\"eos_token_id\": [1, 2]", "eos_token_id"},
         {MGPT_LLAMA, NULL, "\"rope_scaling\": {\"rope_type\": \"llama3\", \"factor\": 8}", "rope_scaling"},
         {MGPT_LLAMA, NULL, "\"rope_parameters\": {\"rope_type\": \"yarn\"}", "rope_parameters"},
         {MGPT_LLAMA, NULL, "\"attention_bias\": true", "attention_bias"},
@@ -56,7 +55,14 @@ static void settings_that_are_not_implemented_are_named(void **state) {
         {MGPT_LLAMA, NULL, "\"sliding_window\": 4", "config.json: \"sliding_window\" is 4"},
         {MGPT_LLAMA, NULL, "\"quantization_config\": {\"bits\": 4}", "quantization_config"},
         {MGPT_LLAMA, NULL, "\"auto_map\": {\"AutoModel\": \"own.Model\"}", "auto_map"},
-        {MGPT_LLAMA, NULL, "\"top_k top_p\": 1", "top_k top_p"},
+        {MGPT_LLAMA, NULL, "\"partial_rotary_factor\": 0.5", "partial_rotary_factor"},
+        {MGPT_LLAMA, NULL, "\"is_causal\": false", "is_causal"},
+        {MGPT_QWEN2, NULL, "\"use_sliding_window\": true", "use_sliding_window"},
+        {MGPT_QWEN3, NULL, "\"layer_types\": [\"full_attention\", \"sliding_attention\"]", "layer_types"},
+        {MGPT_GEMMA3, NULL, "\"final_logit_softcapping\": 30.0", "final_logit_softcapping"},
+        {MGPT_GEMMA3, "\"layer_types\"", "\"layer_types\": [\"full_attention\", \"sliding_attention\"]", "layer_types"},
+        {MGPT_BERT, NULL, "\"position_embedding_type\": \"relative_key\"", "position_embedding_type"},
+        {MGPT_BERT, NULL, "\"is_decoder\": true", "is_decoder"},
         {MGPT_LLAMA, "\"num_hidden_layers\"", "\"num_hidden_layers\": 1", "model.layers.1."},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -64,6 +70,81 @@ static void settings_that_are_not_implemented_are_named(void **state) {
         change_setting(cases[i].old, cases[i].setting);
         assert_fails(try_import(*state, NULL), MGPT_ERROR_UNSUPPORTED, cases[i].cause);
     }
+}
+
+static void every_refusal_is_in_one_message(void **state) {
+    export_tiny(*state, MGPT_LLAMA);
+    change_setting("\"hidden_act\"",
+                   "\"hidden_act\": \"relu\", \"mlp_bias\": true, \"rope_scaling\": {\"type\": \"yarn\"}");
+    const char *const causes[] = {"hidden_act", "mlp_bias", "rope_scaling"};
+    for (size_t i = 0; i < COUNT_OF(causes); i++)
+        assert_fails(try_import(*state, NULL), MGPT_ERROR_UNSUPPORTED, causes[i]);
+}
+
+static void notes_that_other_tools_leave_change_nothing(void **state) {
+    export_tiny(*state, MGPT_GPT2);
+    change_setting(NULL, "\"n_special\": 0, \"predict_special_tokens\": true, \"loss_type\": \"ForCausalLM\"");
+    replace_in(CONFIG, "\"eos_token_id\"", "\"eos_token_id\": 50256, \"attn_implementation\": \"sdpa\", \"run\"");
+    replace_in("model/tokenizer_config.json", "length\": 8", "length\": 1000000000000000019884624838656");
+    replace_in("model/generation_config.json", "\"eos_token_id\"", "\"eos_token_id\": 50256, \"_old\"");
+    assert_is_tiny(*state, MGPT_GPT2);
+}
+
+static void assert_end_tokens(mgpt_context *context, const char *path, const int32_t *ids, size_t count) {
+    mgpt_language_model *model = NULL;
+    assert_ok(mgpt_language_model_open(context, path, NULL, &model));
+    const mgpt_tokenizer *tokenizer = mgpt_language_model_get_info(model).tokenizer;
+    mgpt_tokenizer_info info;
+    mgpt_tokenizer_get_info(tokenizer, &info);
+    assert_int_equal(info.end_token_count, count);
+    for (size_t i = 0; i < count; i++) assert_true(mgpt_tokenizer_is_end(tokenizer, ids[i]));
+    assert_string_equal(info.chat_template, "{{ messages[0].content }}\n!");
+    assert_ok(mgpt_language_model_save(model, "saved.safetensors", NULL));
+    assert_ok(mgpt_export_hugging_face(model, "exported", NULL));
+    mgpt_language_model_destroy(model);
+}
+
+static void the_template_and_all_end_tokens_survive_saving_and_exporting(void **state) {
+    export_tiny(*state, MGPT_LLAMA);
+    change_setting("\"eos_token_id\"", "\"eos_token_id\": [7, 8]");
+    write_text("model/generation_config.json", "{\"eos_token_id\": [8, 9]}");
+    write_text("model/chat_template.jinja", "{{ messages[0].content }}\r\n!");
+    const int32_t ids[] = {7, 8, 9, 259}; /* The last is the tokenizer's own. */
+    assert_end_tokens(*state, "model", ids, COUNT_OF(ids));
+    assert_end_tokens(*state, "saved.safetensors", ids, COUNT_OF(ids));
+    assert_end_tokens(*state, "exported", ids, COUNT_OF(ids));
+}
+
+static void an_encoder_keeps_its_pooling_and_does_not_generate(void **state) {
+    export_tiny(*state, MGPT_BERT);
+    assert_int_equal(mkdir("model/pool", 0700), 0);
+    write_text(
+        "model/modules.json",
+        "[{\"type\": \"m.Transformer\"}, {\"type\": \"m.Pooling\", \"path\": \"pool\"}, {\"type\": \"m.Normalize\"}]");
+    write_text("model/sentence_bert_config.json", "{\"max_seq_length\": 6, \"do_lower_case\": false}");
+    assert_fails(try_import(*state, NULL), MGPT_ERROR_FORMAT, "has no pool/config.json");
+    write_text("model/pool/config.json", "{\"pooling_mode_mean_tokens\": false, \"pooling_mode_cls_token\": true}");
+    mgpt_language_model *model = NULL, *loaded = NULL;
+    assert_ok(mgpt_import_hugging_face(*state, "model", &model));
+    assert_ok(mgpt_language_model_save(model, "saved.safetensors", NULL));
+    assert_ok(mgpt_language_model_load(*state, "saved.safetensors", NULL, &loaded));
+    const mgpt_sentence_options sentence = mgpt_language_model_get_info(loaded).description.sentence;
+    assert_true(sentence.pooling == MGPT_POOL_FIRST && sentence.normalize && sentence.max_tokens == 6);
+    assert_near(logit_distance(model, loaded), 0, 0);
+
+    mgpt_generation *text = NULL;
+    assert_fails(mgpt_generate(loaded, NULL, &text), MGPT_ERROR_ARGUMENT, "encoder");
+    const mgpt_source source = {.text = "the cat and the hat and the bat and the cat and the hat", .size = 55};
+    assert_fails(mgpt_train(*state, &(mgpt_training_options){.sources = &source, .from = loaded}, NULL, NULL),
+                 MGPT_ERROR_ARGUMENT, "encoder");
+    assert_fails(mgpt_export_hugging_face(loaded, "exported", NULL), MGPT_ERROR_UNSUPPORTED, "pooling");
+    mgpt_language_model_destroy(loaded);
+    mgpt_language_model_destroy(model);
+
+    replace_in("model/pool/config.json", "mean_tokens\": false", "max_tokens\": true");
+    assert_fails(try_import(*state, NULL), MGPT_ERROR_UNSUPPORTED, "pooling_mode_max_tokens");
+    replace_in("model/modules.json", "m.Transformer", "m.Dense");
+    assert_fails(try_import(*state, NULL), MGPT_ERROR_UNSUPPORTED, "m.Dense");
 }
 
 static void wrong_settings_are_refused_before_anything_large_is_allocated(void **state) {
@@ -81,7 +162,6 @@ static void wrong_settings_are_refused_before_anything_large_is_allocated(void *
         {"\"tie_word_embeddings\"", "\"tie_word_embeddings\": 1", "tie_word_embeddings"},
         {"\"tie_word_embeddings\"", "\"tie_word_embeddings\": false", "no tensor lm_head.weight"},
         {"\"eos_token_id\"", "\"eos_token_id\": -1", "eos_token_id"},
-        {"\"eos_token_id\"", "\"eos_token_id\": 50256", "config.json: \"eos_token_id\" is 50256"},
         {NULL, "\"n_embd\": 32", "duplicate"},
         {NULL, "n_embd: 32", "config.json is not valid JSON at line 1"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -132,6 +212,7 @@ static void missing_and_foreign_files_are_named(void **state) {
     assert_fails(try_import(*state, NULL), MGPT_ERROR_FORMAT, "model/tokenizer.json is a Git LFS pointer");
     remove("model/tokenizer.json");
     assert_fails(try_import(*state, NULL), MGPT_ERROR_FORMAT, "has no tokenizer.json");
+    export_tiny(*state, MGPT_GPT2);
     replace_in(WEIGHTS, "F32", "I32");
     assert_fails(try_import(*state, NULL), MGPT_ERROR_UNSUPPORTED, "transformer.wte.weight holds I32");
     const contents weights = read_contents(WEIGHTS);
@@ -168,6 +249,10 @@ static void shards_are_found_through_their_index(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(settings_that_are_not_implemented_are_named),
+        scratch_test(every_refusal_is_in_one_message),
+        scratch_test(notes_that_other_tools_leave_change_nothing),
+        scratch_test(the_template_and_all_end_tokens_survive_saving_and_exporting),
+        scratch_test(an_encoder_keeps_its_pooling_and_does_not_generate),
         scratch_test(wrong_settings_are_refused_before_anything_large_is_allocated),
         scratch_test(harmless_differences_give_the_same_model),
         scratch_test(a_head_that_is_said_to_be_tied_must_be),

@@ -68,7 +68,7 @@ static void predict(const mgpt_language_model *model, float *logits) {
 }
 
 double logit_distance(const mgpt_language_model *a, const mgpt_language_model *b) {
-    float first[LOGITS], second[LOGITS];
+    float first[LOGITS] = {0}, second[LOGITS] = {0}; /* An encoder fills only the start. */
     predict(a, first);
     predict(b, second);
     double largest = 0;

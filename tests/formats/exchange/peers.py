@@ -25,7 +25,7 @@ import transformers
 import llama_cpp
 
 PROBE, MINIGPT, MODELS = sys.argv[1], sys.argv[2], Path(sys.argv[3])
-LICENSE = Path(__file__).parents[2] / "LICENSE"
+LICENSE = Path(__file__).parents[3] / "LICENSE"
 PROSE = LICENSE.read_text()
 PROMPT = "In the 1920s, the lighthouse keeper's daughter"
 
@@ -45,8 +45,13 @@ def encode(folder, text):
     return tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json")).encode(text).ids
 
 
-def our_logits(model, ids):
-    return np.frombuffer(run(PROBE, model, "logits", ids=ids), np.float32).reshape(len(ids), -1)
+def our_ids(model):
+    return list(map(int, subprocess.check_output([MINIGPT, "tokenize", model], input=PROMPT.encode()).split()))
+
+
+def our_logits(model, ids, adapter=None):
+    request = ("adapted", adapter) if adapter else ("logits",)
+    return np.frombuffer(run(PROBE, model, *request, ids=ids), np.float32).reshape(len(ids), -1)
 
 
 def our_greedy(model, count):
@@ -66,9 +71,9 @@ def their_logits(model, ids):
         return model(torch.tensor([ids])).logits[0].numpy()
 
 
-def open_gguf(path):
+def open_gguf(path, context=128):
     float32 = llama_cpp.GGML_TYPE_F32
-    return llama_cpp.Llama(str(path), n_ctx=128, logits_all=True, type_k=float32, type_v=float32, verbose=False)
+    return llama_cpp.Llama(str(path), n_ctx=context, logits_all=True, type_k=float32, type_v=float32, verbose=False)
 
 
 class Case(unittest.TestCase):
@@ -85,6 +90,19 @@ class Case(unittest.TestCase):
         run(MINIGPT, "export", model, "--format", form, "--out", path, *flags)
         return path
 
+    def check_tuning(self, folder, model, steps, tolerance):
+        """Each row of `steps` holds the ids of two sequences, and the one that follows them."""
+        batch, length = 2, steps.shape[1] // 2
+        ours = np.frombuffer(run(PROBE, folder, "tune", length, batch, ids=steps), np.float32)
+        optimizer, theirs = torch.optim.Adam(model.parameters(), lr=1e-4, fused=True), []
+        for ids in torch.tensor(steps):
+            loss = torch.nn.functional.cross_entropy(model(ids[:-1].view(batch, length)).logits.flatten(0, 1), ids[1:])
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            theirs.append(loss.item())
+        self.assert_close("ten losses", ours, theirs, tolerance)
+
 
 class Pretrained(Case):
     def check_outputs(self, folder):
@@ -99,19 +117,6 @@ class Pretrained(Case):
         self.assertEqual(theirs[len(prompt) - 1 : -1].argmax(1).tolist(), greedy)
         return model, prompt, greedy
 
-    def check_tuning(self, folder, model):
-        length, batch = 8, 2
-        steps = np.array(encode(folder, PROSE)[: 10 * (batch * length + 1)]).reshape(10, -1)
-        ours = np.frombuffer(run(PROBE, folder, "tune", length, batch, ids=steps), np.float32)
-        optimizer, theirs = torch.optim.Adam(model.parameters(), lr=1e-4, fused=True), []
-        for ids in torch.tensor(steps):
-            loss = torch.nn.functional.cross_entropy(model(ids[:-1].view(batch, length)).logits.flatten(0, 1), ids[1:])
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
-            theirs.append(loss.item())
-        self.assert_close("ten losses", ours, theirs, 2e-3)
-
     def check_gguf(self, folder, prompt, greedy):
         peer = open_gguf(self.export(folder, "gguf"))
         self.assertEqual(peer.tokenize(PROMPT.encode()), prompt)
@@ -121,7 +126,7 @@ class Pretrained(Case):
     def check_all(self, folder):
         model, prompt, greedy = self.check_outputs(folder)
         self.check_gguf(folder, prompt, greedy)
-        self.check_tuning(folder, model)
+        self.check_tuning(folder, model, np.array(encode(folder, PROSE)[:170]).reshape(10, -1), 2e-3)
 
     def test_gpt2(self):
         self.check_outputs(MODELS / "gpt2")
@@ -142,6 +147,14 @@ class Pretrained(Case):
     def test_smollm2(self):
         self.check_all(MODELS / "SmolLM2-135M-Instruct")
 
+    def test_minilm_gives_its_hidden_states_before_and_after_saving(self):
+        folder = MODELS / "all-MiniLM-L6-v2"
+        ids = transformers.AutoTokenizer.from_pretrained(folder)(PROSE).input_ids
+        with torch.no_grad():
+            theirs = transformers.AutoModel.from_pretrained(folder)(torch.tensor([ids])).last_hidden_state[0].numpy()
+        self.assert_close("hidden states", our_logits(folder, ids), theirs, 1e-4)
+        self.assert_close("saved hidden states", our_logits(self.export(folder, "minigpt"), ids), theirs, 1e-4)
+
 
 class Small(Case):
     """Settings that the pretrained models do not use, on models of either side's making."""
@@ -149,13 +162,13 @@ class Small(Case):
     def train(self, name, *flags):
         text, path = self.scratch / "text.txt", self.scratch / name
         text.write_text(PROSE * 8)
-        settings = ("--steps", 30, "--batch", 1, "--lr", 0.003, "--context", 256)
+        settings = ("--steps", 30, "--batch", 1, "--lr", 0.003, *(() if "--context" in flags else ("--context", 256)))
         run(MINIGPT, "train", "--data", text, "--out", path, *settings, *flags)
         return path
 
     def check_exports(self, model):
         folder = self.export(model, "hf")
-        ids = list(map(int, subprocess.check_output([MINIGPT, "tokenize", model], input=PROMPT.encode()).split()))
+        ids = our_ids(model)
         self.assertEqual(transformers.AutoTokenizer.from_pretrained(folder)(PROMPT).input_ids, ids)
         ours = our_logits(model, ids)
         self.assert_close("transformers' logits", ours, their_logits(load(folder), ids), 1e-3)
@@ -176,6 +189,31 @@ class Small(Case):
 
     def test_llama_with_lora_exports(self):
         self.check_trained("llama")
+
+    def test_gpt2_runs_past_its_context_in_llama_cpp(self):
+        sizes = ("--embed", 32, "--blocks", 1, "--tokenizer", "bpe", "--vocab", 300, "--context", 64)
+        model = self.train("short.safetensors", "--arch", "gpt2", *sizes)
+        ids, path = [index % 256 for index in range(500)], self.export(model, "gguf")
+        for context in (0, 512):  # The file's own, and the binding's default.
+            peer = open_gguf(path, context)
+            peer.eval(ids)
+            self.assert_close("logits within it", our_logits(model, ids[:64]), peer.scores[:64], 0.02)
+
+    def test_a_folder_from_the_trainer_imports(self):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(MODELS / "gpt2", pad_token="<|endoftext|>")
+        batch = tokenizer([PROMPT], padding="max_length", truncation=True, max_length=16)
+        config = transformers.GPT2Config(n_embd=8, n_head=2, n_layer=1, n_special=0, loss_type="ForCausalLM")
+        trainer = transformers.Trainer(
+            transformers.AutoModelForCausalLM.from_config(config),
+            transformers.TrainingArguments(self.scratch / "run", max_steps=1, report_to=[], disable_tqdm=True),
+            train_dataset=[{"input_ids": batch.input_ids[0], "labels": batch.input_ids[0]}],
+            processing_class=tokenizer,
+        )
+        trainer.train()
+        folder, ids = self.scratch / "saved", tokenizer(PROMPT).input_ids
+        trainer.save_model(folder)
+        self.assertEqual(our_ids(folder), ids)
+        self.assert_close("logits", our_logits(folder, ids), their_logits(load(folder), ids), 1e-4)
 
     def check_import(self, config, dtype):
         torch.manual_seed(0)

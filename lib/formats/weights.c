@@ -1,0 +1,90 @@
+#include "formats/weights.h"
+
+#include "core/checks.h"
+#include "core/dtype.h"
+#include "core/sizes.h"
+#include "models/network.h"
+
+#include <stdio.h>
+#include <string.h>
+
+mgpt_status mgi_quantization_of(bool quantize, unsigned bits, mgpt_dtype *quantization) {
+    MGPT_REQUIRE(bits == 0 || bits == 8 || bits == 4, "bits is %u, but weights are quantized to 8 or 4", bits);
+    MGPT_REQUIRE(quantize || bits == 0, "bits is %u, but quantize is not set", bits);
+    *quantization = !quantize ? MGPT_F32 : bits == 4 ? MGPT_Q4_0 : MGPT_Q8_0;
+    return MGPT_OK;
+}
+
+mgpt_dtype mgi_quantized_type(const char *parameter, mgi_matrix weight, mgpt_dtype quantization) {
+    /* These are small, and are used in float32 whatever the file holds. */
+    const bool stays = weight.rows == 1 || mgi_is_adapter(parameter) || strstr(parameter, "positions.");
+    if (quantization == MGPT_F32 || stays) return weight.dtype;
+
+    /* Errors in the embeddings and the head go straight into the logits, so they keep 8 bits. */
+    const bool is_inner = strstr(parameter, ".weight") && strcmp(parameter, "head.weight") != 0;
+    const mgpt_dtype dtype = is_inner ? quantization : MGPT_Q8_0;
+    if (weight.cols % mgi_element_type_of(dtype)->block != 0) return weight.dtype;
+    return mgpt_dtype_bytes(dtype, weight.cols) < mgpt_dtype_bytes(weight.dtype, weight.cols) ? dtype : weight.dtype;
+}
+
+/* Elements that are handled at once. It is a whole number of blocks of every type. */
+enum { CONVERTED_AT_ONCE = 1 << 14, CHECKED_AT_ONCE = 1 << 10 };
+
+typedef struct conversion {
+    mgi_matrix from;
+    mgpt_dtype dtype;
+    char *to;
+} conversion;
+
+static mgpt_status convert_some(void *user, size_t task) {
+    const conversion *job = user;
+    const size_t first = task * CONVERTED_AT_ONCE, left = job->from.rows * job->from.cols - first;
+    return mgpt_convert(job->from.dtype, (const char *)job->from.data + mgpt_dtype_bytes(job->from.dtype, first),
+                        job->dtype, job->to + mgpt_dtype_bytes(job->dtype, first), size_min(left, CONVERTED_AT_ONCE));
+}
+
+mgpt_status mgi_convert_matrix(mgpt_context *context, mgi_matrix from, mgpt_dtype dtype, void *to) {
+    conversion job = {from, dtype, to};
+    return mgpt_parallel(context, size_divide_up(from.rows * from.cols, CONVERTED_AT_ONCE), convert_some, &job);
+}
+
+mgpt_status mgi_check_weights_finite(const char *parameter, mgpt_dtype dtype, const void *values, size_t count) {
+    char what[MGPT_NAME_SIZE + 16];
+    snprintf(what, sizeof what, "the parameter %s", parameter);
+    const mgpt_dtype real = dtype == MGPT_F64 ? MGPT_F64 : MGPT_F32;
+    for (size_t first = 0; first < count; first += CHECKED_AT_ONCE) {
+        union {
+            float floats[CHECKED_AT_ONCE];
+            double doubles[CHECKED_AT_ONCE];
+        } reals;
+        const size_t some = size_min(count - first, CHECKED_AT_ONCE);
+        MGPT_TRY(mgpt_convert(dtype, (const char *)values + mgpt_dtype_bytes(dtype, first), real, &reals, some));
+        MGPT_TRY(mgi_check_finite(what, real, &reals, some));
+    }
+    return MGPT_OK;
+}
+
+mgpt_status mgi_loading_of(const mgpt_load_options *options, mgi_loading *loading) {
+    *loading = (mgi_loading){.quantization = MGPT_F32};
+    if (!options) return MGPT_OK;
+    MGPT_TRY(MGI_CHECK_RESERVED(options));
+    loading->borrow = options->map;
+    return mgi_quantization_of(options->quantize, options->bits, &loading->quantization);
+}
+
+mgpt_status mgi_load_weight(mgpt_model *model, mgpt_parameter parameter, mgi_matrix weight, mgi_loading loading) {
+    const char *name = mgpt_model_parameter(model, parameter).name;
+    const mgpt_dtype dtype = mgi_quantized_type(name, weight, loading.quantization);
+    if (dtype == weight.dtype)
+        return (loading.borrow ? mgpt_model_borrow : mgpt_model_write)(model, parameter, dtype, weight.data);
+
+    /* Rounding to integers would hide a NaN. */
+    MGPT_TRY(mgi_check_weights_finite(name, weight.dtype, weight.data, weight.rows * weight.cols));
+    mgpt_context *context = mgpt_model_get_info(model).context;
+    void *quantized = mgpt_allocate(context, mgpt_dtype_bytes(dtype, weight.rows * weight.cols), 1);
+    if (!quantized) return MGPT_ERROR_MEMORY;
+    mgpt_status status = mgi_convert_matrix(context, weight, dtype, quantized);
+    if (status == MGPT_OK) status = mgpt_model_write(model, parameter, dtype, quantized);
+    mgpt_free(quantized);
+    return status;
+}
