@@ -12,6 +12,7 @@ endif()
 
 # All but main(), so that other programs can offer the same commands.
 add_library(minigpt_commands STATIC
+  chat.c
   command.c
   compare.c
   devices.c
@@ -37,6 +38,7 @@ add_library(minigpt_commands STATIC
   tokenize.c
   train.c
   train_flags.c
+  writing.c
   train_report.c
 )
 add_subdirectory(series)

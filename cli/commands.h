@@ -6,6 +6,7 @@
 
 extern const cli_command cli_train;
 extern const cli_command cli_generate;
+extern const cli_command cli_chat;
 extern const cli_command cli_eval;
 extern const cli_command cli_compare;
 extern const cli_command cli_info;

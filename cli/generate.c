@@ -1,44 +1,38 @@
 /* minigpt generate */
 #include "commands.h"
-#include "model.h"
-#include "output.h"
+#include "writing.h"
 
-#include <minigpt/generate.h>
+#include <minigpt/examples.h>
 
-#include <time.h>
-#include <unistd.h>
+#include <stdio.h>
 
 typedef struct generate_options {
-    const char *prompt;
-    size_t length, topk, count;
-    double temp, topp, repeat_penalty;
-    cli_texts stop;
-    unsigned long long seed;
+    cli_writing_flags writing;
+    bool literal;
 } generate_options;
 
-#define FIELD(member) CLI_FIELD(generate_options, member)
-
 static const cli_flag flags[] = {
-    {"prompt", "TEXT", "the text to continue", FIELD(prompt)},
-    {"length", "N", "the most tokens to add (default: 200)", FIELD(length)},
-    {"count", "N", "how many texts (default: 1)", FIELD(count)},
-    {"stop", "TEXT", "end before this text; repeat the flag for more", FIELD(stop)},
-    {"temp", "X", "lower is tamer, and 0 always takes the likeliest token (default: 1)", FIELD(temp),
-     .may_be_zero = true, .heading = "Sampling"},
-    {"topk", "K", "draw from the K likeliest tokens (default, or 0: all)", FIELD(topk), .may_be_zero = true},
-    {"topp", "P", "draw from the likeliest tokens that hold this share of the probability (default: 1)", FIELD(topp),
-     .maximum = 1},
-    {"repeat-penalty", "X", "above 1, makes recent tokens less likely (default: 1)", FIELD(repeat_penalty)},
-    {"seed", "N", "gives the same text again (default: a new one each time)", FIELD(seed)},
+    {"prompt", "TEXT", "the text to continue", CLI_WRITING_FIELD(prompt)},
+    {"literal", NULL, "keep a marker in the prompt, such as <|endoftext|>, as ordinary text",
+     CLI_FIELD(generate_options, literal)},
+    {"length", "N", "the most tokens to add (default: 200)", CLI_WRITING_FIELD(length)},
+    {"count", "N", "how many texts (default: 1)", CLI_WRITING_FIELD(count)},
+    CLI_WRITING_FLAGS,
     {0},
 };
 
-/* Below 2^53, so that it survives being read from JSON. */
-static uint64_t fresh_seed(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    const uint64_t nanoseconds = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-    return (nanoseconds ^ (uint64_t)getpid() << 31) % (UINT64_C(1) << 53);
+/* A chat model often answers a bare question with nothing, since it expects its turns to be marked. */
+static void point_to_chat(const cli_writing *writing) {
+    const mgpt_language_model_info model = mgpt_language_model_get_info(writing->model);
+    const mgpt_generate_options *options = &writing->options;
+    mgpt_tokenizer_info tokenizer;
+    mgpt_tokenizer_get_info(model.tokenizer, &tokenizer);
+    const mgpt_example pair = {MGPT_EXAMPLE_PAIR, &(mgpt_message){"user", options->prompt}, 1,
+                               .literal = options->literal};
+    if (!tokenizer.chat_template || !mgpt_example_is_chat(&pair, model.tokenizer)) return;
+    fprintf(stderr,
+            "%s: this is a chat model, and generate only continues a text; to ask it something, use `%s chat`\n",
+            writing->call->program->name, writing->call->program->name);
 }
 
 /* The prompt waits for the first piece, so that one which is refused is not printed. */
@@ -51,61 +45,56 @@ static bool print_piece(void *user, size_t index, const char *piece, size_t size
     return fflush(stdout) == 0;
 }
 
-static void print_texts(const mgpt_generate_options *request, const mgpt_generation *texts, bool lines) {
-    for (size_t i = 0; i < request->count; i++) {
+static void print_texts(const cli_writing *writing, const mgpt_generation *texts) {
+    const bool lines = mgpt_language_model_get_info(writing->model).description.lines;
+    for (size_t i = 0; i < writing->options.count; i++) {
         if (i > 0 && !lines) puts("---");
-        fputs(request->prompt, stdout);
+        fputs(writing->options.prompt, stdout);
         fwrite(texts[i].text, 1, texts[i].size, stdout);
         putchar('\n');
     }
 }
 
-static mgpt_status print_json(const mgpt_generate_options *request, const mgpt_generation *texts, double seconds) {
-    json_t *list = json_array();
-    json_int_t tokens = 0;
-    for (size_t i = 0; i < request->count; i++) {
-        json_array_append_new(list, json_stringn(texts[i].text, texts[i].size));
-        tokens += (json_int_t)texts[i].tokens;
-    }
-    json_t *seed = request->seed <= INT64_MAX ? json_integer((json_int_t)request->seed) : json_null();
-    return cli_print_json(
-        json_pack("{so sI so sf}", "texts", list, "tokens", tokens, "seed", seed, "seconds", seconds));
-}
-
-static mgpt_status generate(const cli_call *call, const void *given, mgpt_language_model *model) {
-    const generate_options *options = given;
-    const char *unprinted = options->prompt ? options->prompt : "";
-    const bool streams = options->count <= 1 && !call->json;
-    const mgpt_generate_options request = {
-        .prompt = unprinted,
-        .length = options->length,
-        .count = options->count ? options->count : 1,
-        .seed = cli_given(call, "seed") ? options->seed : fresh_seed(),
-        .sampling = {.repeat_penalty = options->repeat_penalty,
-                     .temperature = options->temp == 0 && cli_given(call, "temp") ? MGPT_ZERO : options->temp,
-                     .top_k = options->topk,
-                     .top_p = options->topp},
-        .stops = options->stop.items,
-        .stop_count = options->stop.count,
-        .on_text = streams ? print_piece : NULL,
-        .user = &unprinted,
-    };
+static mgpt_status write_texts(cli_writing *writing) {
+    const char *unprinted = writing->options.prompt;
+    const bool streams = writing->options.count == 1 && !writing->call->json;
+    mgpt_generate_options options = writing->options;
+    options.on_text = streams ? print_piece : NULL;
+    options.user = &unprinted;
     mgpt_generation *texts = NULL;
-    const double started = mgpt_seconds();
-    MGPT_TRY(mgpt_generate(model, &request, &texts));
+    MGPT_TRY(mgpt_generate(writing->model, &options, &texts));
+    if (streams) puts(unprinted);
+    if (!streams && !writing->call->json) print_texts(writing, texts);
     mgpt_status status = MGPT_OK;
-    if (call->json) {
-        status = print_json(&request, texts, mgpt_seconds() - started);
-    } else if (streams) {
-        puts(unprinted);
-    } else {
-        print_texts(&request, texts, mgpt_language_model_get_info(model).description.lines);
-    }
+    for (size_t i = 0; i < options.count && status == MGPT_OK; i++) status = cli_record_text(writing, &texts[i]);
     mgpt_free(texts);
     return status;
 }
 
-static mgpt_status run(const cli_call *call, const void *options) { return cli_with_model(call, options, generate); }
+static mgpt_status choose(cli_writing *writing) {
+    mgpt_choice_options *options = &writing->choices;
+    options->prompt = writing->options.prompt;
+    options->literal = writing->options.literal;
+    mgpt_session *session = NULL;
+    size_t best = 0;
+    MGPT_TRY(mgpt_session_create(writing->model, NULL, &session));
+    mgpt_status status = mgpt_session_choose(session, options, &best, writing->probabilities);
+    if (status == MGPT_OK) status = cli_record_choice(writing, session, best);
+    if (status == MGPT_OK && !writing->call->json) printf("%s%s\n", options->prompt, options->choices[best]);
+    mgpt_session_destroy(session);
+    return status;
+}
+
+static mgpt_status generate(cli_writing *writing, const void *options) {
+    if (!writing->options.prompt) writing->options.prompt = "";
+    writing->options.literal = ((const generate_options *)options)->literal;
+    point_to_chat(writing);
+    return writing->choices.count ? choose(writing) : write_texts(writing);
+}
+
+static mgpt_status run(const cli_call *call, const void *options) {
+    return cli_write(call, options, "texts", generate);
+}
 
 const cli_command cli_generate = {
     .name = "generate",
@@ -118,7 +107,7 @@ const cli_command cli_generate = {
                "  minigpt generate names.safetensors --count 20\n",
     .operand = "MODEL",
     .flags = flags,
-    .shared_flags = CLI_THREADS | CLI_DEVICE | CLI_JSON,
+    .shared_flags = CLI_THREADS | CLI_DEVICE | CLI_ENCODING | CLI_JSON,
     .options_size = sizeof(generate_options),
     .run = run,
 };

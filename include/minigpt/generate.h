@@ -1,7 +1,9 @@
-/* Generating text from a language model, and scoring a given text. Any number of threads may share one model. */
+/* Generating text from a language model, and scoring a given text. Any number of threads may share one model.
+ * To keep a text's KV cache from one call to the next, or to take one token at a time, use session.h. */
 #ifndef MINIGPT_GENERATE_H
 #define MINIGPT_GENERATE_H
 
+#include <minigpt/constraint.h>
 #include <minigpt/language_model.h>
 
 MGPT_BEGIN_DECLS
@@ -27,42 +29,55 @@ typedef bool (*mgpt_text_callback)(void *user, size_t index, const char *piece, 
 typedef struct mgpt_generate_options {
     const char *prompt; /**< The text to continue. Default: none. For a model of lines, the start of each line. */
     size_t length;      /**< The most tokens in each text. Default: 200. */
-    size_t count;       /**< How many texts. They advance together in batches, which is faster. Default: 1. */
+    size_t count;       /**< The number of texts. They advance together in batches, which is faster. Default: 1. */
     uint64_t seed;      /**< The random numbers of text number i depend on this and on i alone. */
-    mgpt_sampling_options sampling;
-    const char *const *stops; /**< A text ends before the first of these that it comes to. */
-    size_t stop_count;
-    bool ignore_end; /**< Goes on past the end of a text or of a line, to the full length. */
-    size_t threads;  /**< That each operation may use. Default: all of the context's. */
-    mgpt_text_callback on_text;
-    void *user;
+    mgpt_sampling_options sampling; /**< How each token is drawn. */
+    const char *const *stops;       /**< A text ends before the first of these strings that it comes to. */
+    size_t stop_count;              /**< The length of `stops`. */
+    bool ignore_end;                /**< Goes on past the end of a text or of a line, to the full length. */
+    size_t threads;                 /**< Threads that each operation may use. Default: all of the context's. */
+    mgpt_text_callback on_text;     /**< Is told each text as it comes. Default: none. */
+    void *user;                     /**< The first argument of `on_text`. */
+    /** Reads the prompt as ordinary text, even where it spells a marker such as <|endoftext|>. */
+    bool literal;
+    size_t first_index; /**< The number of the first text, for its random numbers and for `on_text`. Default: 0. */
+    /** What each text must match. It is a whole match only if it has MGPT_ENDED_BY_MODEL. Default: anything. */
+    const mgpt_constraint *constraint;
     MGPT_RESERVED;
 } mgpt_generate_options;
 
 typedef enum mgpt_ending {
-    MGPT_ENDED_BY_LENGTH,
-    MGPT_ENDED_BY_MODEL, /**< The end-of-text token or, from a model of lines, the end of the line. */
-    MGPT_ENDED_BY_STOP,
-    MGPT_ENDED_BY_CALLBACK
+    MGPT_ENDED_BY_LENGTH, /**< The text reached `length` tokens, and is cut short. */
+    /** The text is whole: the model drew an end token or ended its line, or the constraint allows nothing more. */
+    MGPT_ENDED_BY_MODEL,
+    MGPT_ENDED_BY_STOP,    /**< The text came to one of `stops`. */
+    MGPT_ENDED_BY_CALLBACK /**< The caller ended the text. */
 } mgpt_ending;
+
+/** The names of the endings ("length", "model", "stop", "callback"), ending with NULL. */
+MGPT_API extern const char *const mgpt_ending_names[];
 
 typedef struct mgpt_generation {
     /** UTF-8 and a NUL, with neither the prompt nor what ended it. U+FFFD stands for bytes that are no character. */
     const char *text;
-    size_t size;
+    size_t size;        /**< The bytes of `text`, without the NUL. */
     const int32_t *ids; /**< Every token that was drawn, those that ended the text among them. */
-    size_t tokens;
-    mgpt_ending ending;
+    size_t tokens;      /**< The length of `ids`. */
+    mgpt_ending ending; /**< Why the text ended. */
+    size_t
+        dropped_tokens; /**< Tokens of the prompt that did not fit in the context, so that the model never saw them. */
 } mgpt_generation;
 
 /** Continues the prompt. Beyond the model's context, the oldest tokens fall out of view.
  *  `*texts` becomes an array of `count` results, to free with one mgpt_free. `texts` may be NULL.
- *  @return MGPT_ERROR_ARGUMENT, showing the character, if the prompt has one that the model never saw. */
+ *  @return MGPT_ERROR_ARGUMENT, showing the character, if the prompt has one that the vocabulary lacks. */
 MGPT_API mgpt_status mgpt_generate(const mgpt_language_model *model, const mgpt_generate_options *options,
                                    mgpt_generation **texts);
 
-/** The natural logarithm of the probability that `text` follows `prompt`, which may be NULL. Each is tokenized alone.
- *  For a model of lines, end `text` with "\n" to score the end of the line too. `tokens` may be NULL. */
+/** The natural logarithm of the probability that `text` follows `prompt`, which may be NULL. Each is tokenized alone,
+ *  but for a space at the end of the prompt, which goes with the text wherever generation would heal it.
+ *  For a model of lines, end `text` with "\n" to score the end of the line too. `tokens` may be NULL.
+ *  @return MGPT_ERROR_NUMERIC if the model gives a NaN or an infinity. */
 MGPT_API mgpt_status mgpt_log_probability(const mgpt_language_model *model, const char *prompt, const char *text,
                                           double *log_probability, size_t *tokens);
 

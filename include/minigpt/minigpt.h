@@ -3,7 +3,9 @@
 #define MINIGPT_MINIGPT_H
 
 #include <minigpt/chat.h>
+#include <minigpt/constraint.h>
 #include <minigpt/context.h>
+#include <minigpt/conversation.h>
 #include <minigpt/corpus.h>
 #include <minigpt/examples.h>
 #include <minigpt/exchange.h>
@@ -23,6 +25,7 @@
 #include <minigpt/random.h>
 #include <minigpt/run.h>
 #include <minigpt/sequence.h>
+#include <minigpt/session.h>
 #include <minigpt/snapshot.h>
 #include <minigpt/status.h>
 #include <minigpt/stream.h>

@@ -1,6 +1,22 @@
 target_sources(minigpt_objects PRIVATE
+  answers.c
+  batch.c
+  conversation.c
+  draw.c
   generate.c
-  predictor.c
+  predict.c
+  prompt.c
   sampler.c
+  score.c
+  session.c
+  session_file.c
   transcript.c
+  turns.c
+  writer.c
 )
+
+if(MINIGPT_BPE)
+  target_sources(minigpt_objects PRIVATE constraint.c json_schema.c pattern.c)
+else()
+  target_sources(minigpt_objects PRIVATE no_constraints.c)
+endif()

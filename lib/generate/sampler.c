@@ -1,28 +1,35 @@
 /* Drawing a token in time linear in the vocabulary. Nothing is sorted: top-k and top-p each find their last token by
  * selection, among the few that a cheap bound leaves. */
+#include "core/checks.h"
+#include "core/vec.h"
+
 #include <float.h>
 #include <math.h>
 #include <minigpt/generate.h>
 #include <minigpt/random.h>
 #include <string.h>
 
-enum { LANES = 4, BLOCK = 64, DEFAULT_REPEAT_WINDOW = 64 };
+enum { BLOCK = 64, DEFAULT_REPEAT_WINDOW = 64 };
 
 static const double GREEDY_BELOW = 1e-20;
+
+/* A weight below exp(NEGLIGIBLE) becomes 0, which keeps slow denormal numbers out of the sums. */
+static const float NEGLIGIBLE = -69;
 
 struct mgpt_sampler {
     mgpt_sampling_options options;
     size_t vocabulary, blocks;
-    float *logits;         /* After the penalty, and with −∞ to fill the last block. */
+    float *logits;         /* The logits after the penalty, with −∞ to fill the last block. */
     float *weights;        /* exp((logit − highest) / temperature) */
-    int32_t *block_orders; /* Of each block's highest logit. */
-    float *block_weights;
-    uint64_t *candidates; /* Their ranks. */
+    int32_t *block_orders; /* The order of the highest logit in each block of BLOCK tokens. */
+    float *block_weights;  /* The sum of the weights in each block. */
+    uint64_t *candidates;  /* The ranks of the tokens that top-k and top-p may still keep. */
 };
 
 mgpt_status mgpt_sampler_create(mgpt_context *context, const mgpt_sampling_options *options, size_t vocabulary,
                                 mgpt_sampler **sampler) {
     MGPT_REQUIRE(context && sampler, "a sampler needs a context and a place for the result");
+    MGPT_TRY(MGI_CHECK_RESERVED(options));
     mgpt_sampling_options settled = options ? *options : (mgpt_sampling_options){0};
     MGPT_REQUIRE(vocabulary >= 1 && vocabulary <= INT32_MAX - BLOCK, "vocabulary is %zu; it must be from 1 to %d",
                  vocabulary, INT32_MAX - BLOCK);
@@ -70,21 +77,22 @@ void mgpt_sampler_destroy(mgpt_sampler *sampler) {
 
 /* ---- Orders and ranks: logits as integers, which compilers compare many at a time ---- */
 
-/* Rises with the logit. It is the same for both zeros, and a NaN's lies beyond the infinity of its sign. */
+/* A logit's order is an integer that rises with it. It is the same for both zeros, and a NaN's lies beyond the infinity
+ * of its sign. */
 static inline int32_t order_of(float logit) {
     int32_t bits;
     memcpy(&bits, &logit, sizeof bits);
     return bits < 0 ? INT32_MIN - bits : bits;
 }
 
-/* Higher for the likelier token, and never the same for two. */
+/* A token's rank joins its order and its id: it is higher for the likelier token, and never the same for two. */
 static inline uint64_t rank_of(int32_t order, size_t id) {
     return (uint64_t)((uint32_t)order ^ 0x80000000U) << 32 | (uint32_t)~id;
 }
 
 static inline int32_t id_of(uint64_t rank) { return (int32_t) ~(uint32_t)rank; }
 
-/* Below the rank of every token whose logit has at least this order. */
+/* A rank below that of every token whose logit has at least this order. */
 static inline uint64_t rank_bound(int32_t order) { return rank_of(order, UINT32_MAX); }
 
 /* ---- Passes over the whole vocabulary ---- */
@@ -126,40 +134,24 @@ static mgpt_status find_likeliest(mgpt_sampler *self, int32_t *token) {
     return MGPT_OK;
 }
 
-typedef float floats __attribute__((vector_size(LANES * sizeof(float))));
-typedef uint32_t words __attribute__((vector_size(LANES * sizeof(uint32_t))));
-
-/* 2ˣ for x from −100 to 0, to 4 parts in a million. */
-static inline floats power_of_two(floats x) {
-    const float shift = 0x1.8p23F; /* Adding it rounds to a whole number, which it leaves in the low bits. */
-    const floats shifted = x + shift, t = (x - (shifted - shift)) * 0.69314718F;
-    const floats square = t * t;
-    const floats exp_t = (1 + t) + square * ((1.0F / 2 + t * (1.0F / 6)) + square * (1.0F / 24 + t * (1.0F / 120)));
-    return (floats)((words)exp_t + ((words)shifted << 23));
-}
-
 static bool block_reaches(const mgpt_sampler *self, size_t block, uint64_t rank) {
     return rank_of(self->block_orders[block], block * BLOCK) >= rank;
 }
 
-/* Weighs the blocks that may hold a token of at least this rank, and gives their sum. A weight below 2⁻¹⁰⁰ is 0. */
+/* Weighs the blocks that may hold a token of at least this rank, and gives their sum. */
 static double weigh(mgpt_sampler *self, float highest, uint64_t least) {
-    const double scale = 1.4426950408889634 / fmin(self->options.temperature, 1e30);
-    const float factor = (float)scale, lowest = (float)(-100 / scale);
+    const float scale = (float)(1 / fmin(self->options.temperature, 1e30));
     double total = 0;
     for (size_t block = 0; block < self->blocks; block++) {
         if (!block_reaches(self, block, least)) continue;
-        floats sum = {0};
+        vec sum = {0};
         for (size_t at = block * BLOCK; at < (block + 1) * BLOCK; at += LANES) {
-            floats x;
-            memcpy(&x, self->logits + at, sizeof x);
-            x -= highest;
-            const words counts = (words)(x > lowest);
-            x = (floats)((words)power_of_two((floats)((words)x & counts) * factor) & counts);
-            memcpy(self->weights + at, &x, sizeof x);
-            sum += x;
+            const vec x = (load(self->logits + at, LANES) - highest) * scale;
+            const vec weights = vec_exp(pick(x > NEGLIGIBLE, x, splat(-INFINITY)));
+            store(self->weights + at, weights, LANES);
+            sum += weights;
         }
-        self->block_weights[block] = (sum[0] + sum[1]) + (sum[2] + sum[3]);
+        self->block_weights[block] = vec_sum(sum);
         total += self->block_weights[block];
     }
     return total;

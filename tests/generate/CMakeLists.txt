@@ -1,6 +1,11 @@
 minigpt_add_test(sampler sampler.c)
 minigpt_add_test(generation_text text.c models.c)
 minigpt_add_test(generation_window window.c models.c)
+minigpt_add_test(generation_session session.c models.c ../formats/scratch.c)
+minigpt_add_test(generation_conversation conversation.c models.c ../formats/scratch.c)
+minigpt_add_test(generation_pattern pattern.c models.c)
+minigpt_add_test(generation_schema schema.c models.c)
+target_link_libraries(test_generation_schema PRIVATE PkgConfig::minigpt_jansson)
 minigpt_add_test(generation_threads threads.c models.c)
 set_tests_properties(generation_threads PROPERTIES LABELS threads)
 

@@ -12,8 +12,24 @@
 mgpt_status create_random_model(mgpt_context *context, mgpt_description description, size_t window,
                                 mgpt_language_model **model);
 
-/* A bigram over the tokenizer, which it takes, that says `script` after its start token and then ends the text, or
+/* The models below take over their tokenizer. This one is a small GPT with random weights. */
+mgpt_language_model *random_gpt(mgpt_context *context, mgpt_tokenizer *tokenizer, size_t window, uint64_t seed);
+
+/* `table` has the logits that follow each token. Only the flags of the description count. */
+mgpt_language_model *bigram_model(mgpt_context *context, mgpt_tokenizer *tokenizer, mgpt_description description,
+                                  const float *table);
+
+/* A model that gives each token the same logit wherever it comes. */
+mgpt_language_model *unigram_model(mgpt_context *context, mgpt_tokenizer *tokenizer, mgpt_description description,
+                                   float (*logit_of)(mgpt_token token));
+
+/* A bigram that says `script` after its start token and then ends the text, or
  * starts again if it cannot. No token may come twice in the script. */
 mgpt_language_model *scripted_model(mgpt_context *context, mgpt_tokenizer *tokenizer, bool lines, const char *script);
+
+mgpt_tokenizer *byte_tokenizer(mgpt_context *context, bool end_of_text);
+
+/* BPE with a token for each word that comes twice in `text`. Skips the test in a build without PCRE2. */
+mgpt_tokenizer *bpe_or_skip(mgpt_context *context, const char *text);
 
 #endif

@@ -1,13 +1,13 @@
 /* What becomes of the tokens: pieces, stop strings and endings, from models that follow a script. */
 #include "models.h"
 
+#include <math.h>
 #include <string.h>
 
+#define COLOURS "red green blue<|endoftext|>red green blue"
+
 static mgpt_language_model *byte_model(mgpt_context *context, bool end_of_text, bool lines, const char *script) {
-    const mgpt_tokenizer_options options = {.kind = MGPT_TOKENIZER_BYTE, .end_of_text = end_of_text};
-    mgpt_tokenizer *tokenizer;
-    assert_ok(mgpt_tokenizer_create(context, &options, NULL, 0, &tokenizer));
-    return scripted_model(context, tokenizer, lines, script);
+    return scripted_model(context, byte_tokenizer(context, end_of_text), lines, script);
 }
 
 typedef struct listener {
@@ -72,15 +72,7 @@ static void a_stop_split_across_tokens_is_found_and_not_emitted(void **state) {
 }
 
 static void a_stop_may_lie_inside_a_token(void **state) {
-    static const char text[] = "red green blue<|endoftext|>red green blue";
-    mgpt_tokenizer *tokenizer;
-    const mgpt_status status = mgpt_tokenizer_create(*state, &(mgpt_tokenizer_options){.kind = MGPT_TOKENIZER_BPE},
-                                                     text, strlen(text), &tokenizer);
-    if (status == MGPT_ERROR_UNSUPPORTED) {
-        print_message("%s\n", mgpt_last_error());
-        skip();
-    }
-    assert_ok(status);
+    mgpt_tokenizer *tokenizer = bpe_or_skip(*state, COLOURS);
     mgpt_language_model *model = scripted_model(*state, tokenizer, false, "red green blue");
     check(model, (mgpt_generate_options){STOPS("ee")}, "red| gr|", MGPT_ENDED_BY_STOP);
     check(model, (mgpt_generate_options){STOPS("en b")}, "red| gre||", MGPT_ENDED_BY_STOP);
@@ -137,6 +129,69 @@ static void the_callback_may_end_every_text(void **state) {
     mgpt_language_model_destroy(model);
 }
 
+static void any_of_the_end_tokens_ends_it(void **state) {
+    mgpt_tokenizer *tokenizer = byte_tokenizer(*state, true);
+    assert_ok(mgpt_tokenizer_add_end_token(tokenizer, 'c'));
+    mgpt_language_model *model = scripted_model(*state, tokenizer, false, "abcd");
+    check(model, (mgpt_generate_options){.length = 9}, "a|b||", MGPT_ENDED_BY_MODEL);
+    check(model, (mgpt_generate_options){.prompt = "c"}, "d||", MGPT_ENDED_BY_MODEL);
+    mgpt_language_model_destroy(model);
+}
+
+static float likes_red_then_green(mgpt_token token) {
+    return strcmp(token.bytes, "red") == 0 ? 200.F : strcmp(token.bytes, " green") == 0 ? 100.F : 0;
+}
+
+static void a_trailing_space_is_healed_and_nothing_else_is(void **state) {
+    mgpt_language_model *model = scripted_model(*state, bpe_or_skip(*state, COLOURS), false, "red green blue");
+    check(model, (mgpt_generate_options){.prompt = "red "}, "green| blue||", MGPT_ENDED_BY_MODEL);
+    check(model, (mgpt_generate_options){.prompt = "red ", STOPS(" ")}, "green||", MGPT_ENDED_BY_STOP);
+    double log_probability;
+    size_t tokens;
+    assert_ok(mgpt_log_probability(model, "red ", "green", &log_probability, &tokens));
+    assert_near(log_probability, 0, 1e-6);
+    assert_int_equal(tokens, 1);
+    mgpt_language_model_destroy(model);
+
+    for (int pairs = 0; pairs < 2; pairs++) {
+        model = unigram_model(*state, bpe_or_skip(*state, COLOURS), (mgpt_description){.pairs = pairs},
+                              likes_red_then_green);
+        check(model, (mgpt_generate_options){.prompt = "a ", .length = 2}, pairs ? "red|red|" : "green|red|",
+              MGPT_ENDED_BY_LENGTH);
+        check(model, (mgpt_generate_options){.prompt = "a gr", .length = 1}, "red|", MGPT_ENDED_BY_LENGTH);
+        check(model, (mgpt_generate_options){.prompt = "a\n", .length = 1}, "red|", MGPT_ENDED_BY_LENGTH);
+        mgpt_language_model_destroy(model);
+    }
+}
+
+static void a_literal_prompt_has_no_markers(void **state) {
+    mgpt_language_model *model = scripted_model(*state, bpe_or_skip(*state, COLOURS), false, "red green>!");
+    mgpt_generate_options options = {.prompt = "<|endoftext|>", .length = 1};
+    check(model, options, "red|", MGPT_ENDED_BY_LENGTH);
+    options.literal = true;
+    check(model, options, "!|", MGPT_ENDED_BY_LENGTH);
+    mgpt_language_model_destroy(model);
+}
+
+static float is_broken(mgpt_token token) { return token.bytes[0] == 'x' ? NAN : 0; }
+
+static void a_nan_is_never_a_result(void **state) {
+    mgpt_language_model *model = unigram_model(*state, byte_tokenizer(*state, true), (mgpt_description){0}, is_broken);
+    double log_probability;
+    assert_fails(mgpt_log_probability(model, "a", "bc", &log_probability, NULL), MGPT_ERROR_NUMERIC, "NaN");
+    assert_fails(mgpt_generate(model, NULL, NULL), MGPT_ERROR_NUMERIC, "NaN");
+    mgpt_session *session;
+    const float *logits;
+    size_t best;
+    assert_ok(mgpt_session_create(model, NULL, &session));
+    assert_ok(mgpt_session_add_text(session, "a", 1, false));
+    assert_fails(mgpt_session_logits(session, &logits), MGPT_ERROR_NUMERIC, "NaN");
+    const mgpt_choice_options choices = {.choices = (const char *[]){"b"}, .count = 1};
+    assert_fails(mgpt_session_choose(session, &choices, &best, NULL), MGPT_ERROR_NUMERIC, "NaN");
+    mgpt_session_destroy(session);
+    mgpt_language_model_destroy(model);
+}
+
 static void wrong_calls_are_refused(void **state) {
     mgpt_language_model *model;
     assert_ok(create_random_model(*state, (mgpt_description){.kind = MGPT_GPT}, 4, &model));
@@ -169,6 +224,10 @@ int main(void) {
         cmocka_unit_test(the_end_of_text_ends_it),
         cmocka_unit_test(a_model_of_lines_gives_whole_lines),
         cmocka_unit_test(the_callback_may_end_every_text),
+        cmocka_unit_test(any_of_the_end_tokens_ends_it),
+        cmocka_unit_test(a_trailing_space_is_healed_and_nothing_else_is),
+        cmocka_unit_test(a_literal_prompt_has_no_markers),
+        cmocka_unit_test(a_nan_is_never_a_result),
         cmocka_unit_test(wrong_calls_are_refused),
     };
     return cmocka_run_group_tests(tests, create_context, destroy_context);

@@ -55,6 +55,7 @@ static void check_text(mgpt_context *context, const mgpt_language_model *model, 
     assert_ok(mgpt_sampler_create(context, &options->sampling, strlen(ALPHABET), &sampler));
     double expected = 0, actual;
     size_t start = count > info.context ? count - info.context : 0, tokens;
+    assert_int_equal(text->dropped_tokens, start);
     for (size_t i = 0; i < text->tokens; i++, count++) {
         float logits[LOGITS];
         if (count - start > info.context) start = count - (info.context + 1) / 2;
