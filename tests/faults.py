@@ -16,7 +16,7 @@ FAULTS = [
     ("gradcheck_layers", "lib/layers/residual.c", "mgpt_add(mgpt_run_queue(run), dx, dy, dx)", "MGPT_OK"),
     ("gradcheck_layers", "lib/layers/mha.c", "bucket, true, dready.qk)", "bucket, false, dready.qk)"),
     ("gradcheck_layers", "lib/layers/dropout.c", "forward(layer, run, dy, dx)", "mgpt_copy(mgpt_run_queue(run), dy, dx)"),
-    ("gradcheck_stacks", "lib/layers/mha.c", "self->options.heads, MGPT_FOR_BACKWARD", "self->options.heads, MGPT_FOR_CALL"),
+    ("block_options", "lib/layers/mha.c", "self->options.heads, MGPT_FOR_BACKWARD", "self->options.heads, MGPT_FOR_CALL"),
     ("layers", "lib/layers/mha.c", ".window = self->options.window,", ".window = 0,"),
     ("layers", "lib/layers/mha.c", "if (self->options.rotary_base == 0) return MGPT_OK;", "return MGPT_OK;"),
     ("layers", "lib/layers/norm.c", ".centred = !self->options.rms", ".centred = true"),

@@ -182,12 +182,6 @@ static void batches_that_cannot_work_are_refused(void **state) {
     mgpt_model_destroy(model);
 }
 
-static mgpt_status same_shape(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
-    (void)layer;
-    *output = input;
-    return MGPT_OK;
-}
-
 static mgpt_status divide_by_length(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor x, mgpt_tensor y) {
     (void)layer;
     return mgpt_combine(mgpt_run_queue(run), 1 / (double)mgpt_run_sequences(run).length, x, 0, mgpt_absent(), y);
@@ -203,7 +197,7 @@ static void a_layer_that_takes_one_length_says_so(void **state) {
     workshop *shop = *state;
     static const mgpt_layer_type type = {.size = sizeof type,
                                          .name = "divide",
-                                         .declare = same_shape,
+                                         .declare = declare_same_shape,
                                          .forward = divide_by_length,
                                          .calc_hidden_gradient = divide_gradient};
     assert_ok(mgpt_add_layer(shop->layers, "own", &type, NULL));

@@ -1,6 +1,7 @@
 /* With the weights still, a stream gives what the pass over the whole sequence gives. */
 #include "support/networks.h"
 
+#include <minigpt/device.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -303,6 +304,32 @@ static void a_stream_that_has_overwritten_a_row_cannot_rewind(void **state) {
     free_rig(r);
 }
 
+static void a_float16_cache_takes_and_gives_float32_states(void **state) {
+    (void)state;
+    rig *r = new_rig(NULL, MGPT_F32, (mgpt_mha_options){.heads = 3, .window = 70, .rotary_base = 1e4});
+    mgpt_stream *exact = new_stream(r, 0);
+    feed(r, exact, 0, 50, 50);
+    const size_t size = mgpt_stream_state_size(exact);
+    void *saved = checked_calloc(size, 1);
+    assert_ok(mgpt_stream_save(exact, saved, size));
+
+    float weight[3 * WIDTH * WIDTH];
+    const mgpt_parameter qkv = parameter_named(r->model, "0.attention.qkv.weight");
+    assert_ok(mgpt_model_read(r->model, qkv, MGPT_BF16, weight));
+    assert_ok(mgpt_model_write(r->model, qkv, MGPT_BF16, weight));
+    r->tolerance = 0.05; /* The weights have 8 bits of precision now. */
+    mgpt_stream *half = new_stream(r, 0);
+    assert_int_equal(mgpt_stream_ring(half, 0).keys.dtype, MGPT_F16);
+    assert_ok(mgpt_stream_restore(half, saved, size));
+    feed(r, half, 50, 80, 1);
+    assert_ok(mgpt_stream_save(half, saved, size));
+    assert_ok(mgpt_stream_restore(exact, saved, size));
+    feed(r, exact, 80, 90, 1);
+    free(saved);
+    mgpt_stream_destroy(exact), mgpt_stream_destroy(half);
+    free_rig(r);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stream_equals_the_whole_sequence_at_any_position),
@@ -316,6 +343,7 @@ int main(void) {
         cmocka_unit_test(a_stream_that_moved_after_the_forward_pass_cannot_go_backwards),
         cmocka_unit_test(a_stream_that_never_wraps_takes_batches_rewinds_and_grows),
         cmocka_unit_test(a_stream_that_has_overwritten_a_row_cannot_rewind),
+        cmocka_unit_test(a_float16_cache_takes_and_gives_float32_states),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

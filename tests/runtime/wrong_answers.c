@@ -115,12 +115,6 @@ typedef struct leak_settings {
     size_t repeats;
 } leak_settings;
 
-static mgpt_status same_shape(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
-    (void)layer;
-    *output = input;
-    return MGPT_OK;
-}
-
 static mgpt_status pass_on(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor x, mgpt_tensor y) {
     (void)layer;
     return mgpt_copy(mgpt_run_queue(run), x, y);
@@ -133,7 +127,7 @@ static mgpt_status pass_back(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor
 
 static const mgpt_layer_type plain_type = {.size = sizeof plain_type,
                                            .name = "plain",
-                                           .declare = same_shape,
+                                           .declare = declare_same_shape,
                                            .forward = pass_on,
                                            .calc_hidden_gradient = pass_back};
 

@@ -138,6 +138,12 @@ mgpt_parameter parameter_named(const mgpt_model *model, const char *name) {
     return parameter;
 }
 
+mgpt_status declare_same_shape(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
+    (void)layer;
+    *output = input;
+    return MGPT_OK;
+}
+
 void add_every_block_option(mgpt_layer *layers) {
     const mgpt_block_options decoder = {.attention = {.heads = 4,
                                                       .kv_heads = 2,

@@ -28,6 +28,9 @@ mgpt_model *tiny_gpt(mgpt_context *context, size_t width, double dropout, mgpt_d
 /* Adds a classifier of TINY_VOCABULARY ids into as many classes, whose layers use every option that a family needs. */
 void add_every_block_option(mgpt_layer *layers);
 
+/* The `declare` of a test's own layer, whose output has the shape of its input. */
+mgpt_status declare_same_shape(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output);
+
 /* A float64 model with random weights, none of them zero. */
 mgpt_model *exact_model(const mgpt_layer *layers, mgpt_shape input);
 void randomize_weights(mgpt_model *model, double scale);

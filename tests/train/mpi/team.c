@@ -105,17 +105,11 @@ static mgpt_status probe_backward(const mgpt_layer *layer, mgpt_run *run, mgpt_t
     return probe_fails ? MGPT_FAIL(MGPT_ERROR_IO, "the probe failed") : probe_forward(layer, run, dy, dx);
 }
 
-static mgpt_status probe_declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
-    (void)layer;
-    *output = input;
-    return MGPT_OK;
-}
-
 static void sums_start_inside_the_backward_pass_and_one_failure_is_everyones(void **state) {
     workshop *shop = *state;
     static const mgpt_layer_type probe = {.size = sizeof probe,
                                           .name = "probe",
-                                          .declare = probe_declare,
+                                          .declare = declare_same_shape,
                                           .forward = probe_forward,
                                           .calc_hidden_gradient = probe_backward};
     assert_ok(mgpt_add_embedding(shop->layers, NULL, &(mgpt_embedding_options){.width = 8}));
