@@ -195,13 +195,14 @@ static mgpt_status find_replies(encoding *self) {
     const conversation *talk = &self->conversation;
     const mgi_value text = output_of(&self->render);
     size_t passed = 0, next_content = 0; /* The end of the last reply's content, and the first owned byte after it. */
-    for (size_t i = 0; i < talk->count; i++) {
+    for (size_t i = 0, earlier_end = 0; i < talk->count; i++) {
+        earlier_end = size_max(earlier_end, self->extents[i].end);
         if (!is_assistant(&talk->messages[i])) continue;
         if (self->places.count == 0) MGPT_TRY(find_headers(self));
 
         /* The header is in the template's own text: before the content or, if that is empty, after the last message. */
         const extent own = self->extents[i + 1];
-        size_t from = size_max(passed, own.end ? own.start : self->extents[i].end), to = from;
+        size_t from = size_max(passed, own.end ? own.start : earlier_end), to = from;
         while (own.end && from > passed && text.owners[from - 1] == 0) from--;
         if (!own.end) to = size_max(to, next_content);
         while (!own.end && to < text.count && text.owners[to] == 0) to++;

@@ -25,6 +25,7 @@ set(MINIGPT_FUZZ_FLAGS -max_total_time=600 CACHE STRING "libFuzzer's flags for `
 add_custom_target(fuzzers)
 
 minigpt_add_fuzzer(tokenizer tokenizer.c)
+minigpt_add_fuzzer(chat_template chat_template.c)
 minigpt_add_fuzzer(corpus corpus.c)
 minigpt_add_fuzzer(table table.c)
 minigpt_add_fuzzer(config config.c)

@@ -8,6 +8,20 @@ static void require(bool condition) {
     if (!condition) abort();
 }
 
+/* The text, encoded in two pieces, gives `ids`. */
+static void require_same_ids(const mgpt_tokenizer *tokenizer, const char *text, size_t size, size_t cut,
+                             const int32_t *ids, size_t count) {
+    int32_t *left, *right;
+    size_t first, second;
+    const mgpt_encode_options later = {.continues = cut > 0};
+    require(mgpt_tokenizer_encode(tokenizer, text, cut, &left, &first) == MGPT_OK);
+    require(mgpt_tokenizer_encode_with(tokenizer, text + cut, size - cut, &later, &right, &second) == MGPT_OK);
+    require(first + second == count && !memcmp(left, ids, first * sizeof *ids) &&
+            !memcmp(right, ids + first, second * sizeof *ids));
+    mgpt_free(left);
+    mgpt_free(right);
+}
+
 static void exercise(mgpt_context *context, mgpt_tokenizer *tokenizer, const char *text, size_t size, bool lossless) {
     char *json, *again, *decoded;
     mgpt_tokenizer *copy;
@@ -19,17 +33,10 @@ static void exercise(mgpt_context *context, mgpt_tokenizer *tokenizer, const cha
     size_t count, decoded_size;
     if (mgpt_tokenizer_encode(tokenizer, text, size, &ids, &count) == MGPT_OK) {
         require(mgpt_tokenizer_decode(tokenizer, ids, count, &decoded, &decoded_size) == MGPT_OK);
-        require(!lossless || (decoded_size == size && memcmp(decoded, text, size) == 0));
+        /* Decoding gives the NFC of the text, which need not be the same bytes. */
+        if (lossless) require_same_ids(tokenizer, decoded, decoded_size, 0, ids, count);
+        require_same_ids(copy, text, size, mgpt_tokenizer_cut(copy, text, size / 2), ids, count);
         mgpt_free(decoded);
-
-        /* The copy, in two pieces, gives the same ids. */
-        const size_t cut = mgpt_tokenizer_cut(copy, text, size / 2);
-        int32_t *pieces = mgpt_allocate(context, size + 1, sizeof *pieces);
-        size_t first, second;
-        require(mgpt_tokenizer_encode_piece(copy, text, cut, 0, pieces, &first) == MGPT_OK);
-        require(mgpt_tokenizer_encode_piece(copy, text + cut, size - cut, cut, pieces + first, &second) == MGPT_OK);
-        require(first + second == count && memcmp(pieces, ids, count * sizeof *ids) == 0);
-        mgpt_free(pieces);
         mgpt_free(ids);
     } else {
         require(!lossless);

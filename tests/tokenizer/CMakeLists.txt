@@ -1,12 +1,15 @@
 minigpt_add_test(tokenizer characters.c)
+minigpt_add_test(chat_templates chat_templates.c)
 
 if(MINIGPT_BPE)
   minigpt_add_test(bpe bpe.c)
   minigpt_add_test(bpe_json bpe_json.c)
+  minigpt_add_test(tokenizer_stages stages.c)
 endif()
 
 if(MINIGPT_BPE AND MINIGPT_PEER_TESTS)
-  add_test(NAME tokenizer_peer
-    COMMAND ${MINIGPT_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/peer.py $<TARGET_FILE:minigpt_shared> ${MINIGPT_MODELS_DIR})
-  set_tests_properties(tokenizer_peer PROPERTIES LABELS "slow;native")
+  set(arguments $<TARGET_FILE:minigpt_shared> ${MINIGPT_MODELS_DIR} ${MINIGPT_PACKAGES_DIR})
+  add_test(NAME tokenizer_peer COMMAND ${MINIGPT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/peer.py ${arguments})
+  add_test(NAME chat_template_peer COMMAND ${MINIGPT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/chat_peer.py ${arguments})
+  set_tests_properties(tokenizer_peer chat_template_peer PROPERTIES LABELS "slow;native")
 endif()

@@ -109,6 +109,7 @@ static void words_are_split_as_gpt2_splits_them(void **state) {
     check_words(*state, "I|'ll| don|'t| we|'ve| I|'|LL| DON|'|T| '|s");
     check_words(*state, "x|2024| 3|.|14| ½|?!| (|да|)| 日本語|。");
     check_words(*state, "hi|😀👍🏽| 👩\u200D💻|x|\u0301");
+    check_words(*state, "日\U00031350本|.|1\U00011F50|."); /* A letter and a digit of Unicode 15. */
     check_words(*state, "a|\u00A0|b|\u3000\u3000|\u3000|c|\u180E.");
 }
 
@@ -132,6 +133,41 @@ static void pieces_between_cuts_give_the_ids_of_the_whole(void **state) {
     }
     assert_true(cuts > 50);
     check_ids(tokenizer, text, ids, total);
+    mgpt_tokenizer_destroy(tokenizer);
+}
+
+static void the_form_and_the_pieces_of_a_text_do_not_change_its_tokenizer(void **state) {
+    static const char decomposed[] = "cafe\u0301 the\u0301 cafe\u0301s\nthe\u0301 cafe\u0301";
+    mgpt_tokenizer *whole = train(*state, "café thé cafés\nthé café", 0), *pieced;
+    mgpt_tokenizer_builder *builder;
+    assert_ok(mgpt_tokenizer_builder_create(*state, &(mgpt_tokenizer_options){.kind = MGPT_TOKENIZER_BPE}, &builder));
+    for (size_t at = 0, size = 0; decomposed[at]; at += size) {
+        size = (unsigned char)decomposed[at] < 0x80 ? 1 : 2;
+        assert_ok(mgpt_tokenizer_builder_add(builder, decomposed + at, size, at));
+    }
+    assert_ok(mgpt_tokenizer_builder_finish(builder, &pieced));
+    char *expected, *actual;
+    assert_ok(mgpt_tokenizer_to_json(whole, &expected));
+    assert_ok(mgpt_tokenizer_to_json(pieced, &actual));
+    assert_string_equal(actual, expected);
+    assert_ids(pieced, "cafe\u0301", mgpt_tokenizer_find(whole, "café", 5));
+    mgpt_free(expected);
+    mgpt_free(actual);
+    mgpt_tokenizer_builder_destroy(builder);
+    mgpt_tokenizer_destroy(whole);
+    mgpt_tokenizer_destroy(pieced);
+}
+
+/* NFC spells U+0958 as two characters, of three bytes each. */
+static void a_piece_never_overruns_its_room(void **state) {
+    mgpt_tokenizer *tokenizer = train(*state, "aaaaaaaa aaaaaaaa", 0);
+    int32_t ids[12] = {[3] = -7, [11] = -7};
+    size_t count;
+    assert_fails(mgpt_tokenizer_encode_piece(tokenizer, "\u0958", 3, 0, ids, &count), MGPT_ERROR_ARGUMENT,
+                 "give 6 tokens");
+    assert_int_equal(ids[3], -7);
+    assert_ok(mgpt_tokenizer_encode_piece(tokenizer, "\u0958aaaaaaaa", 11, 0, ids, &count));
+    assert_true(count == 7 && ids[0] == 0xE0 && ids[5] == 0xBC && ids[11] == -7);
     mgpt_tokenizer_destroy(tokenizer);
 }
 
@@ -160,6 +196,8 @@ int main(void) {
         cmocka_unit_test(training_stops_at_the_vocabulary),
         cmocka_unit_test(words_are_split_as_gpt2_splits_them),
         cmocka_unit_test(pieces_between_cuts_give_the_ids_of_the_whole),
+        cmocka_unit_test(the_form_and_the_pieces_of_a_text_do_not_change_its_tokenizer),
+        cmocka_unit_test(a_piece_never_overruns_its_room),
         cmocka_unit_test(a_megabyte_with_no_space_trains_and_encodes),
         cmocka_unit_test(any_allocation_may_fail),
     };

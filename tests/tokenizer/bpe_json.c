@@ -17,8 +17,7 @@ static const char *changed(const char *from, const char *to) {
     const char *at = strstr(sample, from);
     assert_non_null(at);
     snprintf(json, sizeof json, "%.*s%s%s", (int)(at - sample), sample, to, at + strlen(from));
-    for (char *quote = json; (quote = strchr(quote, '`'));) *quote = '"';
-    return json;
+    return with_quotes(json);
 }
 
 static mgpt_tokenizer *read_changed(mgpt_context *context, const char *from, const char *to) {

@@ -1,5 +1,7 @@
 #include "common.h"
 
+#include <stdlib.h>
+
 static const mgpt_tokenizer_options characters = {.kind = MGPT_TOKENIZER_CHAR}, bytes = {.kind = MGPT_TOKENIZER_BYTE};
 
 static void characters_are_numbered_in_code_point_order(void **state) {
@@ -121,6 +123,97 @@ static void damaged_json_is_refused(void **state) {
     assert_fails(mgpt_tokenizer_from_json(*state, "{}", 1 << 30, MGPT_NO_TOKEN, &none), MGPT_ERROR_FORMAT, "limit");
 }
 
+static void both_forms_of_an_accent_are_one_character(void **state) {
+    mgpt_tokenizer *tokenizer = through_json(*state, build(*state, characters, "e\u0301a\u0302\u0323 \u1100\u1161"));
+    assert_int_equal(info_of(tokenizer).vocabulary, 4);
+    assert_ids(tokenizer, "é e\u0301ậa\u0323\u0302가", 1, 0, 1, 2, 2, 3);
+    int32_t *ids;
+    size_t count;
+    assert_fails(mgpt_tokenizer_encode(tokenizer, "e\u0301e\u0301o\u0301", 9, &ids, &count), MGPT_ERROR_ARGUMENT,
+                 "'ó' (U+00F3) at offset 6");
+    assert_int_equal(mgpt_tokenizer_cut(tokenizer, "é e", 4), 3);
+    assert_int_equal(mgpt_tokenizer_cut(tokenizer, "é e\u0301", 6), 3);
+    mgpt_tokenizer_destroy(tokenizer);
+}
+
+static void an_accent_in_the_next_piece_joins_its_letter(void **state) {
+    for (uint64_t origin = 2; origin <= 3; origin++) {
+        mgpt_tokenizer_builder *builder;
+        mgpt_tokenizer *tokenizer;
+        assert_ok(mgpt_tokenizer_builder_create(*state, NULL, &builder));
+        assert_ok(mgpt_tokenizer_builder_add(builder, "te", 2, 0));
+        assert_ok(mgpt_tokenizer_builder_add(builder, "\u0301", 2, origin));
+        assert_ok(mgpt_tokenizer_builder_finish(builder, &tokenizer));
+        assert_int_equal(info_of(tokenizer).vocabulary, origin == 2 ? 2 : 3);
+        assert_int_equal(mgpt_tokenizer_find(tokenizer, "é", 2), origin == 2 ? 1 : MGPT_NO_TOKEN);
+        mgpt_tokenizer_destroy(tokenizer);
+        mgpt_tokenizer_builder_destroy(builder);
+    }
+}
+
+/* Sorting them one swap at a time would take many minutes. */
+static void a_long_run_of_marks_is_normalised(void **state) {
+    enum { MARKS = 400000 };
+    char *text = checked_calloc(2 * MARKS + 1, 1);
+    for (size_t i = 0; i < MARKS; i++) stpcpy(text + 2 * i, i < MARKS / 2 ? "\u0301" : "\u0323");
+    mgpt_tokenizer *tokenizer = build(*state, characters, text);
+    int32_t *ids;
+    size_t count;
+    assert_ok(mgpt_tokenizer_encode(tokenizer, text, strlen(text), &ids, &count));
+    assert_true(count == MARKS && ids[MARKS / 2 - 1] == 1 && ids[MARKS / 2] == 0);
+    mgpt_free(ids);
+    mgpt_tokenizer_destroy(tokenizer);
+    free(text);
+}
+
+static void a_file_without_nfc_keeps_its_ids(void **state) {
+    static const char json[] = "{\"type\":\"char\",\"code_points\":[101,769],\"end_of_text\":true}";
+    mgpt_tokenizer *tokenizer;
+    char *written;
+    int32_t *ids;
+    size_t count;
+    assert_ok(read_json(*state, json, &tokenizer));
+    assert_ids(tokenizer, "e\u0301", 0, 1);
+    assert_fails(mgpt_tokenizer_encode(tokenizer, "é", 2, &ids, &count), MGPT_ERROR_ARGUMENT, "NFD");
+    assert_ok(mgpt_tokenizer_to_json(tokenizer, &written));
+    assert_string_equal(written, json);
+    mgpt_free(written);
+    mgpt_tokenizer_destroy(tokenizer);
+}
+
+static mgpt_tokenizer *grow(mgpt_context *context, mgpt_tokenizer *base, const char *text) {
+    mgpt_tokenizer_builder *builder;
+    mgpt_tokenizer *grown;
+    assert_ok(mgpt_tokenizer_builder_create_from(base, true, &builder));
+    assert_ok(mgpt_tokenizer_builder_add(builder, text, strlen(text), 0));
+    assert_ok(mgpt_tokenizer_builder_finish(builder, &grown));
+    mgpt_tokenizer_builder_destroy(builder);
+    mgpt_tokenizer_destroy(base);
+    return through_json(context, grown);
+}
+
+static void growing_keeps_the_old_ids(void **state) {
+    mgpt_tokenizer *tokenizer = grow(*state, build(*state, characters, "mx"), "zam");
+    assert_ids(tokenizer, "mxaz", 0, 1, 2, 3);
+    assert_int_equal(info_of(tokenizer).end_of_text, 4);
+    tokenizer = grow(*state, tokenizer, "e\u0301ab");
+    assert_ids(tokenizer, "mxazbé", 0, 1, 2, 3, 5, 6);
+    assert_true(info_of(tokenizer).end_of_text == 4 && info_of(tokenizer).vocabulary == 7);
+    mgpt_tokenizer_destroy(tokenizer);
+}
+
+static void several_tokens_may_end_a_text(void **state) {
+    mgpt_tokenizer *tokenizer = build(*state, bytes, "");
+    for (int32_t id = 0; id < 2 * MGPT_MAX_END_TOKENS; id++)
+        assert_ok(mgpt_tokenizer_add_end_token(tokenizer, 10 + id / 2));
+    assert_fails(mgpt_tokenizer_add_end_token(tokenizer, 0), MGPT_ERROR_ARGUMENT, "16 end tokens");
+    assert_fails(mgpt_tokenizer_add_end_token(tokenizer, 256), MGPT_ERROR_ARGUMENT, "id 256");
+    tokenizer = through_json(*state, tokenizer);
+    assert_true(info_of(tokenizer).end_of_text == 10 && info_of(tokenizer).end_token_count == MGPT_MAX_END_TOKENS);
+    assert_true(mgpt_tokenizer_is_end(tokenizer, 25) && !mgpt_tokenizer_is_end(tokenizer, 26));
+    mgpt_tokenizer_destroy(tokenizer);
+}
+
 static void any_allocation_may_fail(void **state) {
     (void)state;
     assert_true(fail_each_allocation(NULL, use_tokenizer, &(mgpt_tokenizer_options){.end_of_text = true}) > 10);
@@ -138,6 +231,12 @@ int main(void) {
         cmocka_unit_test(a_cut_falls_between_characters),
         cmocka_unit_test(wrong_calls_are_refused),
         cmocka_unit_test(damaged_json_is_refused),
+        cmocka_unit_test(both_forms_of_an_accent_are_one_character),
+        cmocka_unit_test(an_accent_in_the_next_piece_joins_its_letter),
+        cmocka_unit_test(a_long_run_of_marks_is_normalised),
+        cmocka_unit_test(a_file_without_nfc_keeps_its_ids),
+        cmocka_unit_test(growing_keeps_the_old_ids),
+        cmocka_unit_test(several_tokens_may_end_a_text),
         cmocka_unit_test(any_allocation_may_fail),
     };
     return cmocka_run_group_tests(tests, create_context, destroy_context);

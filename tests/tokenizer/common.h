@@ -24,17 +24,28 @@ static inline mgpt_tokenizer_info info_of(const mgpt_tokenizer *tokenizer) {
     return info;
 }
 
-static inline void check_ids(const mgpt_tokenizer *tokenizer, const char *text, const int32_t *expected, size_t count) {
+static inline void check_ids_with(const mgpt_tokenizer *tokenizer, mgpt_encode_options options, const char *text,
+                                  const int32_t *expected, size_t count) {
     int32_t *ids;
     size_t actual;
-    assert_ok(mgpt_tokenizer_encode(tokenizer, text, strlen(text), &ids, &actual));
+    assert_ok(mgpt_tokenizer_encode_with(tokenizer, text, strlen(text), &options, &ids, &actual));
     assert_int_equal(actual, count);
     assert_memory_equal(ids, expected, count * sizeof *ids);
     mgpt_free(ids);
 }
 
-#define assert_ids(tokenizer, text, ...)                                                                               \
-    check_ids(tokenizer, text, (const int32_t[]){__VA_ARGS__}, sizeof((const int32_t[]){__VA_ARGS__}) / sizeof(int32_t))
+static inline void check_ids(const mgpt_tokenizer *tokenizer, const char *text, const int32_t *expected, size_t count) {
+    check_ids_with(tokenizer, (mgpt_encode_options){0}, text, expected, count);
+}
+
+#define IDS(...) (const int32_t[]){__VA_ARGS__}, COUNT_OF(((const int32_t[]){__VA_ARGS__}))
+#define assert_ids(tokenizer, text, ...) check_ids(tokenizer, text, IDS(__VA_ARGS__))
+
+/* Turns each ` into a double quote, so that JSON can be read in a C string. */
+static inline char *with_quotes(char *json) {
+    for (char *quote = json; (quote = strchr(quote, '`'));) *quote = '"';
+    return json;
+}
 
 /* Gives the count of tokens. */
 static inline size_t assert_decodes_to_itself(const mgpt_tokenizer *tokenizer, const char *text, size_t size) {
