@@ -11,6 +11,7 @@ function(minigpt_add_probe isa lanes)
   target_link_libraries(bench_limits PRIVATE probe_${isa})
 endfunction()
 
+minigpt_add_bench(files)
 minigpt_add_bench(generate)
 minigpt_add_bench(sampler)
 minigpt_add_bench(step minigpt_device_flag)

@@ -1,13 +1,16 @@
 """Times one PyTorch training step, and prints a line of JSON as build/bench/step does.
 
-A workload is mlp, stream, a name in GPTS, or a shape: vocab,context,width,heads,blocks,batch.
+A workload is mlp, stream, a name in GPTS, a shape (vocab,context,width,heads,blocks,batch), or a Hugging Face folder,
+of which peft tunes adapters of rank 8.
 """
 
 import argparse
+import contextlib
 import json
 import resource
 import statistics
 import time
+from pathlib import Path
 
 import torch
 import torch.nn.functional as F
@@ -70,8 +73,28 @@ class StreamBlock(nn.Module):
         return F.layer_norm(x + self.down(F.silu(self.up(x))), x.shape[-1:])
 
 
-def workload(name: str) -> tuple[nn.Module, torch.Tensor, torch.Tensor, float]:
+class Lora(nn.Module):
+    def __init__(self, folder: str, bf16: bool) -> None:
+        import peft
+        import transformers
+
+        super().__init__()
+        base = transformers.AutoModelForCausalLM.from_pretrained(
+            folder, dtype=torch.bfloat16 if bf16 else torch.float32
+        )
+        self.vocab: int = base.config.vocab_size
+        self.adapted = peft.get_peft_model(base, peft.LoraConfig(r=8, target_modules="all-linear")).train()
+
+    def forward(self, ids: torch.Tensor) -> torch.Tensor:
+        return self.adapted(input_ids=ids, use_cache=False).logits
+
+
+def workload(name: str, bf16: bool) -> tuple[nn.Module, torch.Tensor, torch.Tensor, float]:
     """The model, its inputs and targets, and the matrix FLOPs that one step needs."""
+    if Path(name).is_dir():
+        lora = Lora(name, bf16)
+        ids, targets = torch.randint(lora.vocab, (2, 4, 128))
+        return lora, ids, targets, 4 * ids.numel() * sum(weight.numel() for weight in lora.parameters())
     if name == "mlp":
         vocab, context, embed, hidden, batch = 96, 8, 24, 128, 32
         model = nn.Sequential(
@@ -98,14 +121,16 @@ def workload(name: str) -> tuple[nn.Module, torch.Tensor, torch.Tensor, float]:
     return Gpt(vocab, context, width, heads, blocks, bias), ids, targets, flops
 
 
-def measure(name: str, compiled: bool, seconds: float) -> dict[str, object]:
-    model, ids, targets, flops = workload(name)
-    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5, fused=True)
+def measure(name: str, bf16: bool, compiled: bool, seconds: float) -> dict[str, object]:
+    model, ids, targets, flops = workload(name, bf16)
+    weights = [weight for weight in model.parameters() if weight.requires_grad]
+    optimizer = torch.optim.AdamW(weights, lr=1e-5, fused=True)
 
     def loss() -> torch.Tensor:
-        if name == "stream":
-            return F.mse_loss(model(ids), targets)
-        return F.cross_entropy(model(ids).flatten(0, -2), targets.flatten())
+        with torch.autocast("cpu", torch.bfloat16) if bf16 else contextlib.nullcontext():
+            if name == "stream":
+                return F.mse_loss(model(ids), targets)
+            return F.cross_entropy(model(ids).flatten(0, -2), targets.flatten())
 
     run = torch.compile(loss) if compiled else loss
 
@@ -114,7 +139,7 @@ def measure(name: str, compiled: bool, seconds: float) -> dict[str, object]:
         optimizer.zero_grad()
         run().backward()
         if name not in ("mlp", "stream"):
-            nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
+            nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
         optimizer.step()
         return time.perf_counter() - start
 
@@ -136,8 +161,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workload")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
+    parser.add_argument("--bf16", action="store_true", help="runs under autocast")
     parser.add_argument("--compile", action="store_true")
     parser.add_argument("--seconds", type=float, default=3)
     args = parser.parse_args()
     torch.set_num_threads(args.threads)
-    print(json.dumps(measure(args.workload, args.compile, args.seconds)))
+    print(json.dumps(measure(args.workload, args.bf16, args.compile, args.seconds)))
