@@ -75,7 +75,7 @@ static mgpt_status acquire(const cli_call *call, const cli_writing_flags *flags,
     if (flags->pattern) MGPT_TRY(mgpt_constraint_from_pattern(call->context, flags->pattern, &held->constraint));
     if (flags->schema) MGPT_TRY(read_schema(call, flags->schema, &held->constraint));
     MGPT_TRY(mgpt_language_model_open(call->context, call->operand, NULL, &held->base));
-    return MGPT_OK;
+    return flags->adapter ? mgpt_language_model_open_adapter(held->base, flags->adapter, &held->adapted) : MGPT_OK;
 }
 
 static mgpt_status prepare(cli_writing *self, const cli_writing_flags *flags, const resources *held) {

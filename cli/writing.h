@@ -25,6 +25,8 @@ typedef struct cli_writing_flags {
     {"prompt-file", "FILE", "read the prompt from this file, or from - for standard input",                            \
      CLI_WRITING_FIELD(prompt_file), .is_input = true},                                                                \
     {"stop", "TEXT", "end before this text; repeat the flag for more", CLI_WRITING_FIELD(stop)},                       \
+    {"adapter", "PATH", "apply the LoRA adapter in this folder to the model", CLI_WRITING_FIELD(adapter),              \
+     .is_input = true},                                                                                                \
     {"choice", "TEXT", "answer with the likeliest of these texts; repeat the flag for each",                           \
      CLI_WRITING_FIELD(choice), .heading = "Answers that a program can parse"},                                        \
     {"pattern", "REGEX", "answer with a text that matches this regular expression", CLI_WRITING_FIELD(pattern)},       \

@@ -5,6 +5,7 @@
 #include "core/sizes.h"
 #include "generate/session.h"
 #include "generate/turns.h"
+#include "models/network.h"
 
 #include <string.h>
 
@@ -59,6 +60,7 @@ mgpt_status mgpt_conversation_create(const mgpt_language_model *model, const mgp
     MGPT_TRY(MGI_CHECK_RESERVED(options));
     const mgpt_conversation_options given = options ? *options : (mgpt_conversation_options){0};
     const mgpt_language_model_info info = mgpt_language_model_get_info(model);
+    MGPT_TRY(mgi_check_predicts_tokens(&info.description));
     mgpt_tokenizer_info tokenizer;
     mgpt_tokenizer_get_info(info.tokenizer, &tokenizer);
     MGPT_REQUIRE(

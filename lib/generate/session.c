@@ -4,6 +4,7 @@
 #include "core/checks.h"
 #include "core/sizes.h"
 #include "generate/prompt.h"
+#include "models/network.h"
 
 #include <minigpt/ops.h>
 #include <string.h>
@@ -15,6 +16,7 @@ mgpt_status mgpt_session_create(const mgpt_language_model *model, const mgpt_ses
     MGPT_REQUIRE(model && session, "a session needs a model and a place for the result");
     MGPT_TRY(MGI_CHECK_RESERVED(options));
     const mgpt_language_model_info info = mgpt_language_model_get_info(model);
+    MGPT_TRY(mgi_check_predicts_tokens(&info.description));
     mgpt_context *context = mgpt_model_get_info(info.network).context;
     mgpt_session *self = mgpt_allocate(context, 1, sizeof *self);
     if (!self) return MGPT_ERROR_MEMORY;

@@ -5,7 +5,7 @@ target_compile_definitions(test_shell PRIVATE PROGRAMS_DIR="$<TARGET_FILE_DIR:mi
 target_link_libraries(test_shell PUBLIC test_support PkgConfig::cli_test_packages)
 add_dependencies(test_shell minigpt_cli)
 
-foreach(name calls outputs train resume texts data generate inspect export public_data)
+foreach(name calls outputs train resume texts data generate chat inspect export public_data)
   minigpt_add_test(cli_${name} ${name}.c)
   target_link_libraries(test_cli_${name} PRIVATE test_shell)
   set_tests_properties(cli_${name} PROPERTIES LABELS native)
@@ -16,3 +16,4 @@ if(MINIGPT_SANITIZE)
   target_compile_definitions(test_cli_texts PRIVATE SANITIZED)
 endif()
 set_tests_properties(cli_public_data PROPERTIES LABELS "native;slow")
+add_dependencies(test_cli_chat chat tune_json)

@@ -97,6 +97,45 @@ static void random_bytes_are_printed_as_whole_utf8(void **state) {
     json_from("minigpt generate m --temp 100 --length 2000 --json");
 }
 
+static void it_says_how_much_of_a_long_prompt_was_dropped(void **state) {
+    (void)state;
+    assert_contains(succeeds("minigpt generate story --prompt 'a dog hides rain & snow.' --length 1").err,
+                    "8 of its oldest");
+    assert_string_equal(succeeds("minigpt generate story --prompt 'a dog hides rain' --length 40").err, "");
+    const json_t *result = json_from("minigpt generate story --prompt 'a dog hides rain & snow.' --length 1 --json");
+    assert_near(number_at(result, "dropped_tokens"), 8, 0);
+}
+
+static void json_says_how_each_text_ended(void **state) {
+    (void)state;
+    assert_contains(succeeds("minigpt generate story --count 2 --length 3 --json").out, "[\"length\", \"length\"]");
+    assert_contains(succeeds("minigpt generate story --stop ' ' --json").out, "\"endings\": [\"stop\"]");
+    assert_contains(succeeds("minigpt generate words --json").out, "\"endings\": [\"model\"]");
+}
+
+static void a_stop_that_was_typed_with_a_backslash_is_pointed_out(void **state) {
+    (void)state;
+    assert_contains(succeeds("minigpt generate story --stop '\\n'").err, "--stop $'\\n'");
+    assert_string_equal(succeeds("minigpt generate story --stop '\n'").err, "");
+}
+
+static void a_prompt_file_is_read_as_it_would_have_been_typed(void **state) {
+    (void)state;
+    succeeds("minigpt generate story --seed 1 --prompt 'snow.\na dog' > typed");
+    succeeds("printf '\\357\\273\\277snow.\\r\\na dog' > p && minigpt generate story --seed 1 --prompt-file p | cmp - "
+             "typed");
+    succeeds("printf 'snow.\\na dog' | iconv -t UTF-16 > p");
+    succeeds("minigpt generate story --seed 1 --prompt-file - --encoding UTF-16 < p | cmp - typed");
+    refuses(1, "--encoding", "minigpt generate story --prompt-file p");
+    refuses(2, "either", "minigpt generate story --prompt a --prompt-file p");
+}
+
+static void the_likeliest_choice_follows_the_prompt(void **state) {
+    (void)state;
+    assert_string_equal(succeeds("minigpt generate story --prompt 'hides rain & ' --choice rain --choice snow").out,
+                        "hides rain & snow\n");
+}
+
 static void refusals_print_no_text(void **state) {
     (void)state;
     refuses(2, "Ж", "minigpt generate story --prompt 'a Ж'");
@@ -128,6 +167,11 @@ int main(void) {
         cmocka_unit_test(a_model_of_lines_gives_whole_lines),
         cmocka_unit_test(every_kind_of_model_goes_past_its_context),
         cmocka_unit_test(random_bytes_are_printed_as_whole_utf8),
+        cmocka_unit_test(it_says_how_much_of_a_long_prompt_was_dropped),
+        cmocka_unit_test(json_says_how_each_text_ended),
+        cmocka_unit_test(a_stop_that_was_typed_with_a_backslash_is_pointed_out),
+        cmocka_unit_test(a_prompt_file_is_read_as_it_would_have_been_typed),
+        cmocka_unit_test(the_likeliest_choice_follows_the_prompt),
         cmocka_unit_test(refusals_print_no_text),
     };
     return cmocka_run_group_tests(tests, train_models, shell_close);
