@@ -85,7 +85,13 @@ class Families(Case):
             tokenizer_object=tokenizer, bos_token="<s>", eos_token="</s>", chat_template=TEMPLATE
         )
         wrapped.save_pretrained(folder)
+        self.tokens = len(wrapped)
         return folder
+
+    def assert_greedy(self, logits, prompt, greedy):
+        """The model has more rows than the tokenizer has tokens, and those are never generated."""
+        likeliest = logits[len(prompt) - 1 : len(prompt + greedy) - 1, : self.tokens].argmax(1)
+        self.assertEqual(likeliest.tolist(), greedy)
 
     def check_hugging_face(self, model, prompt, greedy):
         exported = self.export(model, "hf")
@@ -93,7 +99,7 @@ class Families(Case):
         self.assertEqual(tokenizer(PROMPT).input_ids, prompt)
         self.assertEqual((tokenizer.chat_template, tokenizer.bos_token_id), (TEMPLATE, START))
         self.assertEqual(sorted(back.generation_config.eos_token_id), ENDS)
-        self.assertEqual(their_logits(back, prompt + greedy)[len(prompt) - 1 : -1].argmax(1).tolist(), greedy)
+        self.assert_greedy(their_logits(back, prompt + greedy), prompt, greedy)
 
     def check_gguf(self, model, prompt, greedy, logits):
         peer = open_gguf(self.export(model, "gguf"))
@@ -102,7 +108,7 @@ class Families(Case):
         self.assertEqual(sorted(int(peer.metadata[f"tokenizer.ggml.{end}_token_id"]) for end in ("eos", "eot")), ENDS)
         peer.eval(prompt + greedy)
         self.assert_close("llama.cpp's logits", logits, peer.scores[: len(logits)], 0.005 * np.abs(logits).max())
-        self.assertEqual(peer.scores[len(prompt) - 1 : peer.n_tokens - 1].argmax(1).tolist(), greedy)
+        self.assert_greedy(peer.scores, prompt, greedy)
 
     def check_four_bits(self, folder, ids):
         """Both sides get the same rounded weights, but llama.cpp also rounds the activations."""
@@ -114,7 +120,9 @@ class Families(Case):
     def check_our_adapter(self, folder, ids):
         text, tuned = self.scratch / "text.txt", self.scratch / "tuned.safetensors"
         text.write_text(PROSE * 4)
-        run(MINIGPT, "train", "--from", folder, "--data", text, "--out", tuned, "--lora", 4, "--steps", 10, "--lr", 0.01)
+        run(
+            MINIGPT, "train", "--from", folder, "--data", text, "--out", tuned, "--lora", 4, "--steps", 10, "--lr", 0.01
+        )
         ours, adapter = our_logits(tuned, ids), self.export(tuned, "adapter")
         self.assertGreater(np.abs(ours - our_logits(folder, ids)).max(), 0.1)
         theirs = their_logits(peft.PeftModel.from_pretrained(load(folder), adapter), ids)
@@ -122,7 +130,9 @@ class Families(Case):
         return tuned
 
     def check_their_adapter(self, folder, ids, **options):
-        model = peft.get_peft_model(load(folder), peft.LoraConfig(r=3, lora_alpha=2, init_lora_weights=False, **options))
+        model = peft.get_peft_model(
+            load(folder), peft.LoraConfig(r=3, lora_alpha=2, init_lora_weights=False, **options)
+        )
         model.save_pretrained(self.scratch / "theirs")
         ours = our_logits(folder, ids, adapter=self.scratch / "theirs")
         self.assert_close("our logits with peft's adapter", ours, their_logits(model.eval(), ids), 2e-4)
@@ -133,7 +143,7 @@ class Families(Case):
         ids = prompt + greedy
         theirs = their_logits(load(folder), ids)
         self.assert_close("logits", our_logits(folder, ids), theirs, 2e-4)
-        self.assertEqual(theirs[len(prompt) - 1 : -1].argmax(1).tolist(), greedy)
+        self.assert_greedy(theirs, prompt, greedy)
         # One batch again and again, so that the losses depend strongly on the gradients.
         self.check_tuning(folder, load(folder), np.array([tokenizer.encode(PROSE).ids[:49]] * 10), 1e-4)
         self.check_four_bits(folder, ids)
