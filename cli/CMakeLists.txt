@@ -1,6 +1,3 @@
-pkg_check_modules(cli_packages REQUIRED IMPORTED_TARGET jansson libutf8proc)
-find_package(Iconv REQUIRED)
-
 # The meaning of --device, which the benchmarks share.
 add_library(minigpt_device_flag STATIC device_flag.c)
 target_include_directories(minigpt_device_flag PUBLIC .)
@@ -34,7 +31,6 @@ add_library(minigpt_commands STATIC
   progress.c
   projection.c
   sources.c
-  system_posix.c
   tokenize.c
   train.c
   train_flags.c
@@ -42,7 +38,16 @@ add_library(minigpt_commands STATIC
   train_report.c
 )
 add_subdirectory(series)
-target_link_libraries(minigpt_commands PUBLIC minigpt_device_flag PkgConfig::cli_packages Iconv::Iconv ${MINIGPT_CSV_LIBRARY} m)
+target_link_libraries(minigpt_commands PUBLIC minigpt_device_flag m
+  MinigptDependency::jansson MinigptDependency::libcsv MinigptDependency::libutf8proc)
+if(WIN32)
+  target_sources(minigpt_commands PRIVATE windows/iconv.c windows/input.c windows/system.c)
+  target_include_directories(minigpt_commands PRIVATE windows)
+else()
+  find_package(Iconv REQUIRED)
+  target_sources(minigpt_commands PRIVATE system_posix.c)
+  target_link_libraries(minigpt_commands PUBLIC Iconv::Iconv)
+endif()
 
 # minigpt_add_command(TARGET NAME SOURCE LIBRARY...): makes build/examples/NAME. The copy to install is linked apart,
 # since it looks for its libraries differently; see cmake/compiler.cmake.
@@ -55,7 +60,7 @@ function(minigpt_add_command target name source)
     add_executable(${target}_installed ${source})
     target_link_libraries(${target}_installed PRIVATE minigpt_commands ${ARGN})
     set_target_properties(${target}_installed PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY to_install
-      INSTALL_RPATH "$ORIGIN/${library_dir}" BUILD_WITH_INSTALL_RPATH ON)
+      INSTALL_RPATH "${MINIGPT_ORIGIN}/${library_dir}" BUILD_WITH_INSTALL_RPATH ON)
     install(TARGETS ${target}_installed)
   endif()
 endfunction()

@@ -119,6 +119,7 @@ static mgpt_status dispatch(const cli_program *program, int argc, char **argv) {
 }
 
 int cli_main(const cli_program *program, int argc, char **argv) {
+    cli_start(&argc, &argv);
     if (argc < 2) {
         print_commands(stderr, program);
         return EXIT_WRONG_CALL;

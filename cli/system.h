@@ -1,11 +1,14 @@
 /* The one interface between the command and the operating system, apart from the library's own calls for files. Each
- * system implements it in a file of its own, such as system_posix.c. */
+ * system implements it in files of its own: system_posix.c, or windows/. */
 #ifndef CLI_SYSTEM_H
 #define CLI_SYSTEM_H
 
 #include <minigpt/status.h>
 
 #include <stdio.h>
+
+/** Call it first. It makes the arguments UTF-8, and the standard streams carry bytes unchanged. */
+void cli_start(int *argc, char ***argv);
 
 /* ---- Requests to stop ---- */
 

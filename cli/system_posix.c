@@ -14,6 +14,8 @@
 #include <time.h>
 #include <unistd.h>
 
+void cli_start(int *argc, char ***argv) { (void)argc, (void)argv; }
+
 /* ---- Requests to stop ---- */
 
 /* Programs such as timeout(1) deliver one signal twice, which must not count as a user's second Ctrl-C. */

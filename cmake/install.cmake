@@ -9,7 +9,7 @@ file(RELATIVE_PATH pc_includedir ${pc_dir} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 get_property(libraries GLOBAL PROPERTY MINIGPT_LIBRARIES)
 set(packages_by_library "")
 foreach(name IN LISTS libraries)
-  foreach(kind shared static)
+  foreach(kind IN LISTS MINIGPT_LIBRARY_KINDS)
     install(TARGETS ${name}_${kind} EXPORT ${name}-${kind})
     install(EXPORT ${name}-${kind} NAMESPACE minigpt:: DESTINATION ${package_dir})
   endforeach()
@@ -22,7 +22,8 @@ foreach(name IN LISTS libraries)
   # shared linking.
   set(static_flags "")
   foreach(package IN LISTS packages)
-    list(APPEND static_flags ${minigpt_${package}_STATIC_LDFLAGS})
+    get_property(flags TARGET MinigptDependency::${package} PROPERTY MINIGPT_STATIC_FLAGS)
+    list(APPEND static_flags ${flags})
   endforeach()
   list(APPEND static_flags ${link_items})
   list(JOIN static_flags " " static_flags)
@@ -38,7 +39,7 @@ configure_file(${CMAKE_CURRENT_LIST_DIR}/minigpt-config.cmake.in minigpt-config.
 # A project that asks for an older version is compiled against this one, so only the API need be compatible.
 write_basic_package_version_file(minigpt-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/minigpt-config.cmake ${PROJECT_BINARY_DIR}/minigpt-config-version.cmake
-  DESTINATION ${package_dir})
+  ${CMAKE_CURRENT_LIST_DIR}/dependencies.cmake DESTINATION ${package_dir})
 install(DIRECTORY include/minigpt TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 

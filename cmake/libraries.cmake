@@ -1,5 +1,24 @@
 # Defines the libraries: minigpt, and the optional ones that stand on it, such as minigpt-opencl.
 
+set(MINIGPT_LIBRARY_KINDS shared static)
+if(EMSCRIPTEN)
+  set(MINIGPT_LIBRARY_KINDS static)
+endif()
+
+# What a run path calls the folder of the file that holds it.
+set(MINIGPT_ORIGIN "$ORIGIN")
+if(APPLE)
+  set(MINIGPT_ORIGIN @loader_path)
+endif()
+
+# The file that has the threads of core/os.h.
+set(MINIGPT_THREADS_SOURCE ${minigpt_SOURCE_DIR}/lib/core/posix/threads.c)
+if(NOT MINIGPT_THREADS)
+  set(MINIGPT_THREADS_SOURCE ${minigpt_SOURCE_DIR}/lib/core/no_threads/threads.c)
+elseif(WIN32)
+  set(MINIGPT_THREADS_SOURCE ${minigpt_SOURCE_DIR}/lib/core/windows/threads.c)
+endif()
+
 # minigpt_add_library(NAME DESCRIPTION)
 #
 # Makes NAME_objects, which takes the sources, and from it libNAME.so (NAME_shared) and libNAME.a (NAME_static).
@@ -9,11 +28,20 @@ function(minigpt_add_library name description)
   set_target_properties(${name}_objects PROPERTIES
     POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden MINIGPT_DESCRIPTION "${description}")
   target_include_directories(${name}_objects PRIVATE ${minigpt_SOURCE_DIR}/include ${minigpt_SOURCE_DIR}/lib)
-  # Lets the library inline its own public functions.
-  target_compile_options(${name}_objects PRIVATE -fno-semantic-interposition)
+  # With a section for each function, the linker can leave out of a static program whatever it does not call.
+  target_compile_options(${name}_objects PRIVATE -ffunction-sections -fdata-sections)
+  if(MINIGPT_ELF)
+    # Lets the library inline its own public functions.
+    target_compile_options(${name}_objects PRIVATE -fno-semantic-interposition)
+  endif()
+  # A shared library hides its internal functions from the others, so each has its own copy of these.
+  target_sources(${name}_objects PRIVATE ${MINIGPT_THREADS_SOURCE})
+  if(NOT MINIGPT_THREADS)
+    target_compile_definitions(${name}_objects PRIVATE MINIGPT_NO_THREADS)
+  endif()
   set_property(GLOBAL APPEND PROPERTY MINIGPT_LIBRARIES ${name})
 
-  foreach(kind shared static)
+  foreach(kind IN LISTS MINIGPT_LIBRARY_KINDS)
     string(TOUPPER ${kind} type)
     add_library(${name}_${kind} ${type} $<TARGET_OBJECTS:${name}_objects>)
     add_library(minigpt::${name}-${kind} ALIAS ${name}_${kind})
@@ -26,25 +54,34 @@ function(minigpt_add_library name description)
     endif()
   endforeach()
 
-  # Before 1.0 a minor version may change the ABI.
-  set_target_properties(${name}_shared PROPERTIES
-    VERSION ${minigpt_VERSION} SOVERSION ${minigpt_VERSION_MAJOR}.${minigpt_VERSION_MINOR} INSTALL_RPATH "$ORIGIN")
-  if(NOT APPLE)
-    target_link_options(${name}_shared PRIVATE
-      LINKER:--version-script=${minigpt_SOURCE_DIR}/cmake/exports.map LINKER:-Bsymbolic-functions)
+  if(TARGET ${name}_shared)
+    minigpt_set_exports(${name}_shared)
   endif()
 
-  if(PROJECT_IS_TOP_LEVEL OR BUILD_SHARED_LIBS)
+  if(TARGET ${name}_shared AND (PROJECT_IS_TOP_LEVEL OR BUILD_SHARED_LIBS))
     add_library(minigpt::${name} ALIAS ${name}_shared)
   else()
     add_library(minigpt::${name} ALIAS ${name}_static)
   endif()
 endfunction()
 
+function(minigpt_set_exports library)
+  # Before 1.0 a minor version may change the ABI.
+  set_target_properties(${library} PROPERTIES VERSION ${minigpt_VERSION}
+    SOVERSION ${minigpt_VERSION_MAJOR}.${minigpt_VERSION_MINOR} INSTALL_RPATH "${MINIGPT_ORIGIN}")
+  if(NOT APPLE)
+    target_link_options(${library} PRIVATE LINKER:--version-script=${minigpt_SOURCE_DIR}/cmake/exports.map)
+  endif()
+  if(MINIGPT_ELF)
+    target_link_options(${library} PRIVATE LINKER:-Bsymbolic-functions)
+  endif()
+endfunction()
+
 # minigpt_link(NAME ITEM...): library NAME needs these linker flags or library files.
 function(minigpt_link name)
-  target_link_libraries(${name}_shared PRIVATE ${ARGN})
-  target_link_libraries(${name}_static PRIVATE ${ARGN})
+  foreach(kind IN LISTS MINIGPT_LIBRARY_KINDS)
+    target_link_libraries(${name}_${kind} PRIVATE ${ARGN})
+  endforeach()
   set_property(TARGET ${name}_objects APPEND PROPERTY MINIGPT_LINK_ITEMS ${ARGN})
 endfunction()
 
@@ -54,11 +91,13 @@ function(minigpt_use_package package)
   if(ARGN)
     set(name ${ARGN})
   endif()
-  if(NOT TARGET PkgConfig::minigpt_${package})
-    pkg_check_modules(minigpt_${package} REQUIRED IMPORTED_TARGET GLOBAL ${package})
+  minigpt_find_dependency(${package})
+  if(NOT TARGET MinigptDependency::${package})
+    message(FATAL_ERROR "${name} needs ${package} and its headers. Install them, or name their folder in "
+      "CMAKE_PREFIX_PATH; docs/building.md lists the dependencies, and the options that do without some.")
   endif()
-  foreach(kind objects shared static)
-    target_link_libraries(${name}_${kind} PRIVATE PkgConfig::minigpt_${package})
+  foreach(kind objects ${MINIGPT_LIBRARY_KINDS})
+    target_link_libraries(${name}_${kind} PRIVATE MinigptDependency::${package})
   endforeach()
   set_property(TARGET ${name}_objects APPEND PROPERTY MINIGPT_PACKAGES ${package})
 endfunction()

@@ -23,7 +23,8 @@ CORE_CONTRACTS = {Path("include/minigpt/device.h"): "core"}
 
 # C11's own headers are portable. These are not, and only the files behind core/os.h and cli/system.h may have them.
 SYSTEM_HEADERS = re.compile(r"(unistd|fcntl|dlfcn|dirent|pthread|sched|signal|poll|termios|strings|windows|sys/\w+)\.h")
-SYSTEM_FILES = re.compile(r"lib/core/posix/.*|cli/system_\w+\.c|examples/.*")
+SYSTEM_FILES = re.compile(r"lib/core/(posix|windows)/.*|cli/system_posix\.c|cli/windows/.*|examples/.*")
+SYSTEM_FOLDERS = {Path("lib/core", name) for name in ("posix", "windows", "no_threads")}
 
 
 class Project:
@@ -82,7 +83,7 @@ def include_fault(project: Project, source: Path, header: str) -> str | None:
         return "the system is reached through core/os.h or cli/system.h" if is_stray else None
     if included.parts[0] == "lib" and source.as_posix().startswith(PUBLIC_ONLY):
         return "only public headers may be used here"
-    if included.is_relative_to("lib/core/posix") and source.parent != included.parent and source.name != "os.h":
+    if included.parent in SYSTEM_FOLDERS and source.parent != included.parent and source.name != "os.h":
         return "the system is reached through core/os.h"
     if header == "minigpt/minigpt.h" and source.parts[0] in ("lib", "include"):
         return "this includes every other header"

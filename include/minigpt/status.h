@@ -20,8 +20,23 @@
 #define MGPT_END_DECLS
 #endif
 
+/* MSVC always links the DLL. MinGW's linker finds out by itself whether a name is in the DLL or the static library. */
+#if defined(_MSC_VER)
+#define MGPT_API __declspec(dllimport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define MGPT_API __attribute__((visibility("default")))
+#else
+#define MGPT_API
+#endif
+
+/* To MinGW's gcc, "printf" means Microsoft's formats, which lack %zu. */
+#if defined(__MINGW32__) && !defined(__clang__)
+#define MGPT_PRINTF(format_index) __attribute__((format(gnu_printf, format_index, (format_index) + 1)))
+#elif defined(__GNUC__)
 #define MGPT_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#else
+#define MGPT_PRINTF(format_index)
+#endif
 
 /** Ends every options struct: room for later options, so that the struct keeps its size. Leave it zero. */
 #define MGPT_RESERVED uint64_t reserved[8]

@@ -16,6 +16,10 @@ target_sources(minigpt_objects PRIVATE
   tensor.c
   utf8.c
 )
-add_subdirectory(posix)
+if(WIN32)
+  add_subdirectory(windows)
+else()
+  add_subdirectory(posix)
+endif()
 minigpt_use_package(jansson)
 minigpt_use_package(libutf8proc)

@@ -18,7 +18,7 @@ static mgpt_status fill_defaults(mgpt_context_options *options) {
     MGPT_REQUIRE(options->layer_types || !options->layer_type_count, "layer_types is NULL, but layer_type_count is %zu",
                  options->layer_type_count);
     MGPT_TRY(mgi_check_precision(options->precision));
-    if (!options->threads) options->threads = size_min(mgi_os_cores(), MAX_THREADS);
+    if (!options->threads) options->threads = mgi_has_threads() ? size_min(mgi_os_cores(), MAX_THREADS) : 1;
     if (!options->memory_limit) options->memory_limit = mgi_os_memory();
     if (!options->allocator.allocate) options->allocator = (mgpt_allocator){mgi_os_allocate, mgi_os_release, NULL};
     return MGPT_OK;

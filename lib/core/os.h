@@ -1,40 +1,46 @@
-/* The one interface to the operating system. Each system implements it, and mgpt_seconds, in a folder of its own, such
- * as posix/. No other file of the library includes a system's headers. */
+/* The one interface to the operating system. Each system implements it, and mgpt_seconds, in a folder of its own:
+ * posix/ or windows/. No other file of the library includes a system's headers. */
 #ifndef MINIGPT_CORE_OS_H
 #define MINIGPT_CORE_OS_H
 
-#include "core/posix/thread_types.h"
-
 #include <minigpt/io.h>
 
-/* ---- Threads. These are inline, so that the OpenCL and MPI libraries can use them too. ---- */
+#if defined(MINIGPT_NO_THREADS)
+#include "core/no_threads/thread_types.h"
+#elif defined(_WIN32)
+#include "core/windows/thread_types.h"
+#else
+#include "core/posix/thread_types.h"
+#endif
+
+/* ---- Threads. The OpenCL and MPI libraries may use these too. In a build with no threads, none ever starts. ---- */
+
+bool mgi_has_threads(void);
 
 /* Runs `run(user)` on a new thread, to which no signal is delivered. `thread` must stay in place until it is joined. */
-static inline bool mgi_thread_start(mgi_thread *thread, void (*run)(void *user), void *user);
-static inline void mgi_thread_join(mgi_thread *thread);
-static inline void mgi_yield(void);
-static inline void mgi_sleep(double seconds);
+bool mgi_thread_start(mgi_thread *thread, void (*run)(void *user), void *user);
+void mgi_thread_join(mgi_thread *thread);
+void mgi_yield(void);
+void mgi_sleep(double seconds);
 
 /* A static mutex starts as MGI_MUTEX_INIT, and needs neither of the first two calls. */
-static inline void mgi_mutex_init(mgi_mutex *mutex);
-static inline void mgi_mutex_destroy(mgi_mutex *mutex);
-static inline void mgi_mutex_lock(mgi_mutex *mutex);
-static inline void mgi_mutex_unlock(mgi_mutex *mutex);
+void mgi_mutex_init(mgi_mutex *mutex);
+void mgi_mutex_destroy(mgi_mutex *mutex);
+void mgi_mutex_lock(mgi_mutex *mutex);
+void mgi_mutex_unlock(mgi_mutex *mutex);
 
 /* A condition variable. A wait may end for no reason. */
-static inline void mgi_condition_init(mgi_condition *condition);
-static inline void mgi_condition_destroy(mgi_condition *condition);
-static inline void mgi_condition_wait(mgi_condition *condition, mgi_mutex *mutex);
-static inline void mgi_condition_wake_one(mgi_condition *condition);
-static inline void mgi_condition_wake_all(mgi_condition *condition);
+void mgi_condition_init(mgi_condition *condition);
+void mgi_condition_destroy(mgi_condition *condition);
+void mgi_condition_wait(mgi_condition *condition, mgi_mutex *mutex);
+void mgi_condition_wake_one(mgi_condition *condition);
+void mgi_condition_wake_all(mgi_condition *condition);
 
 /* Only the first call with a flag runs `run`, and the others wait for it. The flag starts as MGI_ONCE_INIT. */
-static inline void mgi_call_once(mgi_once *flag, void (*run)(void));
+void mgi_call_once(mgi_once *flag, void (*run)(void));
 
 /* Registers functions to run around every fork, on systems that have one. Any of them may be NULL. */
-static inline void mgi_on_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
-
-#include "core/posix/threads.h"
+void mgi_on_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
 
 /* ---- The machine ---- */
 

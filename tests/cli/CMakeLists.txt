@@ -1,8 +1,6 @@
-pkg_check_modules(cli_test_packages REQUIRED IMPORTED_TARGET GLOBAL jansson)
-
 add_library(test_shell STATIC shell.c)
 target_compile_definitions(test_shell PRIVATE PROGRAMS_DIR="$<TARGET_FILE_DIR:minigpt_cli>")
-target_link_libraries(test_shell PUBLIC test_support PkgConfig::cli_test_packages)
+target_link_libraries(test_shell PUBLIC test_support MinigptDependency::jansson)
 add_dependencies(test_shell minigpt_cli)
 
 foreach(name calls outputs train resume texts data generate chat inspect export public_data)

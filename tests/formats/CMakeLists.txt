@@ -10,7 +10,7 @@ foreach(name model_file version1)
 endforeach()
 set_tests_properties(formats_interruption PROPERTIES LABELS native)
 set_tests_properties(formats_sharing PROPERTIES LABELS threads)
-target_link_libraries(test_formats_json_memory PRIVATE PkgConfig::minigpt_jansson)
+target_link_libraries(test_formats_json_memory PRIVATE MinigptDependency::jansson)
 
 # A locale with a decimal comma, which few machines have installed.
 find_program(LOCALEDEF localedef)

@@ -15,6 +15,10 @@ mgpt_status mgi_os_open(const char *path, mgi_os_reader *reader) {
     if (descriptor < 0) return mgi_file_error("read", path, errno);
     struct stat facts;
     const bool sized = fstat(descriptor, &facts) == 0 && S_ISREG(facts.st_mode);
+    if (sized && (uintmax_t)facts.st_size >= SIZE_MAX) {
+        close(descriptor);
+        return mgi_file_error("read", path, EFBIG);
+    }
     *reader = (mgi_os_reader){path, descriptor, sized ? (size_t)facts.st_size : 0};
     return MGPT_OK;
 }

@@ -12,4 +12,4 @@ minigpt_link(minigpt-mpi -pthread)
 
 # Users call MPI themselves, so they link their own; this is for the programs of this project.
 add_library(minigpt_with_mpi INTERFACE)
-target_link_libraries(minigpt_with_mpi INTERFACE minigpt::minigpt-mpi PkgConfig::minigpt_${mpi_package_MODULE_NAME})
+target_link_libraries(minigpt_with_mpi INTERFACE minigpt::minigpt-mpi MinigptDependency::${mpi_package_MODULE_NAME})

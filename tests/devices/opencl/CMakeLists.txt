@@ -1,7 +1,7 @@
 add_library(opencl_test_support OBJECT driver.c twins.c)
 target_compile_definitions(opencl_test_support PUBLIC CL_TARGET_OPENCL_VERSION=120)
 target_link_libraries(opencl_test_support PUBLIC
-  test_support minigpt::minigpt-opencl PkgConfig::minigpt_OpenCL ${CMAKE_DL_LIBS})
+  test_support minigpt::minigpt-opencl MinigptDependency::OpenCL ${CMAKE_DL_LIBS})
 
 set(tests "")
 foreach(name ops layers training faults commands)
