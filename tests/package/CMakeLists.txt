@@ -14,3 +14,6 @@ set_property(TEST package_Released APPEND PROPERTY LABELS slow)
 
 add_test(NAME dependencies COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_dependencies.py -v)
 set_tests_properties(dependencies PROPERTIES LABELS "package;native" ENVIRONMENT "${environment}")
+
+add_test(NAME docs COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/test_docs.py)
+set_tests_properties(docs PROPERTIES LABELS "package;native")
