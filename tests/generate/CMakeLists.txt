@@ -18,3 +18,9 @@ if(TARGET name_generator AND NOT MINIGPT_NAMES_MODEL)
   add_test(NAME example_generate COMMAND generate ${PROJECT_SOURCE_DIR}/examples/villages.safetensors Wi)
   set_tests_properties(example_generate PROPERTIES PASS_REGULAR_EXPRESSION "^Wi[A-Za-z]+\n$")
 endif()
+
+if(MINIGPT_BPE AND MINIGPT_PEER_TESTS)
+  add_test(NAME chat_peer
+    COMMAND ${MINIGPT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/peer.py $<TARGET_FILE:minigpt_cli> ${MINIGPT_MODELS_DIR})
+  set_tests_properties(chat_peer PROPERTIES LABELS "slow;native")
+endif()
