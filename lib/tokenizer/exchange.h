@@ -6,6 +6,10 @@
 
 #include <minigpt/chat.h>
 
+/* As mgpt_tokenizer_from_json, from a tree that is already parsed, and which it may change. */
+mgpt_status mgi_tokenizer_from_tree(mgpt_context *context, json_t *root, int32_t end_of_text,
+                                    mgpt_tokenizer **tokenizer);
+
 /* Takes bos_token, eos_token, pad_token and chat_template from tokenizer_config.json or special_tokens_map.json.
  * The eos_token becomes `end_of_text`, and earlier end tokens stay. */
 mgpt_status mgi_tokenizer_read_config(mgpt_tokenizer *tokenizer, const json_t *config);

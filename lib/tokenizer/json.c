@@ -1,5 +1,6 @@
 /* Tokenizers to and from JSON text. Each model reads and writes its own tree. What tokenizer.json has no place for is
  * kept in members of our own, inside its "model", where `tokenizers` skips them. */
+#include "tokenizer/exchange.h"
 #include "tokenizer/vocabulary.h"
 
 #include <string.h>
@@ -87,20 +88,26 @@ static mgpt_status read_tree(mgpt_context *context, json_t *root, mgpt_tokenizer
     return mgi_tokenizer_hand_over(status, made, tokenizer);
 }
 
+mgpt_status mgi_tokenizer_from_tree(mgpt_context *context, json_t *root, int32_t end_of_text,
+                                    mgpt_tokenizer **tokenizer) {
+    mgpt_tokenizer *made = NULL;
+    mgpt_status status = read_tree(context, root, &made);
+    if (status == MGPT_OK && end_of_text != MGPT_NO_TOKEN) {
+        status = mgpt_tokenizer_is_end(made, end_of_text) ? mgi_set_end_of_text(made, end_of_text)
+                                                          : replace_end_tokens(made, end_of_text);
+    }
+    return mgi_tokenizer_hand_over(status, made, tokenizer);
+}
+
 mgpt_status mgpt_tokenizer_from_json(mgpt_context *context, const char *json, size_t size, int32_t end_of_text,
                                      mgpt_tokenizer **tokenizer) {
     MGPT_REQUIRE(context && json && tokenizer, "reading a tokenizer needs a context, JSON and a place for the result");
     json_t *root;
     const size_t mark = mgpt_utf8_bom_size(json, size);
     MGPT_TRY(mgi_json_parse(context, (mgpt_bytes){json + mark, size - mark}, "the tokenizer", &root));
-    mgpt_tokenizer *made = NULL;
-    mgpt_status status = read_tree(context, root, &made);
+    const mgpt_status status = mgi_tokenizer_from_tree(context, root, end_of_text, tokenizer);
     json_decref(root);
-    if (status == MGPT_OK && end_of_text != MGPT_NO_TOKEN) {
-        status = mgpt_tokenizer_is_end(made, end_of_text) ? mgi_set_end_of_text(made, end_of_text)
-                                                          : replace_end_tokens(made, end_of_text);
-    }
-    return mgi_tokenizer_hand_over(status, made, tokenizer);
+    return status;
 }
 
 /* ---- Writing ---- */

@@ -46,7 +46,8 @@ static mgpt_status read_config_and_tokenizer(importer *self) {
     if (status != MGPT_OK && status != MGPT_ERROR_UNSUPPORTED) return status;
     char refusal[MGPT_MESSAGE_SIZE];
     snprintf(refusal, sizeof refusal, "%s", mgpt_last_error());
-    const mgpt_status second = mgi_import_tokenizer(self->context, self->folder, self->config, &self->tokenizer);
+    const size_t rows = status == MGPT_OK ? self->description.gpt.vocabulary : MGPT_MAX_SIZE;
+    const mgpt_status second = mgi_import_tokenizer(self->context, self->folder, self->config, rows, &self->tokenizer);
     if (status == MGPT_OK) return second;
     if (second == MGPT_ERROR_UNSUPPORTED) return MGPT_FAIL(status, "%s. %s", refusal, mgpt_last_error());
     return MGPT_FAIL(status, "%s", refusal);

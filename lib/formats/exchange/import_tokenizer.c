@@ -25,12 +25,21 @@ static mgpt_status add_end_tokens(mgpt_tokenizer *tokenizer, const json_t *confi
 }
 
 /* The token that ends a text unless the tokenizer's settings name another. */
-static int32_t first_end_token(const json_t *config) {
+static int32_t first_end_token(const json_t *config, size_t rows) {
     const json_t *value = json_object_get(config, "eos_token_id");
-    size_t vocabulary = INT32_MAX, id = 0;
-    mgi_json_get_size(json_object_get(config, "vocab_size"), INT32_MAX, &vocabulary);
-    const bool valid = mgi_json_get_size(json_is_array(value) ? json_array_get(value, 0) : value, INT32_MAX, &id);
-    return valid && id < vocabulary ? (int32_t)id : MGPT_NO_TOKEN;
+    size_t id = 0;
+    const bool valid = mgi_json_get_size(json_is_array(value) ? json_array_get(value, 0) : value, rows - 1, &id);
+    return valid ? (int32_t)id : MGPT_NO_TOKEN;
+}
+
+/* A tokenizer may have markers for which the model has no row, as Gemma 3's text models have none for
+ * <image_soft_token>. Without them, such a spelling is ordinary text. */
+static void drop_markers_past(json_t *tree, size_t rows) {
+    json_t *markers = json_object_get(tree, "added_tokens");
+    for (size_t i = json_array_size(markers); i-- > 0;) {
+        const json_int_t id = json_integer_value(json_object_get(json_array_get(markers, i), "id"));
+        if (id >= (json_int_t)rows) json_array_remove(markers, i);
+    }
 }
 
 /* Applies `read` to one of the folder's JSON files, if it is there. */
@@ -67,14 +76,13 @@ mgpt_status mgi_import_tokenizer_settings(mgpt_context *context, const char *fol
     return read_template(context, folder, tokenizer);
 }
 
-mgpt_status mgi_import_tokenizer(mgpt_context *context, const char *folder, const json_t *config,
+mgpt_status mgi_import_tokenizer(mgpt_context *context, const char *folder, const json_t *config, size_t rows,
                                  mgpt_tokenizer **tokenizer) {
-    mgpt_input *input = NULL;
-    mgpt_bytes text;
-    MGPT_TRY(mgi_folder_read(context, folder, "tokenizer.json", &input, &text));
-    const mgpt_status status =
-        mgpt_tokenizer_from_json(context, text.data, text.size, first_end_token(config), tokenizer);
-    mgpt_input_destroy(input);
+    json_t *tree = NULL;
+    MGPT_TRY(mgi_folder_parse(context, folder, "tokenizer.json", JSON_OBJECT, &tree));
+    drop_markers_past(tree, rows);
+    const mgpt_status status = mgi_tokenizer_from_tree(context, tree, first_end_token(config, rows), tokenizer);
+    json_decref(tree);
     MGPT_TRY(mgi_folder_blame(folder, "tokenizer.json", status));
     MGPT_TRY(mgi_folder_blame(folder, "config.json", add_end_tokens(*tokenizer, config)));
     MGPT_TRY(read_optional(context, folder, "generation_config.json", add_end_tokens, *tokenizer));

@@ -6,9 +6,10 @@
 
 #include <minigpt/language_model.h>
 
-/* Reads tokenizer.json and the files below. Its end tokens are the union of those of `config`, of
- * generation_config.json and of the tokenizer's own settings. The caller destroys `*tokenizer` even after a failure. */
-mgpt_status mgi_import_tokenizer(mgpt_context *context, const char *folder, const json_t *config,
+/* Reads tokenizer.json and the files below, for a model with `rows` embeddings. Its end tokens are the union of those
+ * of `config`, of generation_config.json and of the tokenizer's own settings. The caller destroys `*tokenizer` even
+ * after a failure. */
+mgpt_status mgi_import_tokenizer(mgpt_context *context, const char *folder, const json_t *config, size_t rows,
                                  mgpt_tokenizer **tokenizer);
 
 /* Takes the special tokens and the chat template from whichever of special_tokens_map.json, tokenizer_config.json and

@@ -7,7 +7,7 @@ import json
 import sys
 import unittest
 
-from peers import MINIGPT, PROMPT, PROSE, Case, load, open_gguf, our_greedy, our_logits, run, their_logits
+from peers import MINIGPT, PROMPT, PROSE, Case, load, open_gguf, our_greedy, our_ids, our_logits, run, their_logits
 
 # isort: split
 import numpy as np
@@ -84,8 +84,8 @@ class Families(Case):
         wrapped = transformers.PreTrainedTokenizerFast(
             tokenizer_object=tokenizer, bos_token="<s>", eos_token="</s>", chat_template=TEMPLATE
         )
+        self.tokens = min(len(wrapped), config.vocab_size)
         wrapped.save_pretrained(folder)
-        self.tokens = len(wrapped)
         return folder
 
     def assert_greedy(self, logits, prompt, greedy):
@@ -190,6 +190,13 @@ class Families(Case):
         folder, ids = self.save(self.gemma3(query_pre_attn_scalar=5), sentencepiece(False)), list(range(300, 330))
         self.assert_close("logits", our_logits(folder, ids), their_logits(load(folder), ids), 2e-4)
         self.assertRaisesRegex(AssertionError, "query_scalar", self.export, folder, "gguf")
+
+    def test_a_marker_past_the_models_rows_is_ordinary_text(self):
+        tokenizer = sentencepiece(space_first=False)
+        ids, config = tokenizer.encode("<image>").ids, self.gemma3()
+        config.vocab_size = tokenizer.get_vocab_size()
+        tokenizer.add_special_tokens(["<image>"])
+        self.assertEqual(our_ids(self.save(config, tokenizer), "<image>"), ids[1:])
 
     def test_gpt2_adapters(self):
         config = transformers.GPT2Config(vocab_size=608, n_embd=32, n_head=2, n_layer=2, eos_token_id=ENDS[0])

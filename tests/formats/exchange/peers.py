@@ -45,8 +45,8 @@ def encode(folder, text):
     return tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json")).encode(text).ids
 
 
-def our_ids(model):
-    return list(map(int, subprocess.check_output([MINIGPT, "tokenize", model], input=PROMPT.encode()).split()))
+def our_ids(model, text=PROMPT):
+    return list(map(int, subprocess.check_output([MINIGPT, "tokenize", model], input=text.encode()).split()))
 
 
 def our_logits(model, ids, adapter=None):
