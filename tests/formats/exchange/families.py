@@ -196,7 +196,7 @@ class Families(Case):
         ids, config = tokenizer.encode("<image>").ids, self.gemma3()
         config.vocab_size = tokenizer.get_vocab_size()
         tokenizer.add_special_tokens(["<image>"])
-        self.assertEqual(our_ids(self.save(config, tokenizer), "<image>"), ids[1:])
+        self.assertEqual(our_ids(self.save(config, tokenizer), "<image>"), ids)
 
     def test_gpt2_adapters(self):
         config = transformers.GPT2Config(vocab_size=608, n_embd=32, n_head=2, n_layer=2, eos_token_id=ENDS[0])
