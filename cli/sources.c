@@ -49,7 +49,8 @@ static bool is_in_another_encoding(mgpt_context *context, const mgpt_source *sou
     mgpt_input *input = NULL;
     if (!source->text && mgpt_input_open(context, source->path, &input) != MGPT_OK) return false;
     const mgpt_bytes text = input ? mgpt_input_bytes(input) : (mgpt_bytes){source->text, source->size};
-    const bool other = mgpt_utf8_check(text.data, text.size, 0) != MGPT_OK || memchr(text.data, 0, text.size);
+    const bool other =
+        text.data && (mgpt_utf8_check(text.data, text.size, 0) != MGPT_OK || memchr(text.data, 0, text.size));
     mgpt_input_destroy(input);
     return other;
 }

@@ -14,12 +14,12 @@ typedef struct mgi_encoder {
 } mgi_encoder;
 
 /* Readies an encoder whose first two members are set, and the corpus, for sources of `bytes` bytes in all. */
-mgpt_status mgi_encoder_start(mgi_encoder *encoder, uint64_t bytes);
+mgpt_status mgi_encoder_start(mgi_encoder *self, uint64_t bytes);
 
 /* A chunk of a plain text. Only a document's first chunk has an `origin` of 0. */
-mgpt_status mgi_encode_chunk(mgi_encoder *encoder, const char *text, size_t size, size_t origin);
+mgpt_status mgi_encode_chunk(mgi_encoder *self, const char *text, size_t size, size_t origin);
 
-mgpt_status mgi_encode_line(mgi_encoder *encoder, const char *text, size_t size, size_t origin);
-mgpt_status mgi_encode_example(mgi_encoder *encoder, const mgpt_example *example);
+mgpt_status mgi_encode_line(mgi_encoder *self, const char *text, size_t size, size_t origin);
+mgpt_status mgi_encode_example(mgi_encoder *self, const mgpt_example *example);
 
 #endif
