@@ -25,11 +25,12 @@ static inline size_t mgi_utf8_last(const char *text, size_t size) {
     return start;
 }
 
-/* Gives the character at `*at` in valid UTF-8, and moves past it. */
+/* Gives the character at `*at` and moves past it. The text has been checked, so this inner loop checks nothing. */
 static inline int32_t mgi_utf8_next(const char *text, size_t size, size_t *at) {
-    if ((unsigned char)text[*at] < 0x80) return (unsigned char)text[(*at)++];
-    int32_t code_point;
-    *at += mgi_utf8_read(text + *at, size - *at, &code_point);
+    const int32_t lead = (unsigned char)text[(*at)++];
+    if (lead < 0x80) return lead;
+    int32_t code_point = lead & (lead < 0xE0 ? 0x1F : lead < 0xF0 ? 0x0F : 0x07);
+    while (*at < size && mgi_utf8_continues(text[*at])) code_point = code_point << 6 | (text[(*at)++] & 0x3F);
     return code_point;
 }
 

@@ -6,7 +6,8 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { LARGEST_CACHE = 1 << 16, WORD_PART = 256 };
+/* A text that would get less than the smallest cache repeats too few words to gain from one. */
+enum { SMALLEST_CACHE = 16, LARGEST_CACHE = 1 << 16, WORD_PART = 256 };
 
 /* An earlier word of this text. */
 typedef struct cached_word {
@@ -127,7 +128,7 @@ static mgpt_status encode_word(void *user, const char *word, size_t size) {
         *self->end++ = self->bpe->byte_ids[(unsigned char)*word];
         return MGPT_OK;
     }
-    if (size > WORD_PART) return merge_unless_whole(self, word, size);
+    if (size > WORD_PART || self->cache_size < SMALLEST_CACHE) return merge_unless_whole(self, word, size);
 
     const uint32_t hash = (uint32_t)XXH3_64bits(word, size);
     cached_word *cached = &self->cache[hash & (self->cache_size - 1)];
