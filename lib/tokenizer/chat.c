@@ -7,7 +7,7 @@
 #include "tokenizer/jinja/jinja.h"
 #include "tokenizer/vocabulary.h"
 
-/* A render's budget. The families' templates spend under a quarter of what a message and its bytes add. */
+/* A render's budget grows with the conversation, so that only a template that runs away can spend it. */
 enum { BASE_BUDGET = 1 << 24, MESSAGE_BUDGET = 1 << 15, BYTE_BUDGET = 256 };
 
 typedef struct conversation {

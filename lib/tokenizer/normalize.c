@@ -34,7 +34,8 @@ static bool continues_cluster(int32_t character) {
 
 /* Whether NFC leaves a character alone if no mark follows. Latin, Cyrillic, kana, Chinese and Hangul need no table. */
 static inline bool is_stable(int32_t character) {
-    static const int32_t ranges[][2] = {{0, FIRST_ACCENT - 1}, {0x400, 0x482}, {0x3041, 0x3096}, {0x30A0, 0x9FFF}, {0xAC00, 0xD7A3}};
+    static const int32_t ranges[][2] = {
+        {0, FIRST_ACCENT - 1}, {0x400, 0x482}, {0x3041, 0x3096}, {0x30A0, 0x9FFF}, {0xAC00, 0xD7A3}};
     for (size_t i = 0; i < sizeof ranges / sizeof *ranges; i++) {
         if (character >= ranges[i][0] && character <= ranges[i][1]) return true;
     }
@@ -45,7 +46,8 @@ static inline bool is_stable(int32_t character) {
 static size_t find_unstable_cluster(const char *text, size_t size, size_t *start) {
     for (size_t at = *start; at < size;) {
         /* One space between two words is not worth a call. */
-        if (at + 1 < size && (unsigned char)(text[at] | text[at + 1]) < 0x80) at += mgi_utf8_count_ascii(text + at, size - at) - 1;
+        if (at + 1 < size && (unsigned char)(text[at] | text[at + 1]) < 0x80)
+            at += mgi_utf8_count_ascii(text + at, size - at) - 1;
         const size_t here = at;
         const int32_t character = mgi_utf8_next(text, size, &at);
         if (is_stable(character)) continue;
