@@ -22,6 +22,9 @@ const cli_shared_flag cli_shared_flags[] = {
     {CLI_DEVICE,
      {"device", "NAME", "cpu (the default), reference (plain loops, to debug), opencl or opencl:N",
       CLI_FIELD(cli_call, device)}},
+    {CLI_PRECISION,
+     {"precision", "f32", "round no activation and no KV cache (default: they follow the weights)",
+      CLI_FIELD(cli_call, precision)}},
     {0},
 };
 
@@ -61,7 +64,12 @@ static mgpt_status check_and_run(const cli_command *command, cli_call *call, cli
     MGPT_TRY(cli_append_text(&call->inputs, "-"));
     MGPT_TRY(cli_append_text(&call->inputs, call->operand));
     MGPT_TRY(cli_gather_input_flags(&call->flags, &call->inputs));
-    MGPT_TRY(cli_create_context(call->device, call->threads ? call->threads : call->program->threads, &call->context));
+    MGPT_REQUIRE(!call->precision || strcmp(call->precision, "f32") == 0,
+                 "--precision takes f32 here, not '%s'; without it, the precision follows the weights",
+                 call->precision);
+    const mgpt_context_options context = {.threads = call->threads ? call->threads : call->program->threads,
+                                          .precision = call->precision ? MGPT_PRECISION_F32 : MGPT_PRECISION_AUTO};
+    MGPT_TRY(cli_create_context_with(call->device, context, &call->context));
     return command->run(call, options);
 }
 

@@ -20,8 +20,7 @@ static mgpt_status choose_opencl(const char *device, mgpt_context_options *optio
 #endif
 }
 
-mgpt_status cli_create_context(const char *device, size_t threads, mgpt_context **context) {
-    mgpt_context_options options = {.threads = threads};
+mgpt_status cli_create_context_with(const char *device, mgpt_context_options options, mgpt_context **context) {
     if (device && strcmp(device, "reference") == 0) {
         options.device = mgpt_reference_device();
     } else if (device && strcmp(device, "cpu") != 0) {

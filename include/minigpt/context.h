@@ -35,7 +35,8 @@ typedef struct mgpt_context_options {
     mgpt_allocator allocator;              /**< Where memory comes from. Default: the system's allocator. */
     const struct mgpt_device_type *device; /**< The type of device to run on. Default: the CPU. */
     size_t device_index;                   /**< Which device of that type, counted from 0. */
-    /** The CPU's instruction set: "baseline", "avx2" or "avx512". Default: $MINIGPT_ISA, or the best there is. */
+    /** The CPU's instruction set: "baseline", "avx2", "avx2-vnni", "avx512", "avx512-vnni", "avx512-bf16" or
+     *  "neon-dot". Default: $MINIGPT_ISA, or the best there is. */
     const char *isa;
     /** The program's own layer types, which model files may then name. The array must outlive the context. */
     const struct mgpt_layer_type *const *layer_types;
@@ -54,6 +55,8 @@ typedef struct mgpt_context_info {
     size_t memory_limit;     /**< The most bytes that may be allocated at once. */
     const struct mgpt_layer_type *const *layer_types; /**< The program's own layer types, from the options. */
     size_t layer_type_count;                          /**< The number of entries in `layer_types`. */
+    mgpt_precision precision;                         /**< The precision that was set in the options. */
+    bool has_fast_bf16; /**< Whether MGPT_PRECISION_BF16 is faster here. Elsewhere it works, and gains nothing. */
     MGPT_RESERVED;
 } mgpt_context_info;
 

@@ -13,6 +13,9 @@ struct mgpt_buffer {
     size_t bytes;          /**< The size of the memory. */
     void *handle;          /**< Belongs to the device. On one that runs on the host, it is the address. */
     bool borrowed;         /**< The memory is the caller's, and is never written. */
+    /** The weights that `pack_weights` has put in the device's own order, or absent. `map` still gives the plain one.
+     */
+    mgpt_tensor packed;
 };
 
 struct mgpt_queue {
@@ -102,6 +105,11 @@ typedef struct mgpt_device_type {
     mgpt_status (*score)(mgpt_queue *queue, mgpt_loss loss, mgpt_tensor y, mgpt_tensor targets, mgpt_tensor losses,
                          mgpt_tensor dy);
     mgpt_status (*apply_adam)(mgpt_queue *queue, const mgpt_adam_update *update);
+
+    /** Optional. It gets a tensor of low precision that fills a buffer which is neither borrowed nor packed. */
+    mgpt_status (*pack_weights)(void *device, mgpt_tensor weights);
+    /** Optional. Whether MGPT_PRECISION_BF16 makes products faster. */
+    bool (*has_fast_bf16)(const void *device);
 } mgpt_device_type;
 
 /** The default device. */

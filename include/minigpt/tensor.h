@@ -46,6 +46,11 @@ MGPT_API void mgpt_buffer_destroy(mgpt_buffer *buffer);
 MGPT_API mgpt_status mgpt_tensor_write(mgpt_tensor tensor, const void *source);
 MGPT_API mgpt_status mgpt_tensor_read(mgpt_tensor tensor, void *target);
 
+/** Lets the device put weights of low precision in the order in which its products read them fastest, in place. They
+ *  read as before, and writing to them undoes it. It does nothing to a part of a buffer, or to one that is borrowed.
+ *  No other thread may be using the tensor. A model does this to its own weights. */
+MGPT_API mgpt_status mgpt_pack_weights(mgpt_tensor weights);
+
 static inline mgpt_tensor mgpt_absent(void) {
     const mgpt_tensor absent = {NULL, 0, 0, 0, 0, MGPT_F32, false};
     return absent;
@@ -90,7 +95,7 @@ typedef struct mgpt_view {
     mgpt_access access; /**< What the caller said that it would do with the elements. */
 } mgpt_view;
 
-/** Brings a tensor to host memory until mgpt_unmap; on the CPU this costs nothing. */
+/** Brings a tensor to host memory until mgpt_unmap; on the CPU this costs nothing, unless it is packed weights. */
 MGPT_API mgpt_status mgpt_map(mgpt_tensor tensor, mgpt_access access, mgpt_view *view);
 MGPT_API mgpt_status mgpt_unmap(mgpt_view view);
 

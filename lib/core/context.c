@@ -64,7 +64,10 @@ void mgpt_context_get_info(const mgpt_context *context, mgpt_context_info *info)
                                 .memory_peak = context->memory_peak,
                                 .memory_limit = context->options.memory_limit,
                                 .layer_types = context->options.layer_types,
-                                .layer_type_count = context->options.layer_type_count};
+                                .layer_type_count = context->options.layer_type_count,
+                                .precision = context->options.precision,
+                                .has_fast_bf16 = context->device_type.has_fast_bf16 &&
+                                                 context->device_type.has_fast_bf16(context->device)};
 }
 
 typedef struct parallel_job {

@@ -1,5 +1,5 @@
 /* The table of element types, and the layouts of those with low precision. A new type is a name in minigpt/tensor.h and
- * a row in dtype.c. Products then widen it to float32, until it is given a microkernel. */
+ * a row in dtype.c. To compute with it, the CPU also needs a microkernel in devices/cpu/products. */
 #ifndef MINIGPT_CORE_DTYPE_H
 #define MINIGPT_CORE_DTYPE_H
 

@@ -48,6 +48,12 @@ void mgi_on_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)
 size_t mgi_os_cores(void);
 size_t mgi_os_memory(void);
 
+/* Whether a limit on the process, such as `ulimit -v`, can make a mapping fail while memory is free. */
+bool mgi_os_limits_address_space(void);
+
+/* Whether the CPU is an ARM with the instructions for dot products of bytes, which only the system may ask it. */
+bool mgi_os_has_arm_dot_product(void);
+
 /* The default allocator. Blocks are zeroed and aligned to 64 bytes; a large one costs nothing until it is used. */
 void *mgi_os_allocate(void *user, size_t bytes);
 void mgi_os_release(void *user, void *memory, size_t bytes);

@@ -33,6 +33,18 @@ void mgpt_buffer_destroy(mgpt_buffer *buffer) {
     mgpt_free(buffer);
 }
 
+mgpt_status mgpt_pack_weights(mgpt_tensor weights) {
+    MGPT_REQUIRE(tensor_is_sound(&weights), "cannot pack a tensor that is absent or reaches outside its buffer");
+    const mgpt_buffer *buffer = weights.buffer;
+    const mgpt_device_type *type = buffer->context->options.device;
+    const bool is_whole =
+        !weights.transposed && mgpt_dtype_bytes(weights.dtype, weights.rows * weights.cols) == buffer->bytes;
+    if (!type->pack_weights || !dtype_is_low_precision(weights.dtype) || !is_whole || buffer->borrowed ||
+        mgpt_present(buffer->packed))
+        return MGPT_OK;
+    return type->pack_weights(buffer->context->device, weights);
+}
+
 mgpt_status mgpt_map(mgpt_tensor tensor, mgpt_access access, mgpt_view *view) {
     MGPT_REQUIRE(view, "view is NULL");
     *view = (mgpt_view){.tensor = tensor, .access = access};

@@ -207,6 +207,18 @@ FORMULA half_vec round_to_f16(vec x) {
 #endif
 }
 
+FORMULA bool any_lane_of(mask which) {
+#if defined(VEC_AVX2)
+    return _mm256_movemask_ps((vec)which) != 0;
+#else
+    uint64_t words[LANES / 2], any = 0;
+    memcpy(words, &which, sizeof words);
+    for (size_t i = 0; i < LANES / 2; i++) any |= words[i];
+    return any != 0;
+#endif
+}
+#define any_lane(comparison) any_lane_of((mask)(comparison))
+
 FORMULA vec vec_abs(vec x) { return (vec)((uvec)x & 0x7FFFFFFF); }
 
 /* The nearest whole numbers, for x below 2^22 in size. Adding the constant leaves them in the low bits. */

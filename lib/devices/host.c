@@ -9,7 +9,7 @@ void mgi_host_enter(void *device) {
 
 void mgi_host_leave(void *device) {
     (void)device;
-    mgi_thread_leave(true);
+    mgi_thread_leave();
 }
 
 mgpt_status mgi_host_create_buffer(void *device, mgpt_buffer *buffer, const void *host) {

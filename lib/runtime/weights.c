@@ -16,9 +16,10 @@ static mgpt_status check_values(const mgpt_model *model, mgpt_parameter paramete
     MGPT_TRY(check_parameter(model, parameter));
     const model_parameter *own = &model->parameters[parameter];
     MGPT_REQUIRE(values, "values is NULL");
-    MGPT_REQUIRE(dtype != MGPT_I32 && (size_t)dtype <= MGPT_Q8_0, "weights cannot be %s", mgpt_dtype_name(dtype));
-    MGPT_REQUIRE(dtype != MGPT_Q8_0 || own->weight.cols % MGPT_Q8_BLOCK == 0,
-                 "%s has rows of %zu, but Q8_0 needs a multiple of %d", own->name, own->weight.cols, MGPT_Q8_BLOCK);
+    const mgi_element_type *type = mgi_element_type_of(dtype);
+    MGPT_REQUIRE(type && type->to_floats, "weights cannot be %s", mgpt_dtype_name(dtype));
+    MGPT_REQUIRE(own->weight.cols % type->block == 0, "%s has rows of %zu, but %s needs a multiple of %zu", own->name,
+                 own->weight.cols, type->name, type->block);
     return MGPT_OK;
 }
 
@@ -41,9 +42,10 @@ mgpt_status mgpt_model_read(const mgpt_model *model, mgpt_parameter parameter, m
 
 /* The type in which a parameter keeps values that are given in `dtype`. */
 static mgpt_dtype stored_type(const mgpt_model *model, const model_parameter *parameter, mgpt_dtype dtype) {
-    const bool on_host = model->context->options.device->runs_on_host;
+    /* Other devices widen bfloat16 for every product, which is slower than widening it once. */
+    const bool is_wanted = model->context->options.device->runs_on_host || mgi_element_type_of(dtype)->block > 1;
     const bool stays =
-        parameter->may_be_narrow && model->dtype == MGPT_F32 && (dtype == MGPT_Q8_0 || (dtype == MGPT_BF16 && on_host));
+        parameter->may_be_narrow && model->dtype == MGPT_F32 && dtype_is_low_precision(dtype) && is_wanted;
     return stays ? dtype : model->dtype;
 }
 
@@ -64,6 +66,7 @@ static mgpt_status refill(mgpt_model *model, model_parameter *parameter, mgpt_dt
     mgpt_view view;
     mgpt_status status = mgpt_map(weight, MGPT_WRITE, &view);
     if (status == MGPT_OK) status = close_view(view, fill(source, view));
+    if (status == MGPT_OK) status = mgpt_pack_weights(weight);
     if (is_new && status == MGPT_OK) replace_weight(parameter, weight);
     if (is_new && status != MGPT_OK) mgpt_buffer_destroy(weight.buffer);
     return status;

@@ -1,6 +1,7 @@
 #include "support/tensors.h"
 
 #include <math.h>
+#include <minigpt/device.h>
 #include <stdlib.h>
 
 enum { BORDER = 12345 };
@@ -9,19 +10,27 @@ void bench_open(bench *on, const char *name, const mgpt_context_options *options
     *on = (bench){.name = name, .dtype = dtype, .tolerance = dtype == MGPT_F64 ? 1e-13 : 2e-6, .random = 1};
     assert_ok(mgpt_context_create(options, &on->context));
     assert_ok(mgpt_queue_create(on->context, 0, &on->queue));
+    assert_ok(
+        mgpt_context_create(&(mgpt_context_options){.device = mgpt_reference_device(), .threads = 1}, &on->reference));
+    assert_ok(mgpt_queue_create(on->reference, 0, &on->reference_queue));
 }
 
 void bench_clear(bench *on) {
     for (; on->count; on->count--) {
-        mgpt_buffer_destroy(on->matrices[on->count - 1].whole.buffer);
-        free(on->matrices[on->count - 1].values);
+        const matrix *m = &on->matrices[on->count - 1];
+        mgpt_buffer_destroy(m->whole.buffer);
+        mgpt_buffer_destroy(m->exact.buffer);
+        if (m->exact.dtype == MGPT_I32) free(m->values);
     }
+    while (on->narrow_count) mgpt_buffer_destroy(on->narrow[--on->narrow_count]);
 }
 
 void bench_close(bench *on) {
     bench_clear(on);
     mgpt_queue_destroy(on->queue);
     mgpt_context_destroy(on->context);
+    mgpt_queue_destroy(on->reference_queue);
+    mgpt_context_destroy(on->reference);
 }
 
 static void write_doubles(mgpt_tensor tensor, double *values) {
@@ -50,7 +59,30 @@ double *read_doubles(mgpt_tensor tensor) {
     return values;
 }
 
-void upload(matrix m) { write_doubles(m.tensor, m.values); }
+void upload(matrix m) {
+    write_doubles(m.tensor, m.values);
+    if (m.exact.dtype == MGPT_I32) write_doubles(m.exact, m.values);
+}
+
+/* The caller frees the bytes. */
+static void *round_to_bytes(matrix m, mgpt_dtype dtype) {
+    void *bytes = checked_calloc(mgpt_dtype_bytes(dtype, m.rows * m.cols), 1);
+    assert_ok(mgpt_convert(MGPT_F64, m.values, dtype, bytes, m.rows * m.cols));
+    assert_ok(mgpt_convert(dtype, bytes, MGPT_F64, m.values, m.rows * m.cols));
+    return bytes;
+}
+
+void round_values(matrix m, mgpt_dtype dtype) { free(round_to_bytes(m, dtype)); }
+
+mgpt_tensor narrowed(bench *on, matrix m, mgpt_dtype dtype) {
+    void *bytes = round_to_bytes(m, dtype);
+    mgpt_tensor tensor;
+    assert_ok(mgpt_tensor_create(on->context, dtype, m.rows, m.cols, &tensor));
+    on->narrow[on->narrow_count++] = tensor.buffer;
+    assert_ok(mgpt_tensor_write(tensor, bytes));
+    free(bytes);
+    return tensor;
+}
 
 void download(matrix m) {
     double *values = read_doubles(m.tensor);
@@ -61,7 +93,9 @@ void download(matrix m) {
 /* The border is a row above the window, and `margin` columns between its rows. */
 static matrix new_matrix(bench *on, mgpt_dtype dtype, size_t rows, size_t cols, size_t margin) {
     if (on->count == MAX_MATRICES) fail_test("too many matrices; call bench_clear");
-    matrix m = {.rows = rows, .cols = cols, .values = checked_calloc(rows * cols, sizeof(double))};
+    matrix m = {.rows = rows, .cols = cols};
+    assert_ok(mgpt_tensor_create(on->reference, dtype == MGPT_I32 ? MGPT_I32 : MGPT_F64, rows, cols, &m.exact));
+    m.values = dtype == MGPT_I32 ? checked_calloc(rows * cols, sizeof(double)) : m.exact.buffer->handle;
     assert_ok(mgpt_tensor_create(on->context, dtype, rows + 1, cols + margin, &m.whole));
     m.tensor = mgpt_cols(mgpt_rows(m.whole, 1, rows), margin, cols);
 

@@ -1,4 +1,4 @@
-/* Tensors for the tests of operations, each with a copy in doubles for naive loops to work on. */
+/* Tensors for the tests of operations, each with a twin in float64 on the reference device. */
 #ifndef MINIGPT_TESTS_TENSORS_H
 #define MINIGPT_TESTS_TENSORS_H
 
@@ -10,7 +10,8 @@ enum { MAX_MATRICES = 64 };
 typedef struct matrix {
     mgpt_tensor tensor, whole;
     size_t rows, cols;
-    double *values; /* What the tensor should hold, row by row. */
+    double *values;    /* What the tensor should hold, row by row. */
+    mgpt_tensor exact; /* Its twin on the reference device. For reals, this is the memory of `values`. */
 } matrix;
 
 /* A device and an element type, and the matrices made on them so far. */
@@ -18,15 +19,27 @@ typedef struct bench {
     const char *name;
     mgpt_context *context;
     mgpt_queue *queue;
+    mgpt_context *reference;
+    mgpt_queue *reference_queue;
     mgpt_dtype dtype;
     double tolerance; /* On an element's error, divided by its size or by 1, whichever is larger. */
     uint64_t random;
     matrix matrices[MAX_MATRICES];
-    size_t count;
+    mgpt_buffer *narrow[MAX_MATRICES]; /* What `narrowed` has made. */
+    size_t count, narrow_count;
 } bench;
 
 void bench_open(bench *on, const char *name, const mgpt_context_options *options, mgpt_dtype dtype);
 void bench_close(bench *on);
+
+/* A test makes each call twice: on the device, and then on the reference, which leaves what is right in `values`. */
+enum { TESTED, EXACT };
+#define FOR_BOTH_SIDES(side) for (int side = TESTED; (side) <= EXACT; (side)++)
+
+static inline mgpt_queue *queue_on(const bench *on, int side) {
+    return side == EXACT ? on->reference_queue : on->queue;
+}
+static inline mgpt_tensor tensor_on(matrix m, int side) { return side == EXACT ? m.exact : m.tensor; }
 
 /* Frees the matrices. */
 void bench_clear(bench *on);
@@ -45,6 +58,12 @@ matrix random_ids(bench *on, size_t rows, size_t cols, size_t limit);
 
 /* Rounds `values` to the tensor's element type, and writes them to it. */
 void upload(matrix m);
+
+/* Rounds `values` to what a type of low precision can hold, and leaves the tensor as it is. */
+void round_values(matrix m, mgpt_dtype dtype);
+
+/* A copy of a matrix in a type of low precision, with no gaps. Its values become those of the copy. */
+mgpt_tensor narrowed(bench *on, matrix m, mgpt_dtype dtype);
 
 /* A float32, float64 or int32 tensor as doubles. The caller frees them. */
 double *read_doubles(mgpt_tensor tensor);

@@ -9,8 +9,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
+
+#if defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+#endif
 
 enum { ALIGNMENT = 64, MAPPED_FROM = 256 << 10, HUGE_PAGE = 2 << 20 };
 
@@ -29,6 +34,23 @@ size_t mgi_os_cores(void) { return size_min(allowed_cores(), mgi_read_group_limi
 size_t mgi_os_memory(void) {
     const size_t installed = size_multiply((size_t)sysconf(_SC_PHYS_PAGES), (size_t)sysconf(_SC_PAGESIZE));
     return size_min(installed, mgi_read_group_limits("").memory);
+}
+
+static bool is_limited(int resource) {
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+bool mgi_os_limits_address_space(void) { return is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA); }
+
+bool mgi_os_has_arm_dot_product(void) {
+#if defined(__aarch64__) && defined(__linux__)
+    return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
+#elif defined(__ARM_FEATURE_DOTPROD)
+    return true;
+#else
+    return false;
+#endif
 }
 
 void *mgi_os_allocate(void *user, size_t bytes) {

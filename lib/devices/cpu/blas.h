@@ -26,13 +26,16 @@ enum {
     MGI_BLAS_DOT_DEPTH = 32  /* each of at least this many terms. */
 };
 
+/* NULL if BLAS should do the products of a context with these threads, and otherwise the reason why it should not. */
+const char *mgi_blas_objection(size_t threads, bool has_avx2);
+
 /* The library and the kernel in use. */
 void mgi_blas_describe(char *text, size_t size);
 
 /* Keep BLAS on the calling thread, and then put the host's setting back. They do not nest. `leads` is false on a thread
  * that helps one that has already entered. */
 int mgi_blas_enter(bool leads);
-void mgi_blas_leave(bool leads, int entered);
+void mgi_blas_leave(int entered);
 
 /* Call once or more, before all else. */
 void mgi_blas_start(void);

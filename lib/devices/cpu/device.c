@@ -4,6 +4,8 @@
 #include "core/sizes.h"
 #include "devices/cpu/blas.h"
 #include "devices/cpu/cpu.h"
+#include "devices/cpu/features.h"
+#include "devices/cpu/products/packing.h"
 #include "devices/cpu/thread_state.h"
 #include "devices/host.h"
 
@@ -15,39 +17,58 @@
 enum { COST_PER_THREAD = 32768 };
 
 typedef struct cpu {
+    mgi_cpu_products products;
     const mgpt_device_type *kernels;
     mgpt_device_type float64;
-    char description[96];
+    char description[128];
     size_t helpers;
     void *scratch[]; /* For each of the pool's own threads. The caller's is its queue's handle. */
 } cpu;
 
 typedef struct instruction_set {
     const char *name;
+    unsigned needs;
     const mgpt_device_type *kernels;
-    bool available;
+    const mgi_microkernels *microkernels;
 } instruction_set;
 
-static mgpt_status choose_instruction_set(const char *wanted, instruction_set *chosen) {
-#ifdef __x86_64__
-    __builtin_cpu_init();
-    const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-    const bool has_avx512 =
-        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-    const instruction_set sets[] = {{"avx512", &mgi_kernels_avx512, has_avx512},
-                                    {"avx2", &mgi_kernels_avx2, has_avx2},
-                                    {"baseline", &mgi_kernels_baseline, true}};
+#if defined(__x86_64__)
+#define ON_X86(table) &(table)
 #else
-    const instruction_set sets[] = {
-        {"avx512", NULL, false}, {"avx2", NULL, false}, {"baseline", &mgi_kernels_baseline, true}};
+#define ON_X86(table) NULL
 #endif
+#if defined(__aarch64__)
+#define ON_ARM(table) &(table)
+#else
+#define ON_ARM(table) NULL
+#endif
+
+enum { AVX512 = MGI_HAS_AVX2 | MGI_HAS_AVX512, AVX512_VNNI = AVX512 | MGI_HAS_AVX512_VNNI };
+
+/* The best come first. */
+static const instruction_set SETS[] = {
+    {"avx512-bf16", AVX512_VNNI | MGI_HAS_AVX512_BF16, ON_X86(mgi_kernels_avx512),
+     ON_X86(mgi_microkernels_avx512_bf16)},
+    {"avx512-vnni", AVX512_VNNI, ON_X86(mgi_kernels_avx512), ON_X86(mgi_microkernels_avx512_vnni)},
+    {"avx512", AVX512, ON_X86(mgi_kernels_avx512), ON_X86(mgi_microkernels_avx512)},
+    {"avx2-vnni", MGI_HAS_AVX2 | MGI_HAS_AVX_VNNI, ON_X86(mgi_kernels_avx2), ON_X86(mgi_microkernels_avx2_vnni)},
+    {"avx2", MGI_HAS_AVX2, ON_X86(mgi_kernels_avx2), ON_X86(mgi_microkernels_avx2)},
+    {"neon-dot", MGI_HAS_NEON_DOT, &mgi_kernels_baseline, ON_ARM(mgi_microkernels_neon_dot)},
+    {"baseline", 0, &mgi_kernels_baseline, &mgi_microkernels_baseline},
+};
+
+static mgpt_status choose_instruction_set(const char *wanted, instruction_set *chosen) {
+    const unsigned features = mgi_cpu_features();
     if (!wanted) wanted = getenv("MINIGPT_ISA");
-    for (size_t i = 0; i < sizeof sets / sizeof *sets; i++) {
-        if (wanted && *wanted ? strcmp(wanted, sets[i].name) != 0 : !sets[i].available) continue;
-        *chosen = sets[i];
-        return chosen->available ? MGPT_OK : MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "this CPU lacks %s", chosen->name);
+    for (size_t i = 0; i < sizeof SETS / sizeof *SETS; i++) {
+        const bool is_available = (features & SETS[i].needs) == SETS[i].needs;
+        if (wanted && *wanted ? strcmp(wanted, SETS[i].name) != 0 : !is_available) continue;
+        *chosen = SETS[i];
+        return is_available ? MGPT_OK : MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "this CPU lacks %s", chosen->name);
     }
-    return MGPT_FAIL(MGPT_ERROR_ARGUMENT, "the instruction set \"%s\" is unknown; choose baseline, avx2 or avx512",
+    return MGPT_FAIL(MGPT_ERROR_ARGUMENT,
+                     "the instruction set \"%s\" is unknown; choose baseline, avx2, avx2-vnni, avx512, avx512-vnni, "
+                     "avx512-bf16 or neon-dot",
                      wanted);
 }
 
@@ -70,18 +91,49 @@ static mgpt_status cpu_open(mgpt_context *context, const mgpt_context_options *o
             return MGPT_ERROR_MEMORY;
         }
     }
-    char blas[64];
+    char blas[96];
     mgi_blas_start();
     mgi_blas_describe(blas, sizeof blas);
+    const char *objection = mgi_blas_objection(options->threads, set.needs & MGI_HAS_AVX2);
+    if (objection) snprintf(blas, sizeof blas, "built-in products (%s)", objection);
     snprintf(self->description, sizeof self->description, "%s, %s", set.name, blas);
+    self->products = (mgi_cpu_products){set.microkernels, .uses_blas = !objection};
     self->kernels = set.kernels;
     self->float64 = *mgpt_reference_device();
-    self->float64.multiply = mgi_cpu_multiply_float64;
+    if (!objection) self->float64.multiply = mgi_cpu_multiply_float64;
     *device = self;
     return MGPT_OK;
 }
 
 static const char *cpu_describe(const void *device) { return ((const cpu *)device)->description; }
+
+static const mgi_microkernels *microkernels_of(const void *device) {
+    return ((const cpu *)device)->products.microkernels;
+}
+
+static bool cpu_has_fast_bf16(const void *device) { return microkernels_of(device)->has_fast_bf16; }
+
+static mgpt_status cpu_pack_weights(void *device, mgpt_tensor weights) {
+    return mgi_pack_in_place(microkernels_of(device), weights);
+}
+
+/* A reader of packed weights gets a plain copy, since other threads may be using them. A writer has them unpacked. */
+static mgpt_status cpu_map(void *device, mgpt_buffer *buffer, size_t offset, size_t bytes, mgpt_access access,
+                           void **host) {
+    if (mgpt_present(buffer->packed) && access != MGPT_READ)
+        MGPT_TRY(mgi_unpack_in_place(microkernels_of(device), buffer));
+    if (!mgpt_present(buffer->packed)) return mgi_host_map(device, buffer, offset, bytes, access, host);
+    *host = mgpt_allocate(buffer->context, 1, bytes);
+    if (!*host) return MGPT_ERROR_MEMORY;
+    mgi_read_unpacked(microkernels_of(device), buffer, offset, bytes, *host);
+    return MGPT_OK;
+}
+
+static mgpt_status cpu_unmap(void *device, mgpt_buffer *buffer, void *host) {
+    (void)device;
+    if ((uintptr_t)host - (uintptr_t)buffer->handle >= buffer->bytes) mgpt_free(host);
+    return MGPT_OK;
+}
 
 static mgpt_status cpu_create_queue(mgpt_queue *queue) {
     queue->handle = mgpt_allocate(queue->context, 1, MGI_SCRATCH_BYTES + MGI_SHARED_BYTES);
@@ -102,7 +154,7 @@ static void do_part(void *user, size_t part, size_t member) {
     mgi_thread_enter(false);
     self->work(self->job, size_share(self->count, self->parts, part), size_share(self->count, self->parts, part + 1),
                member ? self->helper_scratch[member - 1] : self->caller_scratch);
-    mgi_thread_leave(false);
+    mgi_thread_leave();
 }
 
 size_t mgi_cpu_threads_for(const mgpt_queue *queue, size_t cost) {
@@ -146,10 +198,12 @@ const mgpt_device_type *mgpt_cpu_device(void) {
                                           .leave = mgi_host_leave,
                                           .create_buffer = mgi_host_create_buffer,
                                           .destroy_buffer = mgi_host_destroy_buffer,
-                                          .map = mgi_host_map,
-                                          .unmap = mgi_host_unmap,
+                                          .map = cpu_map,
+                                          .unmap = cpu_unmap,
                                           .create_queue = cpu_create_queue,
                                           .destroy_queue = cpu_destroy_queue,
+                                          .pack_weights = cpu_pack_weights,
+                                          .has_fast_bf16 = cpu_has_fast_bf16,
                                           MGI_EACH_OPERATION(OPERATION)};
     return &type;
 }

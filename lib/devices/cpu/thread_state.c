@@ -41,8 +41,8 @@ void mgi_thread_enter(bool leads) {
     state.blas = mgi_blas_enter(leads);
 }
 
-void mgi_thread_leave(bool leads) {
+void mgi_thread_leave(void) {
     if (--state.depth > 0) return;
-    mgi_blas_leave(leads, state.blas);
+    mgi_blas_leave(state.blas);
     restore_float_mode(&state.host_mode);
 }

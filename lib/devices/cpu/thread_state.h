@@ -6,6 +6,6 @@
 
 /* They nest. `leads` is false on a thread that helps one that has already entered. */
 void mgi_thread_enter(bool leads);
-void mgi_thread_leave(bool leads);
+void mgi_thread_leave(void);
 
 #endif

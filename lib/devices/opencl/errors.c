@@ -17,6 +17,7 @@ mgpt_status mgi_cl_check(int code, const char *doing) {
 }
 
 mgpt_status mgi_cl_lacks(mgpt_dtype dtype) {
-    return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "the OpenCL device has no %s; use the CPU, or a model in float32",
-                     dtype == MGPT_Q8_0 ? "8-bit (Q8_0) weights" : "float64 arithmetic");
+    return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "the OpenCL device has no %s %s; use the CPU, or a model in float32",
+                     mgpt_dtype_name(dtype),
+                     dtype == MGPT_F64 ? "arithmetic" : "weights (8-bit and 4-bit ones are for the CPU)");
 }

@@ -62,7 +62,8 @@ static mgpt_status set_arguments(cl_kernel kernel, cl_uint *index, const argumen
             continue;
         }
         const mgpt_tensor *tensor = &next->tensor;
-        if (tensor->dtype == MGPT_F64 || tensor->dtype == MGPT_Q8_0) return mgi_cl_lacks(tensor->dtype);
+        const bool is_known = tensor->dtype == MGPT_F32 || tensor->dtype == MGPT_I32 || tensor->dtype == MGPT_BF16;
+        if (!is_known) return mgi_cl_lacks(tensor->dtype);
         MGPT_TRY(set_value(kernel, index, pointer(tensor->buffer)));
         MGPT_TRY(set_value(kernel, index, u32(tensor->offset)));
         MGPT_TRY(set_value(kernel, index, u32(tensor->stride)));

@@ -3,54 +3,16 @@
 
 #include <math.h>
 
-static void expect_cross_entropy(matrix y, matrix targets, matrix losses, matrix dy) {
-    for (size_t row = 0; row < y.rows; row++) {
-        const double target = targets.values[row];
-        double largest = -INFINITY, sum = 0;
-        for (size_t col = 0; col < y.cols; col++) largest = fmax(largest, AT(y, row, col));
-        for (size_t col = 0; col < y.cols; col++) sum += exp(AT(y, row, col) - largest);
-        losses.values[row] = target < 0 ? 0 : largest - AT(y, row, (size_t)target) + log(sum);
-        for (size_t col = 0; col < y.cols; col++)
-            AT(dy, row, col) = target < 0 ? 0 : exp(AT(y, row, col) - largest) / sum - ((double)col == target);
-    }
-}
-
-static void expect_elementwise(mgpt_loss loss, matrix y, matrix targets, matrix losses, matrix dy) {
-    for (size_t row = 0; row < y.rows; row++) losses.values[row] = 0;
-    FOR_EACH_ELEMENT(y, row, col) {
-        const double z = AT(y, row, col), target = AT(targets, row, col), error = z - target;
-        if (isnan(target)) {
-            AT(dy, row, col) = 0;
-        } else if (loss == MGPT_MSE) {
-            losses.values[row] += error * error;
-            AT(dy, row, col) = 2 * error;
-        } else if (loss == MGPT_MAE) {
-            losses.values[row] += fabs(error);
-            AT(dy, row, col) = (error > 0) - (error < 0);
-        } else {
-            losses.values[row] += fmax(z, 0) - z * target + log1p(exp(-fabs(z)));
-            AT(dy, row, col) = 1 / (1 + exp(-z)) - target;
-        }
-    }
-}
-
 /* With no gradient, with one, and last with the gradient in place of y. */
 static void check_loss(bench *on, mgpt_loss loss, matrix y, matrix targets) {
-    const matrix dy = blank_matrix(on, y.rows, y.cols);
-    const mgpt_tensor gradients[] = {mgpt_absent(), dy.tensor, y.tensor};
+    const matrix dy = blank_matrix(on, y.rows, y.cols), gradients[] = {{.rows = 0}, dy, y};
     for (size_t i = 0; i < COUNT_OF(gradients); i++) {
         const matrix losses = blank_matrix(on, y.rows, 1);
         assert_matrix(on, y, 0);
-        assert_ok(mgpt_score(on->queue, loss, y.tensor, targets.tensor, losses.tensor, gradients[i]));
-        if (loss == MGPT_CROSS_ENTROPY) {
-            expect_cross_entropy(y, targets, losses, dy);
-        } else {
-            expect_elementwise(loss, y, targets, losses, dy);
-        }
+        FOR_BOTH_SIDES(side) assert_ok(mgpt_score(QUEUE, loss, ON(y), ON(targets), ON(losses), ON(gradients[i])));
         assert_matrix(on, losses, 4);
     }
     assert_matrix(on, dy, 1);
-    FOR_EACH_ELEMENT(y, row, col) AT(y, row, col) = AT(dy, row, col);
     assert_matrix(on, y, 1);
 }
 

@@ -1,5 +1,7 @@
 #include "devices/ops/ops.h"
 
+#include <minigpt/device.h>
+
 enum { MAX_TESTS = 64 };
 
 const op_shape op_shapes[OP_SHAPE_COUNT] = {
@@ -23,13 +25,21 @@ static int close_group(void **state) {
     return 0;
 }
 
+void require_host_float32(const bench *on) {
+    if (on->dtype == MGPT_F32 && on->queue->type->runs_on_host) return;
+    print_message("skipped: this precision is for float32 on the host\n");
+    skip();
+}
+
 static int clear_bench(void **state) {
+    assert_ok(mgpt_queue_set_precision(((bench *)*state)->queue, MGPT_PRECISION_AUTO));
     bench_clear(*state);
     return 0;
 }
 
 int run_op_tests(const char *name, const mgpt_context_options *options, mgpt_dtype dtype) {
-    const op_tests files[] = {product_tests, elementwise_tests, norm_tests, attention_tests, loss_tests};
+    const op_tests files[] = {product_tests, low_precision_tests, sum_tests, elementwise_tests,
+                              norm_tests,    attention_tests,     loss_tests};
     struct CMUnitTest tests[MAX_TESTS];
     size_t count = 0;
     for (size_t file = 0; file < COUNT_OF(files); file++) {

@@ -1,4 +1,4 @@
-/* Every operation against naive loops in doubles. Any device can take these tests. */
+/* Every operation against the reference device in float64. Any device can take these tests. */
 #ifndef MINIGPT_TESTS_OPS_H
 #define MINIGPT_TESTS_OPS_H
 
@@ -13,7 +13,8 @@ typedef struct op_tests {
     size_t count;
 } op_tests;
 
-extern const op_tests product_tests, elementwise_tests, norm_tests, attention_tests, loss_tests;
+extern const op_tests product_tests, low_precision_tests, sum_tests, elementwise_tests, norm_tests, attention_tests,
+    loss_tests;
 
 /* Shapes on both sides of every vector width, and last two that are large enough to be split between threads. */
 typedef struct op_shape {
@@ -26,6 +27,13 @@ extern const op_shape op_shapes[OP_SHAPE_COUNT];
 /* A loop that gives each pass an empty bench. */
 #define FOR_EACH_SHAPE(on, shape)                                                                                      \
     for (const op_shape *(shape) = op_shapes; (shape) < op_shapes + OP_SHAPE_COUNT; bench_clear(on), (shape)++)
+
+/* Within FOR_BOTH_SIDES(side), on the bench `on`. */
+#define QUEUE queue_on(on, side)
+#define ON(m) tensor_on(m, side)
+
+/* Skips a test of what only float32 on the host can do. */
+void require_host_float32(const bench *on);
 
 #define FOR_EACH_ELEMENT(m, row, col)                                                                                  \
     for (size_t row = 0; (row) < (m).rows; (row)++)                                                                    \

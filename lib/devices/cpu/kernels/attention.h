@@ -5,6 +5,7 @@
 #define MINIGPT_DEVICES_CPU_KERNELS_ATTENTION_H
 
 #include "devices/cpu/kernels/kv_cache.h"
+#include "devices/cpu/products/blocking.h"
 
 enum { MAX_QUERIES = 128, MAX_KEYS = 256, QUERY_SPACE = 16384, QUERY_UNIT = 16 };
 
@@ -24,6 +25,7 @@ typedef struct attention_scratch {
     real q[QUERY_SPACE], doutput[QUERY_SPACE], sums[QUERY_SPACE]; /* (head_size, queries) */
     real largest[MAX_QUERIES], total[MAX_QUERIES];                /* Of each query's scores. */
     real log_sum[MAX_QUERIES], sum_p_dp[MAX_QUERIES];             /* log Σ exp(score), and doutput·output. */
+    char blocking[MGI_BLOCKING_BYTES];
 } attention_scratch;
 
 _Static_assert(sizeof(attention_scratch) <= MGI_SCRATCH_BYTES, "a thread's scratch holds a tile");
@@ -49,6 +51,21 @@ static head head_at(const attention_job *job, size_t sequence, size_t index) {
                   .kv_col = kv_head * size,
                   .scale = (real)attention_scale(attention),
                   .cache = cached_head_of(attention, sequence, kv_head)};
+}
+
+/* c (m, n) = alpha·a (m, k)·b (k, n) + beta·c. The blocks of a 16-bit KV cache are widened into the first-level cache,
+ * where a microkernel needs no copy of them and BLAS would make one. */
+static void multiply_in_tile(const head *h, attention_scratch *s, size_t m, size_t n, size_t k, real alpha,
+                             mgi_operand a, mgi_operand b, real beta, real *c, size_t c_stride) {
+    const mgi_cpu_products *by = mgi_cpu_products_of(h->job->queue);
+    const bool rounds = h->job->queue->precision == MGPT_PRECISION_BF16;
+    if (by->uses_blas && !rounds && !h->cache.is_half) {
+        gemm(m, n, k, alpha, a, b, beta, c, c_stride);
+    } else {
+        const mgi_dense p = {m, n, k, alpha, beta, a, b, c, c_stride, NULL};
+        mgi_multiply_blocked(
+            &(mgi_blocked){by->microkernels, rounds ? MGI_BF16_BY_BF16 : MGI_F32_BY_F32, p, NULL, NULL}, s->blocking);
+    }
 }
 
 /* Queries `first` to `first + count` − 1 of a head, padded to `width`, and the keys that they see. */
@@ -87,8 +104,8 @@ static void gather_queries(real *to, const head *h, tile t, const mgpt_tensor *x
 /* scores = scale·k·qᵀ, masked where a key is later than the query or has left its window. */
 static void score_keys(const head *h, tile t, size_t key, size_t count, attention_scratch *s) {
     const mgpt_attention *attention = h->job->attention;
-    gemm(count, t.width, h->size, h->scale, keys_from(h, h->cache.keys, &attention->k, key, s), plain(s->q, t.width), 0,
-         s->scores, t.width);
+    multiply_in_tile(h, s, count, t.width, h->size, h->scale, keys_from(h, h->cache.keys, &attention->k, key, s),
+                     plain(s->q, t.width), 0, s->scores, t.width);
     if (attention->bidirectional) return;
     const size_t position = h->cache.past + t.first, window = attention->window ? attention->window : SIZE_MAX;
     for (size_t j = key; j < key + count; j++) {
@@ -129,8 +146,9 @@ static void attend_tile(const head *h, tile t, attention_scratch *s) {
         const size_t count = size_min(step, t.end_key - key);
         score_keys(h, t, key, count, s);
         extend_softmax(h, t, count, key == t.first_key, s);
-        gemm(h->size, t.width, count, 1, flipped(keys_from(h, h->cache.values, &attention->v, key, s)),
-             plain(s->scores, t.width), key == t.first_key ? 0 : 1, s->sums, t.width);
+        multiply_in_tile(h, s, h->size, t.width, count, 1,
+                         flipped(keys_from(h, h->cache.values, &attention->v, key, s)), plain(s->scores, t.width),
+                         key == t.first_key ? 0 : 1, s->sums, t.width);
     }
     for (size_t i = 0; i < t.width; i += LANES) {
         const vec total = load(s->total + i, LANES), share = 1 / total;
@@ -176,15 +194,15 @@ static void attend_tile_gradient(const head *h, tile t, attention_scratch *s) {
         const size_t count = size_min(job->keys, t.end_key - key);
         const mgi_operand p = plain(s->scores, t.width), dscores = plain(s->dscores, t.width);
         score_keys(h, t, key, count, s);
-        gemm(count, t.width, h->size, 1, keys_from(h, NULL, &attention->v, key, s), plain(s->doutput, t.width), 0,
-             s->dscores, t.width);
+        multiply_in_tile(h, s, count, t.width, h->size, 1, keys_from(h, NULL, &attention->v, key, s),
+                         plain(s->doutput, t.width), 0, s->dscores, t.width);
         softmax_gradient(t, count, s);
-        gemm(count, h->size, t.count, 1, p, doutput, 1, row_of(&job->gradients.dv, h->row + key) + h->kv_col,
-             job->gradients.dv.stride);
-        gemm(count, h->size, t.count, h->scale, dscores, q, 1, row_of(&job->gradients.dk, h->row + key) + h->kv_col,
-             job->gradients.dk.stride);
-        gemm(h->size, t.width, count, h->scale, flipped(keys_from(h, NULL, &attention->k, key, s)), dscores,
-             key == t.first_key ? 0 : 1, s->sums, t.width);
+        multiply_in_tile(h, s, count, h->size, t.count, 1, p, doutput, 1,
+                         row_of(&job->gradients.dv, h->row + key) + h->kv_col, job->gradients.dv.stride);
+        multiply_in_tile(h, s, count, h->size, t.count, h->scale, dscores, q, 1,
+                         row_of(&job->gradients.dk, h->row + key) + h->kv_col, job->gradients.dk.stride);
+        multiply_in_tile(h, s, h->size, t.width, count, h->scale, flipped(keys_from(h, NULL, &attention->k, key, s)),
+                         dscores, key == t.first_key ? 0 : 1, s->sums, t.width);
     }
     transpose(queries_of(h, &job->gradients.dq, t.first), job->gradients.dq.stride, s->sums, t.width, h->size, t.count);
 }
@@ -193,9 +211,13 @@ static attention_job plan_tiles(const mgpt_queue *queue, const mgpt_attention *a
     const size_t size = attention->head_size, length = attention->sequences.length;
     attention_job job = {.queue = queue, .attention = attention};
     /* Half of a tile on the diagonal is masked, so short sequences take narrow tiles. */
-    job.queries = length <= 128 ? 32 : length <= 512 || mgi_blas_likes_tiles() ? 64 : MAX_QUERIES;
+    job.queries = length <= 128                                                             ? 32
+                  : length <= 512 || mgi_blas_likes_tiles() || attention->sequences.streams ? 64
+                                                                                            : MAX_QUERIES;
     job.queries = size_min(job.queries, QUERY_SPACE / size / QUERY_UNIT * QUERY_UNIT);
-    job.keys = mgi_blas_likes_tiles() ? size_min(64, MGI_BLAS_TILE / (job.queries * size)) : MAX_KEYS;
+    job.keys = mgi_blas_likes_tiles() && queue->precision != MGPT_PRECISION_BF16
+                   ? size_min(64, MGI_BLAS_TILE / (job.queries * size))
+                   : MAX_KEYS;
     return job;
 }
 

@@ -2,14 +2,26 @@
 #ifndef MINIGPT_DEVICES_CPU_KERNELS_LOOKUP_H
 #define MINIGPT_DEVICES_CPU_KERNELS_LOOKUP_H
 
-#include "devices/cpu/kernels/narrow.h"
+#include "devices/cpu/kernels/rows.h"
+#include "devices/cpu/products/packing.h"
 
 typedef struct lookup_job {
     mgpt_tensor table, ids, y;
+    const mgi_microkernels *microkernels; /* They set the layout of a packed table. */
 } lookup_job;
 
+static void widen_row(const lookup_job *job, size_t id, real *y, void *scratch) {
+    enum { PIECE = 4096 };
+    const mgpt_tensor *table = &job->table;
+    for (size_t first = 0; first < table->cols; first += PIECE) {
+        const size_t count = size_min(PIECE, table->cols - first), start = table->offset + id * table->stride + first;
+        mgi_read_unpacked(job->microkernels, table->buffer, mgpt_dtype_bytes(table->dtype, start),
+                          mgpt_dtype_bytes(table->dtype, count), scratch);
+        mgi_element_type_of(table->dtype)->to_floats(scratch, y + first, count);
+    }
+}
+
 static void gather_rows(const void *shared, size_t first, size_t end, void *scratch) {
-    (void)scratch;
     const lookup_job job = *(const lookup_job *)shared;
     const size_t width = job.table.cols;
     for (size_t r = first; r < end; r++) {
@@ -21,14 +33,15 @@ static void gather_rows(const void *shared, size_t first, size_t end, void *scra
             } else if (job.table.dtype == MGPT_F32) {
                 scale_row(y, 1, row_of(&job.table, id), width);
             } else {
-                widen_row(y, &job.table, id, 0, width);
+                widen_row(&job, id, y, scratch);
             }
         }
     }
 }
 
 static mgpt_status gather(mgpt_queue *queue, mgpt_tensor table, mgpt_tensor ids, mgpt_tensor y) {
-    return mgi_cpu_split(queue, y.rows, y.cols, gather_rows, &(lookup_job){table, ids, y});
+    return mgi_cpu_split(queue, y.rows, y.cols, gather_rows,
+                         &(lookup_job){table, ids, y, mgi_cpu_products_of(queue)->microkernels});
 }
 
 /* Split by columns, since an id may occur in any number of rows. */
@@ -48,7 +61,7 @@ static void scatter_strips(const void *shared, size_t first, size_t end, void *s
 
 static mgpt_status scatter_add(mgpt_queue *queue, mgpt_tensor ids, mgpt_tensor dy, mgpt_tensor dtable) {
     return mgi_cpu_split(queue, size_divide_up(dtable.cols, STRIP), ids.rows * ids.cols * STRIP, scatter_strips,
-                         &(lookup_job){dtable, ids, dy});
+                         &(lookup_job){dtable, ids, dy, NULL});
 }
 
 #endif

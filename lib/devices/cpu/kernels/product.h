@@ -1,8 +1,10 @@
-/* Matrix products. BLAS does the arithmetic; this file decides in which pieces, and on which threads. */
+/* Matrix products. BLAS does the arithmetic in float32, and the microkernels of products/ do the rest. This file
+ * decides in which pieces, and on which threads. */
 #ifndef MINIGPT_DEVICES_CPU_KERNELS_PRODUCT_H
 #define MINIGPT_DEVICES_CPU_KERNELS_PRODUCT_H
 
-#include "devices/cpu/kernels/narrow.h"
+#include "devices/cpu/kernels/rows.h"
+#include "devices/cpu/products/blocking.h"
 
 enum {
     PANEL = 64,        /* Columns of b and c in a tile: what the BLAS kernel holds in registers. */
@@ -10,20 +12,12 @@ enum {
     TILE_ROWS = 48,    /* A multiple of the kernel's 6 rows that keeps its part of a and c there too. */
     BLOCK_ROWS = 600,  /* With BLOCK_DEPTH, the part of `a` that every panel meets while it is in cache. */
     BLOCK_DEPTH = 768,
-    DOT_ROWS = 12,      /* Up to this many rows of a, transposing b costs more than it saves. */
-    WIDENED_SIZE = 256, /* The side of a square of narrow weights, converted for BLAS. */
-    TILE_SCRATCH = PANEL * (PANEL_DEPTH + BLOCK_ROWS)
+    DOT_ROWS = 12,        /* Up to this many rows of a, transposing b costs more than it saves. */
+    FEW_ROWS = 4,         /* Up to this many, any copying of b does. */
+    MOST_SHARED_ROWS = 48 /* Up to this many, a is packed once and the threads divide the weights. */
 };
 
-/* c (m, n) = alpha·a (m, k)·b (k, n) + beta·c + bias */
-typedef struct dense {
-    size_t m, n, k;
-    real alpha, beta;
-    mgi_operand a, b;
-    real *c;
-    size_t c_stride;
-    const real *bias;
-} dense;
+typedef mgi_dense dense;
 
 /* The product's rows and columns from (row, col) on, and its terms from `term` on. Later terms add to earlier ones. */
 FORMULA dense dense_part(dense p, size_t row, size_t m, size_t col, size_t n, size_t term, size_t k) {
@@ -134,50 +128,55 @@ static void multiply_dense(dense p, real *scratch) {
     }
 }
 
-static void multiply_narrow(const mgpt_product *product, dense p, real *scratch) {
-    const mgpt_tensor *b = &product->b;
-    if (suits_narrow_dots(product)) {
-        start_sums(&p);
-        add_narrow_dots(product, (int16_t *)scratch);
-        return;
-    }
-    real *widened = scratch + TILE_SCRATCH;
-    p.b = (mgi_operand){widened, 0, false}; /* A stand-in until each square is ready. */
-    for (size_t col = 0; col < p.n; col += WIDENED_SIZE) {
-        for (size_t term = 0; term < p.k; term += WIDENED_SIZE) {
-            dense part = dense_part(p, 0, p.m, col, WIDENED_SIZE, term, WIDENED_SIZE);
-            const size_t lines = b->transposed ? part.n : part.k, length = b->transposed ? part.k : part.n;
-            for (size_t i = 0; i < lines; i++) {
-                widen_row(widened + i * length, b, (b->transposed ? col : term) + i, b->transposed ? term : col,
-                          length);
-            }
-            part.b = (mgi_operand){widened, length, b->transposed};
-            multiply_dense(part, scratch);
+/* Without BLAS: c += alpha·a·b for a few rows and a transposed b, as dot products of rows that are read in order. */
+static void add_dot_products(dense p) {
+    for (size_t col = 0; col < p.n; col += LANES) {
+        const size_t left = p.n - col;
+        for (size_t row = 0; row < p.m; row++) {
+            const real *a = operand_from(p.a, row, 0).data;
+            vec dots[LANES] = {{0}};
+            for (size_t i = 0; i < size_min(left, LANES); i++)
+                dots[i] = products_of_rows(a, operand_from(p.b, 0, col + i).data, p.k);
+            real *c = p.c + row * p.c_stride + col;
+            store(c, load(c, left) + p.alpha * sum_each(dots), left);
         }
     }
 }
 
-/* Threads share the cells of a grid over c. Columns are cut between Q8_0 blocks. */
+/* Threads share the cells of a grid over c. Columns are cut between strips. */
 typedef struct product_job {
     const mgpt_product *product;
+    const mgi_cpu_products *by;
+    mgi_microkernel_kind kind;
+    const char *packed_a; /* The whole of a, if it has been packed for all the cells. */
     size_t grid_rows, grid_cols;
 } product_job;
 
-static void multiply_cell(const mgpt_product *product, real *scratch) {
-    dense p = {.m = product->c.rows,
-               .n = product->c.cols,
-               .k = product->a.cols,
-               .alpha = (real)product->alpha,
-               .beta = (real)product->beta,
-               .a = operand_of(&product->a),
-               .c = row_of(&product->c, 0),
-               .c_stride = product->c.stride,
-               .bias = product->bias.buffer ? row_of(&product->bias, 0) : NULL};
-    if (product->b.dtype == MGPT_F32) {
-        p.b = operand_of(&product->b);
-        multiply_dense(p, scratch);
+static mgi_blocked blocked_form(const product_job *job, const mgpt_product *product) {
+    const bool is_dense = product->b.dtype == MGPT_F32;
+    const dense p = {.m = product->c.rows,
+                     .n = product->c.cols,
+                     .k = product->a.cols,
+                     .alpha = (real)product->alpha,
+                     .beta = (real)product->beta,
+                     .a = operand_of(&product->a),
+                     .b = is_dense ? operand_of(&product->b) : plain(NULL, 0),
+                     .c = row_of(&product->c, 0),
+                     .c_stride = product->c.stride,
+                     .bias = product->bias.buffer ? row_of(&product->bias, 0) : NULL};
+    return (mgi_blocked){job->by->microkernels, job->kind, p, is_dense ? NULL : &product->b, job->packed_a};
+}
+
+static void multiply_cell(const product_job *job, const mgpt_product *cell, real *scratch) {
+    mgi_blocked blocked = blocked_form(job, cell);
+    const bool is_float32 = !blocked.weights && job->kind == MGI_F32_BY_F32;
+    if (is_float32 && job->by->uses_blas) {
+        multiply_dense(blocked.p, scratch);
+    } else if (is_float32 && cell->c.rows <= FEW_ROWS && cell->b.transposed && !cell->a.transposed) {
+        start_sums(&blocked.p);
+        add_dot_products(blocked.p);
     } else {
-        multiply_narrow(product, p, scratch);
+        mgi_multiply_blocked(&blocked, scratch);
     }
 }
 
@@ -186,38 +185,55 @@ static void multiply_cells(const void *shared, size_t first, size_t end, void *s
     for (size_t cell = first; cell < end; cell++) {
         mgpt_product part = *job->product;
         const size_t i = cell / job->grid_cols, j = cell % job->grid_cols;
-        const size_t blocks = size_divide_up(part.c.cols, MGPT_Q8_BLOCK);
+        const size_t blocks = size_divide_up(part.c.cols, MGI_STRIP);
         const size_t row = size_share(part.c.rows, job->grid_rows, i);
         const size_t rows = size_share(part.c.rows, job->grid_rows, i + 1) - row;
-        const size_t col = size_share(blocks, job->grid_cols, j) * MGPT_Q8_BLOCK;
-        const size_t stop = size_min(size_share(blocks, job->grid_cols, j + 1) * MGPT_Q8_BLOCK, part.c.cols);
+        const size_t col = size_share(blocks, job->grid_cols, j) * MGI_STRIP;
+        const size_t stop = size_min(size_share(blocks, job->grid_cols, j + 1) * MGI_STRIP, part.c.cols);
         if (rows == 0 || stop <= col) continue;
         part.a = mgpt_rows(part.a, row, rows);
         part.b = mgpt_cols(part.b, col, stop - col);
         part.c = mgpt_cols(mgpt_rows(part.c, row, rows), col, stop - col);
         part.bias = mgpt_cols(part.bias, col, stop - col);
-        multiply_cell(&part, scratch);
+        multiply_cell(job, &part, scratch);
     }
+}
+
+/* The squarest cells read, and pack, the least of a and b. Weights that were packed once cost nothing to share. */
+static void choose_grid(product_job *job, size_t threads) {
+    const size_t m = job->product->c.rows, n = job->product->c.cols;
+    const bool is_packed = mgpt_present(job->product->b.buffer->packed) && job->product->b.transposed;
+    const size_t row_weight = is_packed ? 16 : 1;
+    job->grid_cols = threads;
+    for (size_t rows = 2; rows <= size_min(threads, m); rows++) {
+        const size_t cols = threads / rows;
+        if (rows * cols == threads &&
+            row_weight * m / rows + n / cols <= row_weight * m / job->grid_rows + n / job->grid_cols)
+            job->grid_rows = rows, job->grid_cols = cols;
+    }
+    /* Where it costs no more copying, narrower cells let a thread that is ahead take over from one that is behind. */
+    const bool copies_nothing = job->kind == MGI_F32_BY_F32 && job->by->uses_blas && mgi_blas_likes_tiles();
+    if (m <= FEW_ROWS || copies_nothing) job->grid_cols *= size_max(size_min(n / job->grid_cols / (2 * PANEL), 6), 1);
 }
 
 static mgpt_status multiply(mgpt_queue *queue, const mgpt_product *product) {
     const size_t m = product->c.rows, n = product->c.cols, k = product->a.cols;
     const size_t cost = size_multiply(m * n, k) / 16 + (n * k + m * n) / 2, threads = mgi_cpu_threads_for(queue, cost);
+    const mgi_cpu_products *by = mgi_cpu_products_of(queue);
+    product_job job = {product, by, mgi_choose_microkernel(by->microkernels, product), NULL, 1, 1};
+    if (m <= MOST_SHARED_ROWS) {
+        const mgi_blocked whole = blocked_form(&job, product);
+        job.packed_a = mgi_pack_all_rows(&whole, mgi_cpu_shared(queue), MGI_SHARED_BYTES);
+    }
     if (threads == 1) {
-        multiply_cell(product, queue->handle);
+        multiply_cell(&job, product, queue->handle);
         return MGPT_OK;
     }
-    /* The squarest cells read the least of a and b. */
-    product_job job = {product, 1, threads};
-    for (size_t rows = 2; rows <= size_min(threads, m); rows++) {
-        const size_t cols = threads / rows;
-        if (rows * cols == threads && m / rows + n / cols <= m / job.grid_rows + n / job.grid_cols) {
-            job = (product_job){product, rows, cols};
-        }
+    if (job.packed_a) {
+        job.grid_cols = threads * size_max(size_min(n / threads / (2 * PANEL), 6), 1);
+    } else {
+        choose_grid(&job, threads);
     }
-    /* Where it costs no more copying, narrower cells let a thread that is ahead take over from one that is behind. */
-    if (m <= FEW_ROWS || mgi_blas_likes_tiles())
-        job.grid_cols *= size_max(size_min(n / job.grid_cols / (2 * PANEL), 6), 1);
     const size_t cells = job.grid_rows * job.grid_cols;
     return mgi_cpu_split(queue, cells, size_divide_up(cost, cells), multiply_cells, &job);
 }

@@ -36,11 +36,18 @@ FORMULA void combine_row(real *y, real alpha, const real *a, real beta, const re
     for (size_t i = 0; i < n; i += LANES) store(y + i, alpha * load(a + i, n - i) + beta * load(b + i, n - i), n - i);
 }
 
-FORMULA real dot_row(const real *a, const real *b, size_t n) {
-    vec sum = {0};
-    for (size_t i = 0; i < n; i += LANES) sum += load(a + i, n - i) * load(b + i, n - i);
-    return vec_sum(sum);
+/* The sum of its lanes is a·b. Four sums take turns, so that no addition waits for the one before. */
+FORMULA vec products_of_rows(const real *a, const real *b, size_t n) {
+    vec sums[4] = {{0}};
+    size_t i = 0;
+    for (; i + 4 * LANES <= n; i += 4 * LANES) {
+        for (size_t j = 0; j < 4; j++) sums[j] += load(a + i + j * LANES, LANES) * load(b + i + j * LANES, LANES);
+    }
+    for (; i < n; i += LANES) sums[0] += load(a + i, n - i) * load(b + i, n - i);
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
+
+FORMULA real dot_row(const real *a, const real *b, size_t n) { return vec_sum(products_of_rows(a, b, n)); }
 
 FORMULA real largest_of_row(const real *x, size_t n) {
     vec largest = splat(-INFINITY);

@@ -61,15 +61,6 @@ typedef struct collection {
     double *segment_sums;
 } collection;
 
-FORMULA real sum_squares(const real *x, size_t n) {
-    vec sums[4] = {{0}};
-    size_t i = 0;
-    for (; i + 4 * LANES <= n; i += 4 * LANES) {
-        for (size_t j = 0; j < 4; j++) sums[j] += load(x + i + j * LANES, LANES) * load(x + i + j * LANES, LANES);
-    }
-    return vec_sum(sums[0] + sums[1] + sums[2] + sums[3]) + dot_row(x + i, x + i, n - i);
-}
-
 static void collect_segments(const void *shared, size_t first, size_t end, void *scratch) {
     (void)scratch;
     const collection job = *(const collection *)shared;
@@ -84,7 +75,7 @@ static void collect_segments(const void *shared, size_t first, size_t end, void 
                 combine_row(total, 1, total, 1, part, n);
                 fill_row(part, 0, n);
             }
-            sum += sum_squares(total, n);
+            sum += dot_row(total, total, n);
         }
         job.segment_sums[segment] = sum;
     }

@@ -1,0 +1,2 @@
+#define MICROKERNEL_TABLE mgi_microkernels_baseline
+#include "devices/cpu/products/tiles.h"

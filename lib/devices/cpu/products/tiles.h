@@ -1,0 +1,213 @@
+/* The microkernels, for the instruction set that this is compiled for, in the table that MICROKERNEL_TABLE names.
+ *
+ * Each goes down its panel once for every tile: a few rows of c, whose sums stay in registers. */
+#include "devices/cpu/products/operands.h"
+
+enum { MOST_ROWS = 8, CACHE_LINE = 64 };
+
+/* Weights come from memory. The tiles of one panel share the fetching of the next, so that it overlaps all their work.
+ */
+typedef struct fetcher {
+    const char *next, *end;
+    size_t lines; /* To fetch with each group. */
+} fetcher;
+
+FORMULA fetcher start_fetching(const mgi_panel_product *p, size_t group_bytes, size_t tile_rows) {
+    if (!p->next_b) return (fetcher){NULL, NULL, 0};
+    return (fetcher){p->next_b, p->next_b + p->depth / MGI_GROUP * group_bytes,
+                     size_divide_up(group_bytes, CACHE_LINE * size_divide_up(p->rows, tile_rows))};
+}
+
+FORMULA void fetch_some(fetcher *f) {
+    if (f->next == f->end) return;
+    const size_t bytes = size_min(f->lines * CACHE_LINE, (size_t)(f->end - f->next));
+    for (size_t at = 0; at < bytes; at += CACHE_LINE) __builtin_prefetch(f->next + at, 0, 2);
+    f->next += bytes;
+}
+
+FORMULA void store_tile_with(size_t rows, size_t cols, const mgi_panel_product *p, size_t row,
+                             vec sums[MOST_ROWS][VECS]) {
+    const float alpha = p->alpha, beta = p->beta;
+    const size_t stride = p->c_stride;
+    float *const c = p->c + row * stride;
+    UNROLLED for (size_t v = 0; v < VECS; v++) {
+        if (v * LANES >= cols) break;
+        const size_t col = v * LANES, left = cols - col;
+        const vec bias = p->bias ? load(p->bias + col, left) : splat(0);
+        UNROLLED for (size_t r = 0; r < rows; r++) {
+            const vec before = beta == 0 ? bias : beta * load(c + r * stride + col, left) + bias;
+            store(c + r * stride + col, alpha * sums[r][v] + before, left);
+        }
+    }
+}
+
+static __attribute__((noinline)) void store_ragged_row(const mgi_panel_product *p, size_t row, vec left, vec right) {
+    store_tile_with(1, p->cols, p, row, (vec[MOST_ROWS][VECS]){{left, right}});
+}
+
+/* c = alpha·sums + beta·c + bias, from `row` on. */
+FORMULA void store_tile(size_t rows, const mgi_panel_product *p, size_t row, vec sums[MOST_ROWS][VECS]) {
+    if (p->cols == PANEL) {
+        store_tile_with(rows, PANEL, p, row, sums);
+    } else {
+        UNROLLED for (size_t r = 0; r < rows; r++) store_ragged_row(p, row + r, sums[r][0], sums[r][1]);
+    }
+}
+
+FORMULA void clear_tile(size_t rows, vec sums[MOST_ROWS][VECS]) {
+    UNROLLED for (size_t r = 0; r < rows; r++) sums[r][0] = sums[r][1] = splat(0);
+}
+
+/* Adds one term: a column of a, which is floats, times a row of the panel. */
+FORMULA void add_term(size_t rows, vec sums[MOST_ROWS][VECS], const char *a, size_t a_stride, uvec left, uvec right) {
+    UNROLLED for (size_t r = 0; r < rows; r++) {
+        const vec x = splat(*(const float *)(const void *)(a + r * a_stride));
+        sums[r][0] += x * (vec)left, sums[r][1] += x * (vec)right;
+    }
+}
+
+FORMULA void f32_tile(size_t rows, const mgi_panel_product *p, size_t row, fetcher *ahead) {
+    (void)ahead;
+    vec sums[MOST_ROWS][VECS];
+    clear_tile(rows, sums);
+    const char *a = p->a + row * p->a_stride, *b = p->b;
+#pragma GCC unroll 2
+    for (size_t term = 0; term < p->depth; term++, a += p->a_step, b += p->b_stride)
+        add_term(rows, sums, a, p->a_stride, load_words(b), load_words(b + sizeof(vec)));
+    store_tile(rows, p, row, sums);
+}
+
+/* A word of the panel is two terms, and each becomes a float by a shift or a mask. */
+FORMULA void widening_tile(size_t rows, const mgi_panel_product *p, size_t row, fetcher *ahead) {
+    vec sums[MOST_ROWS][VECS], odd_sums[MOST_ROWS][VECS]; /* Few rows need both, or each addition waits for the last. */
+    clear_tile(rows, sums), clear_tile(rows, odd_sums);
+    const char *a = p->a + row * p->a_stride, *b = p->b;
+    for (size_t pairs = p->depth / 2; pairs > 0;) {
+        fetch_some(ahead);
+        for (const size_t stop = pairs - size_min(pairs, MGI_GROUP / 2); pairs > stop; pairs--, a += 8, b += WORD_ROW) {
+            add_term(rows, sums, a, p->a_stride, load_words(b) << 16, load_words(b + sizeof(vec)) << 16);
+            READ_AGAIN(b);
+            add_term(rows, rows <= 2 ? odd_sums : sums, a + 4, p->a_stride, load_words(b) & 0xFFFF0000,
+                     load_words(b + sizeof(vec)) & 0xFFFF0000);
+        }
+    }
+    if (p->depth % 2) add_term(rows, sums, a, p->a_stride, load_words(b) << 16, load_words(b + sizeof(vec)) << 16);
+    if (rows <= 2) {
+        UNROLLED for (size_t r = 0; r < rows; r++) sums[r][0] += odd_sums[r][0], sums[r][1] += odd_sums[r][1];
+    }
+    store_tile(rows, p, row, sums);
+}
+
+#if FAST_BF16
+FORMULA void bf16_tile(size_t rows, const mgi_panel_product *p, size_t row, fetcher *ahead) {
+    vec sums[MOST_ROWS][VECS];
+    clear_tile(rows, sums);
+    const char *a = p->a + row * p->a_stride, *b = p->b;
+    for (size_t pairs = (p->depth + 1) / 2; pairs > 0;) {
+        fetch_some(ahead);
+        for (const size_t stop = pairs - size_min(pairs, MGI_GROUP / 2); pairs > stop; pairs--, a += 4, b += WORD_ROW) {
+            UNROLLED for (size_t r = 0; r < rows; r++) {
+                const uvec x = splat_word(a + r * p->a_stride);
+                sums[r][0] = add_bf16_dots(sums[r][0], load_words(b), x);
+                sums[r][1] = add_bf16_dots(sums[r][1], load_words(b + sizeof(vec)), x);
+            }
+        }
+    }
+    store_tile(rows, p, row, sums);
+}
+#endif
+
+/* Adds one run of activations, in `lane` of the records `a`, times the group's weights from `first_step` on: exactly,
+ * and then scaled. */
+FORMULA void add_run(int bits, size_t rows, vec sums[MOST_ROWS][VECS], const char *a[MOST_ROWS], size_t lane,
+                     const char *group, size_t first_step) {
+    ivec dots[MOST_ROWS][VECS];
+    UNROLLED for (size_t step = 0; step < run_length(bits) / 4; step++) {
+        READ_AGAIN(group);
+        const uvec left = load_weights(bits, group, first_step + step, 0);
+        const uvec right = load_weights(bits, group, first_step + step, 1);
+        UNROLLED for (size_t r = 0; r < rows; r++) {
+            if (step == 0) dots[r][0] = dots[r][1] = (ivec)splat_word(a[r] + lane * 4 + starts_at(bits));
+            const uvec x = splat_word(a[r] + lane * 4 + step * sizeof(vec));
+            dots[r][0] = add_dots(dots[r][0], left, x), dots[r][1] = add_dots(dots[r][1], right, x);
+            SETTLE(dots[r][0]);
+            SETTLE(dots[r][1]);
+        }
+    }
+    const vec scales[VECS] = {load_scales(bits, group, 0), load_scales(bits, group, 1)};
+    UNROLLED for (size_t r = 0; r < rows; r++) {
+        const vec step = (vec)splat_word(a[r] + lane * 4 + scales_at(bits));
+        UNROLLED for (size_t v = 0; v < VECS; v++) sums[r][v] +=
+            __builtin_convertvector(whole_sums(dots[r][v]), vec) * (step * scales[v]);
+    }
+}
+
+FORMULA void add_outliers(int bits, vec sums[VECS], const outliers *list, const char *panel) {
+    for (size_t i = 0; i < list->count; i++) {
+        const char *group = panel + list->terms[i] / MGI_GROUP * group_bytes(bits);
+        UNROLLED for (size_t v = 0; v < VECS; v++) sums[v] +=
+            list->values[i] * load_scales(bits, group, v) * load_term(bits, group, list->terms[i] % MGI_GROUP, v);
+    }
+}
+
+FORMULA void integer_tile(int bits, size_t rows, const mgi_panel_product *p, size_t row, fetcher *ahead) {
+    vec sums[MOST_ROWS][VECS];
+    clear_tile(rows, sums);
+    const size_t runs = MGI_GROUP / run_length(bits), a_stride = p->a_stride;
+    const char *a = p->a + row * a_stride, *group = p->b;
+    for (size_t run = 0; run * run_length(bits) < p->depth; run += runs, group += group_bytes(bits)) {
+        const char *record = a + sizeof(outliers) + run / LANES * record_bytes(bits) + run % LANES * sizeof(uint32_t);
+        const char *records[MOST_ROWS];
+        UNROLLED for (size_t r = 0; r < rows; r++) {
+            records[r] = record + r * a_stride;
+            READ_AGAIN(records[r]);
+        }
+        fetch_some(ahead);
+        UNROLLED for (size_t i = 0; i < runs; i++)
+            add_run(bits, rows, sums, records, i, group, i * run_length(bits) / 4);
+    }
+    UNROLLED for (size_t r = 0; r < rows; r++) add_outliers(bits, sums[r], (const void *)(a + r * a_stride), p->b);
+    store_tile(rows, p, row, sums);
+}
+
+FORMULA void q8_tile(size_t rows, const mgi_panel_product *p, size_t row, fetcher *ahead) {
+    integer_tile(8, rows, p, row, ahead);
+}
+FORMULA void q4_tile(size_t rows, const mgi_panel_product *p, size_t row, fetcher *ahead) {
+    integer_tile(4, rows, p, row, ahead);
+}
+
+/* Defines a microkernel, which calls `tile` with a constant number of rows: `most` while they last, then 4, 2 or 1. */
+#define DEFINE_MICROKERNEL(name, tile, most, group_bytes)                                                              \
+    static void name(const mgi_panel_product *p) {                                                                     \
+        fetcher ahead = start_fetching(p, group_bytes, most);                                                          \
+        size_t row = 0;                                                                                                \
+        for (; row + (most) <= p->rows; row += (most)) tile(most, p, row, &ahead);                                     \
+        if ((most) > 4 && row + 4 <= p->rows) tile(4, p, row, &ahead), row += 4;                                       \
+        if (row + 2 <= p->rows) tile(2, p, row, &ahead), row += 2;                                                     \
+        if (row < p->rows) tile(1, p, row, &ahead);                                                                    \
+    }
+
+DEFINE_MICROKERNEL(multiply_f32, f32_tile, FLOAT_ROWS, MGI_GROUP *WORD_ROW)
+DEFINE_MICROKERNEL(multiply_widening, widening_tile, WIDENING_ROWS, MGI_GROUP / 2 * WORD_ROW)
+DEFINE_MICROKERNEL(multiply_q8, q8_tile, INTEGER_ROWS, group_bytes(8))
+DEFINE_MICROKERNEL(multiply_q4, q4_tile, INTEGER_ROWS, group_bytes(4))
+#if FAST_BF16
+DEFINE_MICROKERNEL(multiply_bf16, bf16_tile, FLOAT_ROWS, MGI_GROUP / 2 * WORD_ROW)
+#else
+#define multiply_bf16 multiply_widening
+#endif
+
+const mgi_microkernels MICROKERNEL_TABLE = {
+    .panel = PANEL,
+    .q8_flip = Q8_OFFSET * 0x01010101U,
+    .has_fast_bf16 = FAST_BF16,
+    .transpose = transpose,
+    .of = {
+        [MGI_F32_BY_F32] = {MGPT_F32, multiply_f32, NULL, NULL, pack_f32_panel, NULL},
+        [MGI_F32_BY_BF16] = {MGPT_BF16, multiply_widening, NULL, NULL, pack_bf16_panel, widen_bf16_panel},
+        [MGI_BF16_BY_BF16] = {MGPT_BF16, multiply_bf16, pack_bf16_row, bf16_row_bytes, pack_bf16_panel,
+                              widen_bf16_panel},
+        [MGI_INT8_BY_Q8] = {MGPT_Q8_0, multiply_q8, pack_q8_row, q8_row_bytes, pack_q8_panel, widen_q8_panel},
+        [MGI_INT8_BY_Q4] = {MGPT_Q4_0, multiply_q4, pack_q4_row, q4_row_bytes, NULL, widen_q4_panel},
+    }};
