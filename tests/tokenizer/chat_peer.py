@@ -16,7 +16,15 @@ from transformers.utils.chat_template_utils import render_jinja_template
 
 SMOLLM2 = Path(sys.argv[2], "SmolLM2-135M-Instruct")
 TEMPLATES = families.PACKAGES / "trl" / "chat_templates"
-CONTENTS = ["Hi", "Is 12345 > 7?", " spaced \n", "\nnão, e\u0301 日本語 😀", 'a "b" \\ {{ c }}\t\x01', "one\n\ntwo.", ""]
+CONTENTS = [
+    "Hi",
+    "Is 12345 > 7?",
+    " spaced \n",
+    "\nnão, e\u0301 日本語 😀",
+    'a "b" \\ {{ c }}\t\x01',
+    "one\n\ntwo.",
+    "",
+]
 
 
 def conversations(seed, count):
@@ -55,7 +63,9 @@ class Families(unittest.TestCase):
             self.assertEqual(ids, [theirs.bos_token_id] * lacks_start + expected, messages)
 
             # A template may trim a reply, and its first token may share white space with the header.
-            said = [message["content"].replace("e\u0301", "é") for message in messages if message["role"] == "assistant"]
+            said = [
+                message["content"].replace("e\u0301", "é") for message in messages if message["role"] == "assistant"
+            ]
             for (first, end), content in zip(replies, said, strict=True):
                 self.assertEqual(theirs.convert_ids_to_tokens(ids[end - 1]), end_of_turn)
                 self.assertEqual(theirs.decode(ids[first : end - 1]).replace("e\u0301", "é").strip(), content.strip())
@@ -78,7 +88,10 @@ class Families(unittest.TestCase):
                 self.check(pair, template(name), "<|im_end|>")
 
         # Qwen3 drops the thoughts of earlier turns.
-        turn = [{"role": "user", "content": "1 + 1?"}, {"role": "assistant", "content": "<think>\nEasy.\n</think>\n\n2"}]
+        turn = [
+            {"role": "user", "content": "1 + 1?"},
+            {"role": "assistant", "content": "<think>\nEasy.\n</think>\n\n2"},
+        ]
         ids, replies = ours.chat(turn * 2, think=True)
         self.assertEqual(ids, theirs.apply_chat_template(turn * 2, chat_template=template("qwen3"))["input_ids"])
         said = [theirs.decode(ids[first:end]) for first, end in replies]
@@ -126,7 +139,7 @@ class Jinja(unittest.TestCase):
         for path in sorted(TEMPLATES.glob("*.jinja")):
             with self.subTest(path.name):
                 source = path.read_text("utf-8")
-                rendered += any([self.agrees(source, messages, i % 2 == 1) for i, messages in enumerate(cases)])
+                rendered += sum(self.agrees(source, messages, i % 2 == 1) for i, messages in enumerate(cases)) > 0
         self.assertGreater(rendered, 60)
 
     def test_random_white_space_around_tags(self):
@@ -140,11 +153,38 @@ class Jinja(unittest.TestCase):
 
     def test_random_expressions(self):
         rng = random.Random(5)
-        atoms = ["0", "2", "7", "-3", "true", "none", "''", "' é\\n'", "'a,b'", "[1, 'a']", "missing", "messages[0].content"]
-        forms = [f"%s {sign} %s" for sign in ("+", "-", "*", "//", "%%", "~", "==", "!=", "<", ">=", "in", "not in", "and", "or")]
-        forms += ["(%s)", "(not %s)", "(%s if %s else %s)", "(%s)[%s]", "(%s)[%s:%s]", "(%s)[%s::-1]", "(%s)[::%s]", "[%s, %s]"]
+        atoms = [
+            "0",
+            "2",
+            "7",
+            "-3",
+            "true",
+            "none",
+            "''",
+            "' é\\n'",
+            "'a,b'",
+            "[1, 'a']",
+            "missing",
+            "messages[0].content",
+        ]
+        forms = [
+            f"%s {sign} %s"
+            for sign in ("+", "-", "*", "//", "%%", "~", "==", "!=", "<", ">=", "in", "not in", "and", "or")
+        ]
+        forms += [
+            "(%s)",
+            "(not %s)",
+            "(%s if %s else %s)",
+            "(%s)[%s]",
+            "(%s)[%s:%s]",
+            "(%s)[%s::-1]",
+            "(%s)[::%s]",
+            "[%s, %s]",
+        ]
         forms += [f"%s | {name}" for name in ("trim", "length", "tojson")]
-        forms += [f"(%s is {name})" for name in ("defined", "not none", "string", "mapping", "iterable", "false", "true")]
+        forms += [
+            f"(%s is {name})" for name in ("defined", "not none", "string", "mapping", "iterable", "false", "true")
+        ]
         forms += [f"(%s).{name}(%s)" for name in ("split", "startswith", "endswith", "strip", "lstrip", "rstrip")]
 
         def expression(depth):
@@ -153,7 +193,7 @@ class Jinja(unittest.TestCase):
             form = rng.choice(forms)
             return form % tuple(expression(depth - 1) for _ in range(form.count("%s")))
 
-        sources = ["{{ (%s) | tojson }}" % expression(rng.randint(1, 3)) for _ in range(8000)]
+        sources = ["{{ (" + expression(rng.randint(1, 3)) + ") | tojson }}" for _ in range(8000)]
         rendered = sum(self.agrees(source, [{"role": "user", "content": ' a,"é"\t'}]) for source in sources)
         self.assertGreater(rendered, 2000)
 

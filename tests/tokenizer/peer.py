@@ -105,7 +105,9 @@ class Peer(unittest.TestCase):
         lacking = "\x04\x06\x13\x14\x16\x1d"
         ours, _ = self.check((MODELS / "SmolLM2-135M-Instruct" / "tokenizer.json").read_text("utf-8"), without=lacking)
         for character in lacking:
-            self.assertRaisesRegex(RuntimeError, f"U\\+{ord(character):04X}. at offset 2", ours.encode, "a " + character)
+            self.assertRaisesRegex(
+                RuntimeError, f"U\\+{ord(character):04X}. at offset 2", ours.encode, "a " + character
+            )
 
     def test_qwen(self):
         self.check(families.qwen().to_str())
