@@ -146,4 +146,14 @@ void mgi_os_remove_folder(const char *path);
 /* Removes a file, or a link and not its target. A path that is missing is no failure. */
 mgpt_status mgi_os_remove_file(const char *path);
 
+/* ---- The calendar ---- */
+
+typedef struct mgi_date {
+    int year, month, day; /* The month and the day count from 1. */
+    int hour, minute, second;
+} mgi_date;
+
+/* The date in the local time zone at `seconds` since 1970, or now if that is 0. */
+mgpt_status mgi_os_local_date(int64_t seconds, mgi_date *date);
+
 #endif

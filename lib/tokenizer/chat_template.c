@@ -12,8 +12,9 @@ mgpt_status mgpt_tokenizer_set_chat_template(mgpt_tokenizer *tokenizer, const ch
     MGPT_REQUIRE(tokenizer, "the tokenizer is NULL");
     char *copy = NULL;
     mgi_jinja *parsed = NULL;
-    if (source) {
-        source += mgpt_utf8_bom_size(source, strlen(source));
+    if (source) source += mgpt_utf8_bom_size(source, strlen(source));
+    /* A blank file is no template: rendering it would drop the whole conversation. */
+    if (source && source[strspn(source, " \t\r\n")]) {
         const size_t size = strlen(source);
         if (size > MGPT_MAX_CHAT_TEMPLATE)
             return MGPT_FAIL(MGPT_ERROR_FORMAT, "the chat template has %zu bytes; the limit is %d", size,

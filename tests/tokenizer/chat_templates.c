@@ -110,6 +110,7 @@ static void a_faulty_template_is_told_why(void **state) {
     char *none;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_fails(render(*state, cases[i][0], &none), MGPT_ERROR_FORMAT, cases[i][1]);
+    assert_fails(render(*state, "\xEF\xBB\xBF\r\n", &none), MGPT_ERROR_ARGUMENT, "no chat template");
     assert_fails(render(*state, "{{ raise_exception('roles must alternate') }}", &none), MGPT_ERROR_ARGUMENT,
                  "roles must alternate");
 }

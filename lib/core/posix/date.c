@@ -1,4 +1,4 @@
-#include "core/date.h"
+#include "core/os.h"
 
 #include <inttypes.h>
 #include <time.h>

@@ -1,5 +1,5 @@
 /* The functions, methods, filters and tests that a template may call. Each is a row of the table at the end. */
-#include "core/date.h"
+#include "core/os.h"
 #include "core/sizes.h"
 #include "tokenizer/jinja/tree.h"
 
