@@ -78,7 +78,7 @@ MGPT_API mgpt_status mgpt_language_model_load_file(const mgpt_file *file, mgpt_l
  *  so destroy whatever was made from that first. */
 MGPT_API mgpt_status mgpt_language_model_merge_lora(mgpt_language_model *model);
 
-/** Called between the pieces of a long evaluation, with the share of it that is done. Returns false to stop it. */
+/** Called between the batches of a long evaluation, with the share of it that is done. Returns false to stop it. */
 typedef bool (*mgpt_scoring_callback)(void *user, double share);
 
 typedef struct mgpt_evaluation_options {

@@ -10,7 +10,7 @@
 
 static const char OPENING[] = "{\"__metadata__\":{\"" MGI_CHECKSUM_KEY "\":\"";
 
-enum { OPENING_AT = 8, DIGITS_AT = OPENING_AT + sizeof OPENING - 1, DIGITS = 16, PIECE = 8 << 20 };
+enum { OPENING_AT = 8, DIGITS_AT = OPENING_AT + sizeof OPENING - 1, DIGITS = 16, CHUNK = 8 << 20 };
 
 static mgpt_status absorb(void *state, const void *data, size_t size) {
     XXH3_64bits_update(state, data, size);
@@ -44,10 +44,10 @@ bool mgi_checksum_matches(mgpt_bytes file, const mgpt_input *input) {
     XXH3_64bits_reset(&state);
     absorb(&state, bytes, DIGITS_AT);
     absorb(&state, MGI_BLANK_CHECKSUM, DIGITS);
-    for (size_t at = DIGITS_AT + DIGITS; at < file.size; at += PIECE) {
-        const mgpt_bytes piece = {bytes + at, file.size - at < PIECE ? file.size - at : PIECE};
-        absorb(&state, piece.data, piece.size);
-        mgpt_input_evict(input, piece);
+    for (size_t at = DIGITS_AT + DIGITS; at < file.size; at += CHUNK) {
+        const mgpt_bytes chunk = {bytes + at, file.size - at < CHUNK ? file.size - at : CHUNK};
+        absorb(&state, chunk.data, chunk.size);
+        mgpt_input_evict(input, chunk);
     }
     char digits[DIGITS];
     spell(&state, digits);

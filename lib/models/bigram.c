@@ -1,5 +1,5 @@
-/* The bigram: P(b | a) = (count(a, b) + 1) / (count(a) + V), kept as a table of logarithms that an Embedding looks up.
- */
+/* The bigram: P(b | a) = (count(a, b) + 1) / (count(a) + V). The model is a table of the logarithms of these
+ * probabilities, which an Embedding layer looks up. */
 #include "core/sizes.h"
 #include "data/corpus.h"
 #include "models/language_model.h"
@@ -14,8 +14,7 @@ static double log_probability(double pair_count, double first_count, size_t voca
     return log((pair_count + 1) / (first_count + (double)vocabulary));
 }
 
-/* ---- The loss alone. It counts only the pairs that validate, since a table for GPT-2's tokens would take 20 GB. ----
- */
+/* ---- The loss alone. A table for GPT-2's tokens would take 20 GB, so only validation's pairs are counted. ---- */
 
 typedef struct pair_counts {
     size_t training, validation;
@@ -23,7 +22,7 @@ typedef struct pair_counts {
 } pair_counts;
 
 typedef struct tally {
-    mgi_pair_map places; /* In `pairs`. */
+    mgi_pair_map places; /* Gives each pair's index in `pairs`. */
     mgi_array pairs;
     size_t *firsts; /* How many training pairs each token starts. */
 } tally;

@@ -1,13 +1,14 @@
+/* The inside of a language model, and rebuilding its network. */
 #ifndef MINIGPT_MODELS_LANGUAGE_MODEL_H
 #define MINIGPT_MODELS_LANGUAGE_MODEL_H
 
 #include <minigpt/language_model.h>
 
 struct mgpt_language_model {
-    mgpt_description description;
-    mgpt_model *network;
+    mgpt_description description; /* What `network` was built from, with its defaults filled in. */
+    mgpt_model *network;          /* It owns this and the tokenizer. */
     mgpt_tokenizer *tokenizer;
-    int32_t start_token;
+    int32_t start_token; /* This and the rest are as in mgpt_language_model_info. */
     uint64_t steps;
     double val_loss;
 };
@@ -21,7 +22,7 @@ mgpt_status mgi_language_model_rebuild(const mgpt_language_model *model, const m
 /* Puts a rebuilt network in the old one's place, and frees all of the old one that the new one does not share. */
 void mgi_language_model_adopt(mgpt_language_model *model, const mgpt_description *description, mgpt_model *network);
 
-/* Counts the pairs of the training part. */
+/* Makes a bigram by counting the pairs of neighbouring tokens in the training part. */
 mgpt_status mgi_bigram_create(const mgpt_corpus *corpus, mgpt_model **network);
 
 #endif

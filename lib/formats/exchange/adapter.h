@@ -1,4 +1,4 @@
-/* LoRA adapters as peft keeps them. Its lora_A is our lora_down, and its lora_B our lora_up. It has one adapter for
+/* LoRA adapters as peft stores them. Its lora_A is our lora_down, and its lora_B our lora_up. It has one adapter for
  * each of its layers, so where we fuse q, k and v, or the gate and the value, one of ours stands for several of its. */
 #ifndef MINIGPT_FORMATS_EXCHANGE_ADAPTER_H
 #define MINIGPT_FORMATS_EXCHANGE_ADAPTER_H
