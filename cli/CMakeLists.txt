@@ -13,6 +13,7 @@ add_library(minigpt_commands STATIC
   command.c
   compare.c
   devices.c
+  embed.c
   embeddings.c
   eval.c
   export.c

@@ -8,6 +8,7 @@ extern const cli_command cli_train;
 extern const cli_command cli_generate;
 extern const cli_command cli_chat;
 extern const cli_command cli_eval;
+extern const cli_command cli_embed;
 extern const cli_command cli_compare;
 extern const cli_command cli_info;
 extern const cli_command cli_tokenize;

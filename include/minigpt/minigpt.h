@@ -7,6 +7,7 @@
 #include <minigpt/context.h>
 #include <minigpt/conversation.h>
 #include <minigpt/corpus.h>
+#include <minigpt/embedder.h>
 #include <minigpt/examples.h>
 #include <minigpt/exchange.h>
 #include <minigpt/file.h>

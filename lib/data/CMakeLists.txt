@@ -10,6 +10,7 @@ target_sources(minigpt_objects PRIVATE
   records.c
   sources.c
   split.c
+  texts.c
 )
 
 add_subdirectory(table)

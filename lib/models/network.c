@@ -1,5 +1,7 @@
 #include "models/network.h"
 
+#include "runtime/model.h"
+
 #include <stdio.h>
 
 const char *const mgpt_network_kind_names[] = {"gpt", "mlp", "bigram", NULL};
@@ -10,6 +12,16 @@ mgpt_parameter mgi_adapter_of(const mgpt_model *network, const char *weight_name
     char name[MGPT_NAME_SIZE];
     snprintf(name, sizeof name, "%.*s.%s", (int)(last - weight_name), weight_name, part);
     return mgpt_model_find(network, name);
+}
+
+mgpt_status mgi_share_parameter(mgpt_model *network, mgpt_parameter parameter, const mgpt_model *source) {
+    const mgpt_parameter_info wanted = mgpt_model_parameter(network, parameter);
+    const mgpt_tensor weight = mgpt_model_parameter(source, mgpt_model_find(source, wanted.name)).weight;
+    MGPT_REQUIRE(mgpt_present(weight) && weight.rows == wanted.weight.rows && weight.cols == wanted.weight.cols,
+                 "the network does not match its description, which has %s (%zu, %zu)", wanted.name, wanted.weight.rows,
+                 wanted.weight.cols);
+    mgi_model_share(network, parameter, weight);
+    return MGPT_OK;
 }
 
 mgpt_status mgi_check_network_size(const char *name, size_t size) {

@@ -68,11 +68,9 @@ static mgpt_status take_weight(const mgpt_language_model *model, mgpt_model *net
     const bool more_cols = old.rows == 1 && rows == 1 && old.cols == old_tokens && cols == tokens;
     if (tokens > old_tokens && (more_rows || more_cols)) return grow(model->network, wanted.name, network, parameter);
 
-    MGPT_REQUIRE(mgpt_present(old) && old.rows == rows && old.cols == cols,
-                 "the network does not match its description, which has %s (%zu, %zu)", wanted.name, rows, cols);
-    if (mgi_adapter_of(model->network, wanted.name, "lora_up")) return merge(model, wanted.name, network, parameter);
-    mgi_model_share(network, parameter, old);
-    return MGPT_OK;
+    MGPT_TRY(mgi_share_parameter(network, parameter, model->network));
+    const bool has_adapter = mgi_adapter_of(model->network, wanted.name, "lora_up") != 0;
+    return has_adapter ? merge(model, wanted.name, network, parameter) : MGPT_OK;
 }
 
 static mgpt_status take_weights(const mgpt_language_model *model, uint64_t seed, mgpt_model *network) {
