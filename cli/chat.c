@@ -182,6 +182,7 @@ static mgpt_status answer_examples(cli_writing *writing, cli_texts paths, const 
         status = mgpt_examples_read(writing->call->context, sources.items, sources.count, &examples, &count);
         status = cli_explain_sources(writing->call->context, sources.items, sources.count, status);
     }
+    for (size_t i = 0; i < count; i++) examples[i].literal |= writing->options.literal;
     if (status == MGPT_OK) {
         status = (writing->choices.count ? choose_for_each : reply_to_each)(writing, examples, count, options);
     }

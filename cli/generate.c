@@ -6,15 +6,8 @@
 
 #include <stdio.h>
 
-typedef struct generate_options {
-    cli_writing_flags writing;
-    bool literal;
-} generate_options;
-
 static const cli_flag flags[] = {
     {"prompt", "TEXT", "the text to continue", CLI_WRITING_FIELD(prompt)},
-    {"literal", NULL, "keep a marker in the prompt, such as <|endoftext|>, as ordinary text",
-     CLI_FIELD(generate_options, literal)},
     {"length", "N", "the most tokens to add (default: 200)", CLI_WRITING_FIELD(length)},
     {"count", "N", "how many texts (default: 1)", CLI_WRITING_FIELD(count)},
     CLI_WRITING_FLAGS,
@@ -74,7 +67,6 @@ static mgpt_status write_texts(cli_writing *writing) {
 static mgpt_status choose(cli_writing *writing) {
     mgpt_choice_options *options = &writing->choices;
     options->prompt = writing->options.prompt;
-    options->literal = writing->options.literal;
     mgpt_session *session = NULL;
     size_t best = 0;
     MGPT_TRY(mgpt_session_create(writing->model, NULL, &session));
@@ -86,8 +78,8 @@ static mgpt_status choose(cli_writing *writing) {
 }
 
 static mgpt_status generate(cli_writing *writing, const void *options) {
+    (void)options;
     if (!writing->options.prompt) writing->options.prompt = "";
-    writing->options.literal = ((const generate_options *)options)->literal;
     point_to_chat(writing);
     return writing->choices.count ? choose(writing) : write_texts(writing);
 }
@@ -108,6 +100,6 @@ const cli_command cli_generate = {
     .operand = "MODEL",
     .flags = flags,
     .shared_flags = CLI_THREADS | CLI_DEVICE | CLI_ENCODING | CLI_JSON,
-    .options_size = sizeof(generate_options),
+    .options_size = sizeof(cli_writing_flags),
     .run = run,
 };

@@ -15,6 +15,7 @@ typedef struct cli_writing_flags {
     double temp, topp, repeat_penalty;
     cli_texts stop, choice;
     unsigned long long seed;
+    bool literal;
 } cli_writing_flags;
 
 #define CLI_WRITING_FIELD(member) CLI_FIELD(cli_writing_flags, member)
@@ -24,6 +25,8 @@ typedef struct cli_writing_flags {
 #define CLI_WRITING_FLAGS                                                                                              \
     {"prompt-file", "FILE", "read the prompt from this file, or from - for standard input",                            \
      CLI_WRITING_FIELD(prompt_file), .is_input = true},                                                                \
+    {"literal", NULL, "keep a marker such as <|endoftext|> as text in a plain prompt, as in a chat's turns",           \
+     CLI_WRITING_FIELD(literal)},                                                                                      \
     {"stop", "TEXT", "end before this text; repeat the flag for more", CLI_WRITING_FIELD(stop)},                       \
     {"adapter", "PATH", "apply the LoRA adapter in this folder to the model", CLI_WRITING_FIELD(adapter),              \
      .is_input = true},                                                                                                \

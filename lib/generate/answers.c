@@ -18,6 +18,8 @@ static bool has_answer(const mgpt_example *example) {
 
 static const char *answer_of(const mgpt_example *example) { return example->messages[example->count - 1].content; }
 
+static size_t longest_exact_answer(const mgpt_example *example) { return strlen(answer_of(example)) + SPARE_TOKENS; }
+
 /* What is wrong with an example is a fault of its file. */
 static mgpt_status in_example(const mgpt_example *example, mgpt_status status) {
     if (status == MGPT_OK || !example->source) return status;
@@ -85,9 +87,7 @@ typedef struct questions {
 static mgpt_status prepare_question(void *user, mgpt_session *session, size_t index, mgpt_generate_options *writing) {
     const questions *self = user;
     const mgpt_example *example = &self->examples[index / self->replies_each];
-    if (self->stops_early && !(self->options && self->options->think)) {
-        writing->length = strlen(answer_of(example)) + SPARE_TOKENS;
-    }
+    if (self->stops_early) writing->length = longest_exact_answer(example);
     return mgpt_session_set_question(session, example, self->options);
 }
 
@@ -129,11 +129,13 @@ mgpt_status mgpt_exact_match(const mgpt_language_model *model, const mgpt_exampl
                              const mgpt_conversation_options *options, double *share) {
     MGPT_REQUIRE(share, "share is NULL");
     MGPT_TRY(check_examples(examples, count));
+    mgpt_generate_options greedy = {.sampling.temperature = MGPT_ZERO};
     for (size_t i = 0; i < count; i++) {
-        if (has_answer(&examples[i])) continue;
-        return in_example(&examples[i], MGPT_FAIL(MGPT_ERROR_FORMAT, "the example has no answer to compare with"));
+        if (!has_answer(&examples[i])) {
+            return in_example(&examples[i], MGPT_FAIL(MGPT_ERROR_FORMAT, "the example has no answer to compare with"));
+        }
+        greedy.length = size_max(greedy.length, longest_exact_answer(&examples[i]));
     }
-    const mgpt_generate_options greedy = {.sampling.temperature = MGPT_ZERO};
     mgpt_generation *replies = NULL;
     MGPT_TRY(answer(model, &(questions){examples, count, .options = options, .stops_early = true}, &greedy, &replies));
     size_t matches = 0;
