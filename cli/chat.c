@@ -93,31 +93,32 @@ typedef struct line_reader {
     const char *unread;
     size_t unread_size;
     char *line;
-    size_t size, number;
+    size_t size, newlines;
     bool has_ended;
 } line_reader;
 
-/* Reads the next line, without its end. The last one is empty if the input ends with a newline. */
+/* Reads up to the next LF or CR, which is left out. CRLF thus also gives an empty line. */
 static mgpt_status read_line(mgpt_context *context, line_reader *self) {
+    const size_t number = self->newlines + 1;
     self->size = 0;
-    self->number++;
-    for (const char *end = NULL; !end && !self->has_ended;) {
+    for (bool is_whole = false; !is_whole;) {
         if (self->unread_size == 0) MGPT_TRY(cli_read(self->reader, &self->unread, &self->unread_size));
-        self->has_ended = self->unread_size == 0;
-        end = self->has_ended ? NULL : memchr(self->unread, '\n', self->unread_size);
-        const size_t size = end ? (size_t)(end - self->unread) : self->unread_size;
+        size_t size = 0;
+        while (size < self->unread_size && self->unread[size] != '\n' && self->unread[size] != '\r') size++;
         char *line = mgpt_reallocate(context, self->line, self->size + size + 1, 1);
         if (!line) return MGPT_ERROR_MEMORY;
         self->line = line;
+        self->has_ended = self->unread_size == 0;
         if (self->has_ended) break;
         memcpy(line + self->size, self->unread, size);
         self->size += size;
-        self->unread += size + (end != NULL);
-        self->unread_size -= size + (end != NULL);
+        is_whole = size < self->unread_size;
+        self->newlines += is_whole && self->unread[size] == '\n';
+        self->unread += size + is_whole;
+        self->unread_size -= size + is_whole;
     }
-    if (self->size > 0 && self->line[self->size - 1] == '\r') self->size--;
     self->line[self->size] = '\0';
-    return cli_check_typed_text("-", self->number, self->line, self->size);
+    return cli_check_typed_text("-", number, self->line, self->size);
 }
 
 static mgpt_status take_lines(cli_writing *writing, mgpt_conversation *conversation, line_reader *lines) {
@@ -222,7 +223,7 @@ const cli_command cli_chat = {
         "  minigpt chat tuned.safetensors --data new.jsonl --schema ticket.json --temp 0\n",
     .operand = "MODEL",
     .flags = flags,
-    .shared_flags = CLI_THREADS | CLI_DEVICE | CLI_ENCODING | CLI_JSON,
+    .shared_flags = CLI_THREADS | CLI_DEVICE | CLI_PRECISION | CLI_ENCODING | CLI_JSON,
     .options_size = sizeof(chat_options),
     .run = run,
 };

@@ -53,7 +53,8 @@ static mgpt_status read_prompt(const cli_call *call, const char *path, char **te
     char *bytes = *text;
     MGPT_TRY(cli_check_typed_text(path, 0, bytes, size));
     for (size_t at = mgpt_utf8_bom_size(bytes, size); at <= size; at++) {
-        if (bytes[at] != '\r' || bytes[at + 1] != '\n') bytes[kept++] = bytes[at];
+        if (bytes[at] == '\r' && bytes[at + 1] == '\n') continue;
+        bytes[kept++] = (char)(bytes[at] == '\r' ? '\n' : bytes[at]);
     }
     return MGPT_OK;
 }

@@ -20,3 +20,8 @@ if(MINIGPT_BPE)
 else()
   target_sources(minigpt_objects PRIVATE no_constraints.c)
 endif()
+
+add_kernels(logits_baseline.c)
+if(MINIGPT_X86_64)
+  add_kernels(logits_avx2.c -mavx2 -mfma -mf16c)
+endif()

@@ -1,7 +1,9 @@
 /* Drawing a token in time linear in the vocabulary. Nothing is sorted: top-k and top-p each find their last token by
  * selection, among the few that a cheap bound leaves. */
 #include "core/checks.h"
-#include "core/vec.h"
+#include "core/os.h"
+#include "devices/cpu/features.h"
+#include "generate/logit_blocks.h"
 
 #include <float.h>
 #include <math.h>
@@ -9,12 +11,19 @@
 #include <minigpt/random.h>
 #include <string.h>
 
-enum { BLOCK = 64, DEFAULT_REPEAT_WINDOW = 64 };
+enum { BLOCK = MGI_LOGIT_BLOCK, DEFAULT_REPEAT_WINDOW = 64 };
 
 static const double GREEDY_BELOW = 1e-20;
 
-/* A weight below exp(NEGLIGIBLE) becomes 0, which keeps slow denormal numbers out of the sums. */
-static const float NEGLIGIBLE = -69;
+/* Logits are always on the host, whatever the context's device, so the sampler chooses its own kernels. */
+static const mgi_logit_kernels *kernels = &mgi_logit_kernels_baseline;
+static mgi_once kernels_chosen = MGI_ONCE_INIT;
+
+static void choose_kernels(void) {
+#ifdef __x86_64__
+    if (mgi_cpu_features() & MGI_HAS_AVX2) kernels = &mgi_logit_kernels_avx2;
+#endif
+}
 
 struct mgpt_sampler {
     mgpt_sampling_options options;
@@ -45,6 +54,7 @@ mgpt_status mgpt_sampler_create(mgpt_context *context, const mgpt_sampling_optio
     if (settled.top_k == 0) settled.top_k = vocabulary;
     if (settled.top_p == 0) settled.top_p = 1;
 
+    mgi_call_once(&kernels_chosen, choose_kernels);
     const size_t blocks = (vocabulary + BLOCK - 1) / BLOCK, padded = blocks * BLOCK;
     mgpt_sampler *self = mgpt_allocate(context, 1, sizeof *self);
     if (!self) return MGPT_ERROR_MEMORY;
@@ -75,7 +85,7 @@ void mgpt_sampler_destroy(mgpt_sampler *sampler) {
     mgpt_free(sampler);
 }
 
-/* ---- Orders and ranks: logits as integers, which compilers compare many at a time ---- */
+/* ---- Orders and ranks: logits as integers, so that a tie always breaks the same way ---- */
 
 /* A logit's order is an integer that rises with it. It is the same for both zeros, and a NaN's lies beyond the infinity
  * of its sign. */
@@ -113,20 +123,13 @@ static mgpt_status penalize(mgpt_sampler *self, const float *logits, const int32
 
 static mgpt_status find_likeliest(mgpt_sampler *self, int32_t *token) {
     const int32_t infinity = order_of(INFINITY);
-    int32_t negative_nan = 0;
     size_t best = 0;
     for (size_t block = 0; block < self->blocks; block++) {
-        int32_t highest = INT32_MIN;
-        for (size_t i = 0; i < BLOCK; i++) {
-            const int32_t order = order_of(self->logits[block * BLOCK + i]);
-            highest = order > highest ? order : highest;
-            negative_nan |= -(order < -infinity);
-        }
-        self->block_orders[block] = highest;
-        if (highest > self->block_orders[best]) best = block;
+        self->block_orders[block] = order_of(kernels->highest(self->logits + block * BLOCK));
+        if (self->block_orders[block] > self->block_orders[best]) best = block;
     }
     const int32_t highest = self->block_orders[best];
-    if (negative_nan || highest >= infinity || highest == -infinity) {
+    if (highest >= infinity || highest == -infinity) {
         return MGPT_FAIL(MGPT_ERROR_NUMERIC, "no token can be drawn: a logit is NaN or infinite, so the model's "
                                              "weights may have diverged");
     }
@@ -144,14 +147,8 @@ static double weigh(mgpt_sampler *self, float highest, uint64_t least) {
     double total = 0;
     for (size_t block = 0; block < self->blocks; block++) {
         if (!block_reaches(self, block, least)) continue;
-        vec sum = {0};
-        for (size_t at = block * BLOCK; at < (block + 1) * BLOCK; at += LANES) {
-            const vec x = (load(self->logits + at, LANES) - highest) * scale;
-            const vec weights = vec_exp(pick(x > NEGLIGIBLE, x, splat(-INFINITY)));
-            store(self->weights + at, weights, LANES);
-            sum += weights;
-        }
-        self->block_weights[block] = vec_sum(sum);
+        const size_t first = block * BLOCK;
+        self->block_weights[block] = kernels->weigh(self->logits + first, highest, scale, self->weights + first);
         total += self->block_weights[block];
     }
     return total;

@@ -33,6 +33,7 @@ static void each_line_is_a_turn_and_the_conversation_is_kept(void **state) {
                         "woof\ngrowl\n");
     assert_string_equal(succeeds("minigpt chat pets --temp 0 --system LOUD --prompt cat --count 2").out,
                         "MEOW\nMEOW\n");
+    assert_string_equal(succeeds("printf 'dog\\rmore\\r' | minigpt chat pets --temp 0").out, "woof\ngrowl\n");
     assert_string_equal(succeeds("minigpt chat pets < /dev/null").out, "");
     const char *json = succeeds("printf 'cat\\nmore\\n' | minigpt chat pets --temp 0 --json").out;
     assert_contains(json, "\"replies\": [\"meow\", \"purr\"], \"endings\": [\"model\", \"model\"], \"tokens\": 10");

@@ -68,7 +68,9 @@ class Chat(unittest.TestCase):
         }
         with tempfile.TemporaryDirectory() as folder:
             (Path(folder) / "schema.json").write_text(json.dumps(schema))
-            result = ours("generate", SMOL, "--schema", f"{folder}/schema.json", "--temp", 1.5, "--count", 8, "--seed", 1)
+            result = ours(
+                "generate", SMOL, "--schema", f"{folder}/schema.json", "--temp", 1.5, "--count", 8, "--seed", 1
+            )
         self.assertEqual(result["endings"], ["model"] * 8)
         for text in result["texts"]:
             jsonschema.validate(json.loads(text), schema)
