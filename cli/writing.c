@@ -96,7 +96,8 @@ static mgpt_status prepare(cli_writing *self, const cli_writing_flags *flags, co
         .literal = flags->literal,
         .constraint = held->constraint,
     };
-    self->choices = (mgpt_choice_options){.choices = flags->choice.items, .count = flags->choice.count, .literal = flags->literal};
+    self->choices =
+        (mgpt_choice_options){.choices = flags->choice.items, .count = flags->choice.count, .literal = flags->literal};
     self->probabilities = mgpt_allocate(call->context, flags->choice.count + 1, sizeof *self->probabilities);
     if (call->json) {
         self->texts = json_array();
