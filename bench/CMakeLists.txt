@@ -11,6 +11,7 @@ function(minigpt_add_probe isa lanes)
   target_link_libraries(bench_limits PRIVATE probe_${isa})
 endfunction()
 
+minigpt_add_bench(embed)
 minigpt_add_bench(files)
 minigpt_add_bench(generate)
 minigpt_add_bench(products)

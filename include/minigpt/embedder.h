@@ -17,7 +17,8 @@ typedef struct mgpt_embedder_options {
     MGPT_RESERVED;
 } mgpt_embedder_options;
 
-/** Until the embedder is destroyed, `model` must be neither destroyed, trained nor merged. */
+/** Until the embedder is destroyed, `model` must be neither destroyed, trained nor merged. On a CPU with fast bfloat16
+ *  it computes with a bfloat16 copy of the float32 matrices, unless the context's precision is MGPT_PRECISION_F32. */
 MGPT_API mgpt_status mgpt_embedder_create(const mgpt_language_model *model, const mgpt_embedder_options *options,
                                           mgpt_embedder **embedder);
 MGPT_API void mgpt_embedder_destroy(mgpt_embedder *embedder);

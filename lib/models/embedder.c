@@ -38,13 +38,34 @@ static mgpt_status choose_settings(const mgpt_description *description, mgpt_emb
     return MGPT_OK;
 }
 
+/* A matrix that is rounded once is also packed once, which makes even a single short text fast. */
+static mgpt_status round_to_bf16(mgpt_model *network, mgpt_parameter parameter) {
+    const mgpt_parameter_info info = mgpt_model_parameter(network, parameter);
+    if (info.role != MGPT_ROLE_MATRIX || info.weight.dtype != MGPT_F32 || mgi_is_adapter(info.name)) return MGPT_OK;
+    uint16_t *values =
+        mgpt_allocate(mgpt_model_get_info(network).context, info.weight.rows * info.weight.cols, sizeof *values);
+    if (!values) return MGPT_ERROR_MEMORY;
+    mgpt_status status = mgpt_model_read(network, parameter, MGPT_BF16, values);
+    if (status == MGPT_OK) status = mgpt_model_write(network, parameter, MGPT_BF16, values);
+    mgpt_free(values);
+    return status;
+}
+
+static bool wants_bf16(const mgpt_context *context) {
+    mgpt_context_info info;
+    mgpt_context_get_info(context, &info);
+    return info.precision == MGPT_PRECISION_AUTO ? info.has_fast_bf16 : info.precision == MGPT_PRECISION_BF16;
+}
+
 static mgpt_status build(mgpt_embedder *self, const mgpt_embedder_options *options) {
     const mgpt_model_info source = mgpt_model_get_info(self->model->network);
     MGPT_TRY(choose_settings(&self->model->description, options ? *options : (mgpt_embedder_options){0}, &self->info));
     MGPT_TRY(mgi_build_network(source.context, add_layers, self, source.input,
                                &(mgpt_model_options){.no_weights = true}, &self->network));
-    for (mgpt_parameter p = 1; p <= mgpt_model_get_info(self->network).parameter_count; p++)
+    for (mgpt_parameter p = 1; p <= mgpt_model_get_info(self->network).parameter_count; p++) {
         MGPT_TRY(mgi_share_parameter(self->network, p, self->model->network));
+        if (wants_bf16(source.context)) MGPT_TRY(round_to_bf16(self->network, p));
+    }
     return mgi_text_runner_create(self->network, &self->runner);
 }
 
