@@ -13,6 +13,7 @@ endfunction()
 
 minigpt_add_bench(embed)
 minigpt_add_bench(files)
+minigpt_add_bench(forecast)
 minigpt_add_bench(generate)
 minigpt_add_bench(products)
 minigpt_add_bench(sampler)

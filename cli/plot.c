@@ -6,7 +6,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
-enum { WIDTH = 900, DEFAULT_HEIGHT = 420, LEFT = 90, RIGHT = 30, TOP = 46, BOTTOM = 52, TICKS = 6 };
+enum { WIDTH = 900, DEFAULT_HEIGHT = 420, LEFT = 90, RIGHT = 30, TOP = 46, BOTTOM = 52, TICKS = 6, NAMED_TICKS = 4 };
 
 /* Okabe and Ito's colours, which stay distinct to colour-blind eyes. */
 static const char *const palette[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"};
@@ -93,23 +93,25 @@ static void fit_axes(canvas *page, const cli_panel *panel, double top) {
 }
 
 /* 1, 2 or 5 times a power of ten. */
-static double tick_step(axis along) {
-    const double rough = (along.high - along.low) / TICKS;
+static double tick_step(axis along, int ticks) {
+    const double rough = (along.high - along.low) / ticks;
     const double power = pow(10, floor(log10(rough)));
     if (rough > 7 * power) return 10 * power;
     if (rough > 3 * power) return 5 * power;
     return rough > 1.5 * power ? 2 * power : power;
 }
 
-static void draw_ticks(const canvas *page, bool vertical) {
+static void draw_ticks(const canvas *page, bool vertical, cli_axis_names names) {
     const axis along = vertical ? page->y : page->x;
-    const double step = tick_step(along);
+    const double step = names.items ? fmax(tick_step(along, NAMED_TICKS), 1) : tick_step(along, TICKS);
     const double first = ceil(along.low / step);
     for (int i = 0; i <= 2 * TICKS && (first + i) * step <= along.high; i++) {
         const double value = (first + i) * step + 0.0;
         const double at = pixel(along, value);
-        char label[32];
-        snprintf(label, sizeof label, "%.13g", value);
+        char number[32];
+        snprintf(number, sizeof number, "%.13g", value);
+        if (names.items && (value < names.first || value >= names.first + (double)names.count)) continue;
+        const char *label = names.items ? names.items[(size_t)(value - names.first)] : number;
         if (vertical) {
             fprintf(page->file, "<path d=\"M%d %.1fH%.1f\" stroke=\"#e4e4e4\"/>\n", LEFT, at, page->x.end);
             draw_text(page->file, LEFT - 8, at + 4, "text-anchor=\"end\"", label);
@@ -121,8 +123,8 @@ static void draw_ticks(const canvas *page, bool vertical) {
 }
 
 static void draw_axes(const canvas *page, const cli_panel *panel) {
-    draw_ticks(page, false);
-    draw_ticks(page, true);
+    draw_ticks(page, false, panel->x_names);
+    draw_ticks(page, true, (cli_axis_names){0});
     fprintf(page->file, "<path d=\"M%d %.1fV%.1fH%.1f\" fill=\"none\" stroke=\"#666\"/>\n", LEFT, page->y.end,
             page->y.start, page->x.end);
     draw_text(page->file, LEFT, page->y.end - 16, "font-size=\"16\" font-weight=\"bold\"", panel->title);

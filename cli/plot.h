@@ -22,11 +22,19 @@ typedef struct cli_curve {
     const char *const *labels;
 } cli_curve;
 
+/** Names for the whole numbers along an axis, such as dates. */
+typedef struct cli_axis_names {
+    const char *const *items;
+    size_t count;
+    double first; /**< The number that the first one stands for. */
+} cli_axis_names;
+
 typedef struct cli_panel {
     const char *title, *x_label, *y_label; /**< Each may be NULL. */
     const cli_curve *curves;               /**< Drawn in this order. */
     size_t curve_count;
     double height; /**< In pixels, of a picture 900 wide. Default: 420. */
+    cli_axis_names x_names; /**< Default: the numbers themselves. */
 } cli_panel;
 
 mgpt_status cli_write_plot(mgpt_context *context, const char *path, const cli_panel *panels, size_t count);

@@ -1,4 +1,4 @@
-/* Learns a simulated sensor one row at a time: forecasts each next row, and reports anomalies as they happen. */
+/* Learns a simulated sensor one row at a time: forecasts each next row, and raises an alarm for each event. */
 #include <minigpt/minigpt.h>
 
 #include <math.h>
@@ -26,9 +26,11 @@ static mgpt_status watch(mgpt_learner *learner) {
         double anomaly = 0;
         MGPT_TRY(mgpt_learner_push(learner, row, next, &anomaly));
 
-        if (anomaly > MGPT_ANOMALY_THRESHOLD) {
-            printf("row %d: anomaly %.0f at %.1f degrees and %.0f Pa\n", hour, anomaly, row[0], row[1]);
-        } else if (hour > 0) {
+        const mgpt_alarm *alarms = mgpt_learner_get_info(learner).alarms;
+        for (int c = 0; c < CHANNELS; c++) {
+            if (alarms[c]) printf("row %d: alarm: %s %s\n", hour, c ? "pressure" : "temperature", mgpt_alarm_name(alarms[c]));
+        }
+        if (hour > 0 && anomaly <= MGPT_ANOMALY_THRESHOLD) {
             error += fabs(row[0] - expected);
             last_value_error += fabs(row[0] - last);
         }

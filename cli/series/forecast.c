@@ -12,7 +12,8 @@
 typedef struct forecast_options {
     const char *data, *split, *out, *from, *plot;
     cli_table_flags table;
-    size_t horizon, context, steps;
+    size_t horizon, context, season, steps;
+    double level;
     unsigned long long seed;
     bool linear, band, force;
 } forecast_options;
@@ -24,17 +25,20 @@ static const cli_flag flags[] = {
      .is_input = true},
     {"horizon", "N", "rows to forecast; with --from, up to the model's", FIELD(horizon), .maximum = MGPT_MAX_HORIZON},
     CLI_TABLE_FLAGS(forecast_options),
-    {"band", NULL, "add NAME_low and NAME_high, the bounds of an 80% band", FIELD(band)},
+    {"by", "COLUMN", "the column that names each row's series, in a table of many", FIELD(table.by)},
+    {"band", NULL, "add NAME_low and NAME_high, the bounds of a band", FIELD(band)},
+    {"level", "P", "add a band that holds this percentage, or share (default: 80)", FIELD(level)},
     {"plot", "FILE.svg", "draw the history, the forecast and the band", FIELD(plot)},
     {"from", "MODEL", "use a saved forecaster, and train nothing", FIELD(from), .is_input = true},
     {"out", "MODEL", "save the forecaster", FIELD(out), .heading = "Training"},
     {"force", NULL, "replace --out or --plot if it exists", FIELD(force)},
-    {"context", "N", "the most rows to look back on (default: up to 768)", FIELD(context),
+    {"season", "N", "rows in a season, or 1 for none (default: by the dates, or else the readings)", FIELD(season), .maximum = MGPT_MAX_SERIES_CONTEXT},
+    {"context", "N", "the rows that the linear path looks back on (default: a season, and up to 768)", FIELD(context),
      .maximum = MGPT_MAX_SERIES_CONTEXT},
     {"split", "TRAIN,VAL,TEST", "counts of rows, from the oldest (default: 70%, 10% and 20%)", FIELD(split)},
     {"steps", "N", "the most training steps of the blocks (default: up to 3000)", FIELD(steps)},
-    {"linear", NULL, "use the linear path alone", FIELD(linear)},
-    {"seed", "N", "of the blocks' weights and batches (default: 0)", FIELD(seed), .may_be_zero = true},
+    {"linear", NULL, "train no blocks", FIELD(linear)},
+    {"seed", "N", "the seed of the blocks' weights and batches (default: 0)", FIELD(seed), .may_be_zero = true},
     {0},
 };
 
@@ -42,6 +46,7 @@ typedef struct forecast_job {
     const cli_call *call;
     const forecast_options *options;
     mgpt_split split;
+    double level; /* As a share, or 0 if it was not given. */
     cli_table_file file;
     mgpt_time_grid *grid;
     mgpt_time_grid_info history;
@@ -66,13 +71,16 @@ static mgpt_status parse_split(const char *text, mgpt_split *split) {
 }
 
 static mgpt_status check_call(forecast_job *self) {
-    static const char *const training_flags[] = {"out", "context", "split", "steps", "linear", "seed", NULL};
+    static const char *const training_flags[] = {"out", "season", "context", "split", "steps", "linear", "seed", NULL};
     const forecast_options *options = self->options;
     MGPT_REQUIRE(options->horizon || options->from, "--horizon is required: how many rows to forecast");
     for (const char *const *flag = training_flags; *flag; flag++) {
         MGPT_REQUIRE(!options->from || !cli_given(self->call, *flag), "--from trains nothing, so it takes no --%s",
                      *flag);
     }
+    MGPT_REQUIRE(options->level < 100 && options->level != 1, "--level is %g; give a percentage below 100, such as 95, or a share below 1", options->level);
+    MGPT_REQUIRE(!options->split || !options->table.by, "--split counts the rows of one series, so it takes no --by");
+    self->level = options->level < 1 ? options->level : options->level / 100;
     if (options->split) MGPT_TRY(parse_split(options->split, &self->split));
     if (options->plot) MGPT_TRY(cli_claim_picture(self->call, options->plot));
     return options->out ? cli_claim_output(self->call, options->out, NULL) : MGPT_OK;
@@ -102,6 +110,7 @@ static mgpt_status read_table(forecast_job *self) {
         const mgpt_forecaster_info info = mgpt_forecaster_get_info(self->forecaster);
         MGPT_REQUIRE(options->horizon <= info.horizon, "--horizon is %zu, but %s was trained for at most %zu",
                      options->horizon, options->from, info.horizon);
+        MGPT_REQUIRE(!options->table.by || info.series > 1, "%s was made for one series; make one with --by", options->from);
         saved.note = info.note;
         saved.channels = info.channels;
     }
@@ -132,10 +141,12 @@ static mgpt_status fit(forecast_job *self) {
                                              .linear_only = options->linear,
                                              .seed = options->seed,
                                              .note = note,
-                                             .progress = show_progress};
+                                             .progress = show_progress,
+ .season = options->season ? options->season : self->history.season,
+ .level = self->level};
     if (options->out) cli_catch_interrupts();
     const mgpt_status status =
-        mgpt_forecaster_fit(self->call->context, *self->history.series, &fitting, &self->forecaster);
+        mgpt_forecaster_fit_many(self->call->context, self->history.series, self->history.series_count, &fitting, &self->forecaster);
     free(note);
     /* The flags have been checked, so what is wrong is the length of the table. */
     if (status == MGPT_ERROR_ARGUMENT)
@@ -147,21 +158,22 @@ static mgpt_status fit(forecast_job *self) {
 static mgpt_status look_ahead(forecast_job *self) {
     cli_outlook *outlook = &self->outlook;
     const mgpt_forecaster_info info = mgpt_forecaster_get_info(self->forecaster);
-    const size_t cells = info.horizon * info.channels;
-    *outlook = (cli_outlook){&self->file.info, self->history, info,
-                             .rows = self->options->horizon ? self->options->horizon : info.horizon};
-    outlook->forecast = mgpt_allocate(self->call->context, cells, 3 * sizeof *outlook->forecast);
-    outlook->labels = mgpt_allocate(self->call->context, outlook->rows, sizeof *outlook->labels);
+    const mgpt_time_grid_info *history = &self->history;
+    const size_t cells = history->series_count * info.horizon * info.channels;
+    *outlook = (cli_outlook){self->call->context, &self->file.info, self->grid, *history, info,
+                             .rows = self->options->horizon ? self->options->horizon : info.horizon,
+                             .level = self->level > 0 ? self->level : info.level};
+    outlook->forecast = mgpt_allocate(outlook->context, history->series_count, 3 * info.horizon * info.channels * sizeof(double));
+    outlook->labels = mgpt_allocate(outlook->context, outlook->rows, sizeof *outlook->labels);
     if (!outlook->forecast || !outlook->labels) return MGPT_ERROR_MEMORY;
     outlook->low = outlook->forecast + cells;
     outlook->high = outlook->low + cells;
-    MGPT_TRY(mgpt_time_grid_label(self->grid, 0, self->history.series->rows, outlook->rows, outlook->labels));
-    if (self->history.series->rows < info.context) {
+    if (self->options->from && info.series == 1 && history->series->rows < info.context) {
         fprintf(stderr, "the table has %zu rows, but the model looks back on %zu: expect larger errors than these\n",
-                self->history.series->rows, info.context);
+                history->series->rows, info.context);
     }
-    return mgpt_forecaster_predict(self->forecaster, *self->history.series, outlook->forecast, outlook->low,
-                                   outlook->high);
+    return mgpt_forecaster_predict_many(self->forecaster, history->series, history->series_count, outlook->level,
+                                        outlook->forecast, outlook->low, outlook->high);
 }
 
 static mgpt_status carry_out(forecast_job *self) {
@@ -172,10 +184,9 @@ static mgpt_status carry_out(forecast_job *self) {
     MGPT_TRY(look_ahead(self));
     if (options->from) fprintf(stderr, "when %s was trained:\n", options->from);
     cli_print_errors(&self->outlook);
-    if (options->plot) MGPT_TRY(cli_plot_outlook(self->call->context, &self->outlook, options->plot));
+    if (options->plot) MGPT_TRY(cli_plot_outlook(&self->outlook, options->plot));
     if (self->call->json) return cli_print_outlook_json(&self->outlook);
-    cli_print_outlook(&self->outlook, options->band);
-    return cli_flush_results();
+    return cli_print_outlook(&self->outlook, options->band || self->level > 0);
 }
 
 static mgpt_status run(const cli_call *call, const void *options) {
@@ -195,10 +206,11 @@ const cli_command cli_forecast = {
     .usage = "--data TABLE --horizon N [FLAGS]",
     .details =
         "The forecast is CSV, in the table's own units and with its dates continued. The error on held-out rows\n"
-        "is shown beside that of repeating the last value.\n"
+        "is shown beside that of repeating the last season.\n"
         "\n"
         "Examples:\n"
         "  minigpt forecast --data sales.csv --horizon 12 --plot sales.svg\n"
+        "  minigpt forecast --data stores.csv --by store --horizon 28 --level 95\n"
         "  minigpt forecast --data load.csv --horizon 96 --out load.safetensors\n"
         "  minigpt forecast --data today.csv --from load.safetensors\n",
     .flags = flags,

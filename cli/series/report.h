@@ -5,17 +5,20 @@
 #include <minigpt/time_grid.h>
 
 typedef struct cli_outlook {
+    mgpt_context *context;
     const mgpt_table_info *table;
-    mgpt_time_grid_info grid;
+    const mgpt_time_grid *grid;
+    mgpt_time_grid_info history;
     mgpt_forecaster_info model;
-    size_t rows;
-    double *forecast, *low, *high; /**< (rows, channels) */
-    mgpt_label *labels;
+    size_t rows;                   /**< The rows to show, which may be fewer than the model's horizon. */
+    double level;                  /**< The share of the readings that the band should hold. */
+    double *forecast, *low, *high; /**< (series, horizon, channels) */
+    mgpt_label *labels;            /**< Room for the labels of one series' forecast. */
 } cli_outlook;
 
 void cli_print_errors(const cli_outlook *outlook);
-void cli_print_outlook(const cli_outlook *outlook, bool with_band);
+mgpt_status cli_print_outlook(const cli_outlook *outlook, bool with_band);
 mgpt_status cli_print_outlook_json(const cli_outlook *outlook);
-mgpt_status cli_plot_outlook(mgpt_context *context, const cli_outlook *outlook, const char *path);
+mgpt_status cli_plot_outlook(const cli_outlook *outlook, const char *path);
 
 #endif

@@ -1,4 +1,6 @@
 target_sources(minigpt_objects PRIVATE
+  alarms.c
+  band.c
   channel.c
   correction.c
   forecaster.c
@@ -8,7 +10,8 @@ target_sources(minigpt_objects PRIVATE
   learner_file.c
   linear_path.c
   moments.c
-  network.c
+  series_network.c
+  smoothing.c
   readings.c
   regression.c
   scaling.c

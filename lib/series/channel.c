@@ -2,33 +2,30 @@
 
 #include <string.h>
 
-/* In rows: how long each average remembers. */
+/* How many rows each average remembers. */
 static const double variance_memory = 2000, recent_memory = 50, mean_memory = 500, error_memory = 200;
 static const double rows_before_scoring = 24, longest_forecast_gap = 8;
 
-/* In deviations: the most that one row can teach, and the farthest that the mean trails the level. */
+/* The most that one row can teach, and the farthest that the mean trails the level, both in deviations. */
 static const double largest_change = 8, largest_height = 32;
 
 static const double largest_score = 1e6;
-
-/* A plain mean until there are `memory` values, and an exponential one after that. */
-static void average(double *mean, double value, double count, double memory) {
-    *mean += (value - *mean) / fmin(count, memory);
-}
 
 static double limited(double value, double deviation, double limit) {
     return deviation > 0 ? mgi_clamp(value, -limit * deviation, limit * deviation) : value;
 }
 
+/* A channel that is forecast exactly, or has lain still for a while, is not alarmed by its usual changes. */
+double mgi_channel_deviation(const mgi_channel *self) { return sqrt(fmax(self->error_variance, self->variance / 100)); }
+
 double mgi_channel_score(mgi_channel *self, double reading, double forecast) {
     if (isnan(reading) || isnan(forecast)) return 0;
     const double error = fabs(reading - forecast) / sqrt(1 + self->gap);
-    /* A channel that is forecast exactly, or has lain still for a while, is not alarmed by its usual changes. */
-    const double deviation = sqrt(fmax(self->error_variance, self->variance / 100));
+    const double deviation = mgi_channel_deviation(self);
     const double counted = limited(error, deviation, MGPT_ANOMALY_THRESHOLD);
     /* Rows that lie still say nothing of the errors when it moves, or a rain gauge would raise an alarm at each shower.
      */
-    if (reading != self->level) average(&self->error_variance, counted * counted, self->count + 1, error_memory);
+    if (reading != self->level) mgi_average(&self->error_variance, counted * counted, self->count + 1, error_memory);
     if (self->variance > 0) self->error_variance = fmin(self->error_variance, 25 * self->recent_variance);
     if (self->count < rows_before_scoring || error == 0) return 0;
     return error < largest_score * deviation ? error / deviation : largest_score;
@@ -36,10 +33,10 @@ double mgi_channel_score(mgi_channel *self, double reading, double forecast) {
 
 static void track_variance(mgi_channel *self, double change) {
     const double counted = limited(change, sqrt(self->variance), largest_change);
-    average(&self->variance, counted * counted, self->count, variance_memory);
+    mgi_average(&self->variance, counted * counted, self->count, variance_memory);
     if (change == 0) return;
     /* Lets the scale fall quickly when a channel grows calm, or after a fault in its first rows. */
-    average(&self->recent_variance, counted * counted, self->count, recent_memory);
+    mgi_average(&self->recent_variance, counted * counted, self->count, recent_memory);
     self->variance = fmin(self->variance, 100 * self->recent_variance);
 }
 
@@ -56,7 +53,7 @@ double mgi_channel_take(mgi_channel *self, double reading, double forecast) {
     } else if (verdict == MGI_READING_USUAL) {
         self->count++;
         track_variance(self, change);
-        average(&self->mean, reading, self->count + 1, mean_memory);
+        mgi_average(&self->mean, reading, self->count + 1, mean_memory);
     }
     const double deviation = sqrt(self->variance);
     self->level = reading;

@@ -11,11 +11,14 @@ typedef struct mgi_channel {
     double level; /* The last reading, or the forecast that stands in for it. */
     double mean;
     double gap;                       /* Rows since a reading was believed. */
-    double count;                     /* Of changes seen. */
-    double variance, recent_variance; /* Of changes. */
+    double count;                     /* How many changes have been seen. */
+    double variance, recent_variance; /* The variance of the changes, over many rows and over few. */
     double error_variance;
-    double changes[MGI_CHANNEL_LAGS]; /* Scaled, the newest first. */
+    double changes[MGI_CHANNEL_LAGS]; /* The scaled changes, the newest first. */
 } mgi_channel;
+
+/* The usual size of a forecast's error. */
+double mgi_channel_deviation(const mgi_channel *self);
 
 /* The error of `forecast`, in units of recent errors. Call it before mgi_channel_take. */
 double mgi_channel_score(mgi_channel *self, double reading, double forecast);

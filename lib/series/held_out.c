@@ -1,107 +1,101 @@
-/* Scores a forecaster on the rows that it did not learn, against the raw readings. */
-#include "series/forecaster.h"
+/* Judges a forecaster on the rows that it did not learn, against the raw readings. */
+#include "series/forecaster_parts.h"
+#include "series/regression.h"
 
-#include <minigpt/random.h>
+#include <string.h>
 
 /* Beyond so many windows, a seeded sample of them is scored. */
-enum { MAX_SCORED_WINDOWS = 1 << 17, ERRORS_FOR_A_BOUND = 100 };
-
-/* Up to `limit` origins of one channel, spread over the `origins` rows from `first`. */
-typedef struct selection {
-    size_t channel, first, origins, limit;
-} selection;
-
-static size_t size_of(selection chosen) { return size_min(chosen.origins, chosen.limit); }
-
-/* Gives a batch of the selection. Each window is at a random place in its own stretch: an even stride could fall in
- * step with a season. */
-static size_t select_windows(selection chosen, size_t done, mgi_window *windows) {
-    const size_t count = size_min(size_of(chosen) - done, MGI_MAX_WINDOWS);
-    for (size_t i = 0; i < count; i++) {
-        const size_t start = (done + i) * chosen.origins / size_of(chosen);
-        const size_t end = (done + i + 1) * chosen.origins / size_of(chosen);
-        windows[i] = (mgi_window){chosen.channel, chosen.first + start + mgpt_random_below(0, start, end - start)};
-    }
-    return count;
-}
+enum { MAX_SCORED_WINDOWS = 1 << 17 };
 
 static double square(double value) { return value * value; }
 
-static mgpt_status add_errors(mgi_window_batch *batch, mgpt_series history, selection chosen,
-                              mgpt_forecast_errors *sums, double *scored) {
+/* Takes the simple forecast as a correction of the learned one. Each window counts alike, however large its errors. */
+static void add_window(const mgi_window_batch *batch, size_t index, mgi_correction_sums *sums) {
     const mgpt_forecaster_info *info = &batch->forecaster->info;
-    const double unit = batch->forecaster->scales[chosen.channel].unit;
-    mgi_window windows[MGI_MAX_WINDOWS];
-    double last = NAN;
-    size_t passed = 0;
-    for (size_t done = 0; done < size_of(chosen); done += MGI_MAX_WINDOWS) {
-        const size_t count = select_windows(chosen, done, windows);
-        MGPT_TRY(mgi_predict_windows(batch, windows, count));
-        for (size_t i = 0; i < count; i++) {
-            for (; passed < windows[i].origin; passed++) {
-                if (!isnan(mgi_reading_at(history, passed, chosen.channel)))
-                    last = mgi_reading_at(history, passed, chosen.channel);
-            }
-            for (size_t h = 0; h < info->horizon && !isnan(last); h++) {
-                const double truth = mgi_reading_at(history, windows[i].origin + h, chosen.channel);
-                if (isnan(truth)) continue;
-                sums->model +=
-                    square((mgi_predicted_reading(batch, windows[i], i, h, info->block_share) - truth) / unit);
-                sums->linear += square((mgi_predicted_reading(batch, windows[i], i, h, 0) - truth) / unit);
-                sums->last_value += square((last - truth) / unit);
-                ++*scored;
-            }
-        }
+    mgi_correction_sums own = {0};
+    for (size_t h = 0; h < info->horizon && batch->windows[index].strand->scale.deviation > 0; h++) {
+        const double learned = mgi_learned_reading(batch, index, h, info->block_share);
+        const double error = mgi_true_reading(batch->windows[index], MGI_VALIDATION, h) - learned;
+        const double correction = batch->simple[index * info->horizon + h] - learned;
+        if (!isnan(error) && !isnan(correction)) mgi_add_correction(&own, error, correction);
     }
+    const double size = own.ee + mgi_corrected_error(own, 1);
+    if (size > 0) mgi_add_sums(sums, own, 1 / size);
+}
+
+mgpt_status mgi_find_simple_share(mgpt_forecaster *self, mgi_window_batch *batch) {
+    const size_t horizon = self->info.horizon;
+    mgi_correction_sums sums = {0};
+    for (mgi_window_walk walk = {MGI_VALIDATION, .most = mgi_dear_windows(batch->strands)}; mgi_next_windows(batch, &walk);) {
+        MGPT_TRY(mgi_predict_windows(batch, true));
+        for (size_t i = 0; i < batch->count; i++) add_window(batch, i, &sums);
+    }
+    /* Before any validation, the learned forecast is trusted by how much it had to learn from, and up to a half. */
+    const double examples = mgi_independent_windows(batch->strands, MGI_TRAINING, horizon);
+    const double prior = 1 - 0.5 * examples / (examples + 30);
+    /* Forecasts that differ by much more than the better one's error need few windows to be told apart. */
+    const double least_error = mgi_corrected_error(sums, mgi_correction_share(sums, 0, 1e9));
+    const double clarity = fmax(sums.cc / (least_error + 1e-9 * sums.cc + 1e-300), 1);
+    const double judges = mgi_judges(batch) * clarity;
+    const double share = sums.cc > 0 ? mgi_correction_share(sums, prior, judges) : 1;
+    /* A small share gains next to nothing, and would cost the most of every forecast. */
+    self->info.simple_share = share < 0.15 ? 0 : share;
     return MGPT_OK;
 }
 
-static mgpt_status score_rows(mgi_window_batch *batch, mgpt_series history, size_t first, size_t rows,
-                              mgpt_forecast_errors *errors) {
-    const size_t horizon = batch->forecaster->info.horizon;
+/* The last reading before a window's origin that lies a whole number of seasons before step `h`, or NaN. */
+static double repeated_reading(mgi_window window, size_t season, size_t h) {
+    enum { SEASONS_TRIED = 1000 };
+    double reading = NAN;
+    for (size_t i = 0, back = season - h % season; isnan(reading) && back <= window.origin && i < SEASONS_TRIED; i++, back += season) {
+        reading = mgi_strand_reading(window.strand, window.origin - back);
+    }
+    return reading;
+}
+
+static void add_errors(const mgi_window_batch *batch, size_t index, mgi_part part, mgpt_forecast_errors *sums,
+                       mgpt_absolute_errors *absolute) {
+    const mgpt_forecaster_info *info = &batch->forecaster->info;
+    const mgi_window window = batch->windows[index];
+    const double unit = window.strand->scale.unit, last = repeated_reading(window, 1, 0);
+    for (size_t h = 0; h < info->horizon && !isnan(last); h++) {
+        const double truth = mgi_true_reading(window, part, h);
+        if (isnan(truth)) continue;
+        const double error = mgi_predicted_reading(batch, index, h) - truth;
+        const double seasonal = repeated_reading(window, info->season, h);
+        sums->model += square(error / unit);
+        sums->linear += square((mgi_learned_reading(batch, index, h, 0) - truth) / unit);
+        sums->last_value += square((last - truth) / unit);
+        absolute->model += fabs(error);
+        absolute->seasonal_naive += fabs((isnan(seasonal) ? last : seasonal) - truth);
+        absolute->readings++;
+    }
+}
+
+static double mean_of(double sum, double count) { return count > 0 ? sum / count : (double)NAN; }
+
+/* Also sets the absolute errors. */
+static mgpt_status score_part(mgpt_forecaster *self, mgi_window_batch *batch, mgi_part part, mgpt_forecast_errors *errors) {
+    const size_t all = size_max(MAX_SCORED_WINDOWS / batch->strands->count, 1);
+    mgpt_absolute_errors *absolute = memset(self->absolute_errors, 0, self->info.channels * sizeof *absolute);
     mgpt_forecast_errors sums = {0};
+    mgi_window_walk walk = {part, .most = self->info.simple_share > 0 ? mgi_dear_windows(batch->strands) : all};
+    while (mgi_next_windows(batch, &walk)) {
+        MGPT_TRY(mgi_predict_windows(batch, false));
+        for (size_t i = 0; i < batch->count; i++) add_errors(batch, i, part, &sums, &absolute[batch->windows[i].strand->channel]);
+    }
     double scored = 0;
-    for (size_t c = 0; c < history.channels && rows >= horizon; c++) {
-        const selection chosen = {c, first, rows - horizon + 1, MAX_SCORED_WINDOWS / history.channels};
-        MGPT_TRY(add_errors(batch, history, chosen, &sums, &scored));
+    for (size_t c = 0; c < self->info.channels; c++) {
+        scored += absolute[c].readings;
+        absolute[c].model = mean_of(absolute[c].model, absolute[c].readings);
+        absolute[c].seasonal_naive = mean_of(absolute[c].seasonal_naive, absolute[c].readings);
     }
-    if (scored == 0) scored = NAN;
-    *errors = (mgpt_forecast_errors){sums.model / scored, sums.linear / scored, sums.last_value / scored};
+    *errors = (mgpt_forecast_errors){mean_of(sums.model, scored), mean_of(sums.linear, scored), mean_of(sums.last_value, scored)};
     return MGPT_OK;
 }
 
-/* The 10th and 90th percentiles of one channel's errors at each step. With few windows, nearby steps are pooled. */
-static mgpt_status find_band(mgi_window_batch *batch, mgpt_series history, selection chosen, double *band) {
-    const mgpt_forecaster_info *info = &batch->forecaster->info;
-    mgi_window windows[MGI_MAX_WINDOWS];
-    const size_t count = select_windows(chosen, 0, windows);
-    MGPT_TRY(mgi_predict_windows(batch, windows, count));
-    const size_t radius = size_min(ERRORS_FOR_A_BOUND / 2 / size_max(count, 1), info->horizon / 4);
-    for (size_t h = 0; h < info->horizon; h++) {
-        double errors[MGI_MAX_WINDOWS];
-        size_t size = 0;
-        for (size_t step = h - size_min(h, radius); step <= h + radius && step < info->horizon; step++) {
-            for (size_t i = 0; i < count; i++) {
-                errors[size] = mgi_reading_at(history, windows[i].origin + step, chosen.channel) -
-                               mgi_predicted_reading(batch, windows[i], i, step, info->block_share);
-                size += !isnan(errors[size]);
-            }
-        }
-        mgi_sort_reals(errors, size);
-        band[2 * h] = size ? fmin(errors[size / 10], 0) : (double)NAN;
-        band[2 * h + 1] = size ? fmax(errors[size - 1 - size / 10], 0) : (double)NAN;
-    }
-    return MGPT_OK;
-}
-
-mgpt_status mgi_score_held_out(mgpt_forecaster *self, mgi_window_batch *batch, mgpt_series history) {
-    const mgpt_split split = self->info.split;
-    MGPT_TRY(score_rows(batch, history, split.train, split.validation, &self->info.validation));
-    MGPT_TRY(score_rows(batch, history, split.train + split.validation, split.test, &self->info.test));
-    for (size_t c = 0; c < history.channels; c++) {
-        const selection chosen = {c, split.train, split.validation + split.test - self->info.horizon + 1,
-                                  MGI_MAX_WINDOWS};
-        MGPT_TRY(find_band(batch, history, chosen, self->band + c * self->info.horizon * 2));
-    }
-    return MGPT_OK;
+mgpt_status mgi_find_errors(mgpt_forecaster *self, mgi_window_batch *batch) {
+    self->info.test = (mgpt_forecast_errors){NAN, NAN, NAN};
+    MGPT_TRY(score_part(self, batch, MGI_VALIDATION, &self->info.validation));
+    return self->info.split.test ? score_part(self, batch, MGI_TEST, &self->info.test) : MGPT_OK;
 }

@@ -1,7 +1,8 @@
-#include "series/learner.h"
+#include "series/learner_parts.h"
 
+#include "core/checks.h"
 #include "core/sizes.h"
-#include "series/network.h"
+#include "series/series_network.h"
 #include "series/regression.h"
 
 #include <minigpt/random.h>
@@ -41,6 +42,8 @@ static double take_row(mgpt_learner *self, const double *row) {
     double anomaly = 0;
     for (size_t c = 0; c < self->channels; c++) {
         mgi_track *track = &self->tracks[c];
+        const mgi_observation seen = {row[c], self->next[c], mgi_channel_deviation(&track->channel) * sqrt(1 + track->channel.gap)};
+        self->alarms[c] = mgi_alarms_take(&track->alarms, seen, self->threshold);
         anomaly = fmax(anomaly, mgi_channel_score(&track->channel, row[c], self->next[c]));
         const double target = mgi_channel_take(&track->channel, row[c], self->next[c]);
         self->targets[c] = (float)target;
@@ -191,7 +194,8 @@ mgpt_status mgi_learner_equip(mgpt_learner *self, const mgpt_optimizer_options *
     self->tracks = mgpt_allocate(context, self->channels, sizeof *self->tracks);
     self->next = mgpt_allocate(context, self->channels, sizeof *self->next);
     self->inputs = mgpt_allocate(context, self->channels, 4 * sizeof *self->inputs);
-    if (!self->tracks || !self->next || !self->inputs) return MGPT_ERROR_MEMORY;
+    self->alarms = mgpt_allocate(context, self->channels, sizeof *self->alarms);
+    if (!self->tracks || !self->next || !self->alarms || !self->inputs) return MGPT_ERROR_MEMORY;
     self->outputs = self->inputs + 2 * self->channels;
     self->targets = self->outputs + self->channels;
     forget_rows(self);
@@ -212,6 +216,8 @@ static mgpt_status build(mgpt_context *context, mgpt_learner_options options, mg
     const mgpt_optimizer_options optimizer = {
         .learning_rate = options.learning_rate != 0 ? options.learning_rate : 0.0005, .weight_decay = 0.01};
     self->channels = options.channels;
+    self->time = NAN;
+    MGPT_TRY(mgpt_learner_set_threshold(self, options.threshold));
     self->note = mgi_copy_note(context, options.note);
     if (!self->note) return MGPT_ERROR_MEMORY;
     MGPT_TRY(mgi_series_network(context, shape, options.seed, &self->model));
@@ -221,6 +227,7 @@ static mgpt_status build(mgpt_context *context, mgpt_learner_options options, mg
 
 mgpt_status mgpt_learner_create(mgpt_context *context, const mgpt_learner_options *options, mgpt_learner **learner) {
     MGPT_REQUIRE(context && options && learner, "context, options and learner must not be NULL");
+    MGPT_TRY(MGI_CHECK_RESERVED(options));
     MGPT_TRY(mgi_check_channels(options->channels));
     mgpt_learner *self = mgpt_allocate(context, 1, sizeof *self);
     if (!self) return MGPT_ERROR_MEMORY;
@@ -237,12 +244,23 @@ void mgpt_learner_destroy(mgpt_learner *learner) {
     mgpt_optimizer_destroy(learner->optimizer);
     mgpt_model_destroy(learner->model);
     mgpt_free(learner->inputs);
+    mgpt_free(learner->alarms);
     mgpt_free(learner->next);
     mgpt_free(learner->tracks);
     mgpt_free(learner->note);
     mgpt_free(learner);
 }
 
+mgpt_status mgpt_learner_set_threshold(mgpt_learner *learner, double threshold) {
+    MGPT_REQUIRE(learner, "learner is NULL");
+    MGPT_REQUIRE(isgreaterequal(threshold, 0) && threshold <= 1e6, "threshold is %g; it must be from 0 to 1e6", threshold);
+    learner->threshold = threshold > 0 ? threshold : MGPT_ANOMALY_THRESHOLD;
+    return MGPT_OK;
+}
+
+void mgpt_learner_set_time(mgpt_learner *learner, double time) { learner->time = time; }
+
 mgpt_learner_info mgpt_learner_get_info(const mgpt_learner *learner) {
-    return (mgpt_learner_info){learner->channels, learner->rows, learner->next, learner->note, .model = learner->model};
+    return (mgpt_learner_info){learner->channels, learner->rows, learner->next, learner->note, learner->model,
+                               learner->alarms, learner->threshold, .time = learner->time};
 }

@@ -11,20 +11,16 @@ enum { MGI_LOOK_BACKS = 11, MGI_CENTRINGS = 2, MGI_PENALTIES = 6 };
 
 typedef struct mgi_linear_recipe {
     size_t context, horizon;
-    double shares[MGI_LOOK_BACKS][MGI_CENTRINGS][MGI_PENALTIES]; /* Of each regression. They add up to 1. */
+    size_t shortest;     /* No regression looks back on fewer rows, unless the context is shorter. */
+    size_t least_past; /* The real rows that a training window must have before it. */
+    double shares[MGI_LOOK_BACKS][MGI_CENTRINGS][MGI_PENALTIES]; /* Each regression's share. They add up to 1. */
 } mgi_linear_recipe;
 
 /* Sets the shares by how the regressions of the training rows do on the validation rows. */
-mgpt_status mgi_choose_linear_path(mgpt_context *context, const mgi_scaled *series, mgpt_split split,
-                                   mgi_linear_recipe *recipe);
+mgpt_status mgi_choose_linear_path(mgpt_context *context, const mgi_strands *strands,                                   mgi_linear_recipe *recipe);
 
-/* Fits the first `rows` rows. `weights` is (context, horizon), and each of its columns adds up to 1. */
-mgpt_status mgi_fit_linear_path(mgpt_context *context, const mgi_scaled *series, size_t rows,
+/* Fits one part of the rows. `weights` is (context, horizon), and each of its columns adds up to 1. */
+mgpt_status mgi_fit_linear_path(mgpt_context *context, const mgi_strands *strands, mgi_part part,
                                 const mgi_linear_recipe *recipe, mgpt_tensor weights);
-
-/* How many forecasts the validation rows could judge if none overlapped. */
-static inline double mgi_independent_windows(mgpt_split split, size_t channels, size_t horizon) {
-    return (double)split.validation * (double)channels / (double)horizon;
-}
 
 #endif

@@ -3,20 +3,32 @@
 #include "core/sizes.h"
 #include "series/regression.h"
 
-/* In multiplications: the most that one round of filling in missing targets may cost. */
+/* The most multiplications that one round of filling in missing targets may cost. */
 static const double filling_budget = 2e9;
+
+static mgi_rows origins_of(const mgi_moments *sums, const mgi_strand *strand) {
+    mgi_rows origins = mgi_origins(strand, sums->part, sums->least_past, sums->horizon);
+    origins.first = origins.end - size_min(origins.end - origins.first, sums->most_windows);
+    return origins;
+}
+
+/* The row after the last target of these windows. */
+static size_t end_of_targets(const mgi_moments *sums, mgi_rows origins) {
+    return origins.end > origins.first ? origins.end + sums->horizon - 1 : 0;
+}
 
 /* Moving both indices on by one swaps the first window for one past the last, so each diagonal of the sums takes one
  * pass over the rows and then a step for each entry. */
 static mgpt_status sum_diagonal(void *user, size_t lag) {
     const mgi_moments *sums = user;
     const size_t context = sums->context;
-    const size_t count = sums->end - sums->first;
     const size_t entries = size_min(context, context + sums->horizon - lag);
-    const mgi_scaled *series = sums->series;
     double diagonal[MGPT_MAX_SERIES_CONTEXT] = {0};
-    for (size_t c = 0; c < series->channels; c++) {
-        const double *z = series->values + c * series->rows + sums->first - context;
+    for (size_t s = 0; s < sums->strands->count; s++) {
+        const mgi_rows origins = origins_of(sums, &sums->strands->items[s]);
+        const size_t count = origins.end - origins.first;
+        if (count == 0) continue;
+        const double *z = sums->strands->items[s].values + origins.first - context;
         double sum = mgi_dot(z, z + lag, count);
         for (size_t i = 0; i < entries; i++) {
             if (i > 0) sum += z[count + i - 1] * z[count + i - 1 + lag] - z[i - 1] * z[i - 1 + lag];
@@ -34,37 +46,38 @@ static mgpt_status sum_diagonal(void *user, size_t lag) {
 }
 
 /* A value far into a gap is the target only of windows that lie wholly in it, and those teach nothing. */
-static bool needs_filling(const mgi_moments *sums, size_t channel, size_t row, size_t *gap) {
-    *gap = sums->series->believed[channel * sums->series->rows + row] ? 0 : *gap + 1;
+static bool needs_filling(const mgi_moments *sums, const mgi_strand *strand, size_t row, size_t *gap) {
+    *gap = strand->believed[row] ? 0 : *gap + 1;
     return *gap > 0 && *gap < sums->context + sums->horizon;
 }
 
 double mgi_limit_windows(mgi_moments *sums) {
-    const size_t channels = sums->series->channels;
-    const size_t least = 4 * (sums->context + sums->horizon);
-    for (;;) {
-        double missing = 0;
-        for (size_t c = 0; c < channels; c++) {
+    for (sums->most_windows = SIZE_MAX;;) {
+        double missing = 0, targets = 0;
+        size_t most = 0;
+        sums->windows = 0;
+        for (size_t s = 0; s < sums->strands->count; s++) {
+            const mgi_rows origins = origins_of(sums, &sums->strands->items[s]);
             size_t gap = 0;
-            for (size_t row = sums->first; row < sums->end + sums->horizon - 1; row++) {
-                missing += needs_filling(sums, c, row, &gap);
+            for (size_t row = origins.first; row < end_of_targets(sums, origins); row++, targets++) {
+                missing += needs_filling(sums, &sums->strands->items[s], row, &gap);
             }
+            most = size_max(most, origins.end - origins.first);
+            sums->windows += (double)(origins.end - origins.first);
         }
-        const size_t count = sums->end - sums->first;
-        if (missing * (double)(sums->context * sums->horizon) <= filling_budget || count < 2 * least) {
-            return missing / (double)((count + sums->horizon - 1) * channels);
-        }
-        sums->first += count / 2;
+        const bool is_cheap = missing * (double)(sums->context * sums->horizon) <= filling_budget;
+        if (is_cheap || most < 8 * (sums->context + sums->horizon)) return missing / fmax(targets, 1);
+        sums->most_windows = most - most / 2;
     }
 }
 
 mgpt_status mgi_sum_windows(mgpt_context *context, mgi_moments *sums) {
-    const mgi_scaled *series = sums->series;
     sums->yy = 0;
-    for (size_t c = 0; c < series->channels; c++) {
-        for (size_t h = 0; h < sums->horizon; h++) {
-            const double *y = series->values + c * series->rows + sums->first + h;
-            sums->yy += mgi_dot(y, y, sums->end - sums->first);
+    for (size_t s = 0; s < sums->strands->count; s++) {
+        const mgi_rows origins = origins_of(sums, &sums->strands->items[s]);
+        for (size_t h = 0; h < sums->horizon && origins.end > origins.first; h++) {
+            const double *y = sums->strands->items[s].values + origins.first + h;
+            sums->yy += mgi_dot(y, y, origins.end - origins.first);
         }
     }
     return mgpt_parallel(context, sums->context + sums->horizon, sum_diagonal, sums);
@@ -72,13 +85,15 @@ mgpt_status mgi_sum_windows(mgpt_context *context, mgi_moments *sums) {
 
 void mgi_fill_targets(mgi_moments *sums, const double *weights) {
     const size_t context = sums->context;
-    for (size_t c = 0; c < sums->series->channels; c++) {
-        const double *z = sums->series->values + c * sums->series->rows;
+    for (size_t s = 0; s < sums->strands->count; s++) {
+        const mgi_strand *strand = &sums->strands->items[s];
+        const mgi_rows origins = origins_of(sums, strand);
+        const double *z = strand->values;
         size_t gap = 0;
-        for (size_t row = sums->first; row < sums->end + sums->horizon - 1; row++) {
-            if (!needs_filling(sums, c, row, &gap)) continue;
-            for (size_t h = row < sums->end ? 0 : row - sums->end + 1; h < sums->horizon && sums->first + h <= row;
-                 h++) {
+        for (size_t row = origins.first; row < end_of_targets(sums, origins); row++) {
+            if (!needs_filling(sums, strand, row, &gap)) continue;
+            const size_t first_step = row < origins.end ? 0 : row - origins.end + 1;
+            for (size_t h = first_step; h < sums->horizon && origins.first + h <= row; h++) {
                 const double *x = z + row - h - context;
                 const double forecast = mgi_dot(weights + h * context, x, context);
                 mgi_add_scaled(sums->xy + h * context, forecast - z[row], x, context);

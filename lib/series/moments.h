@@ -4,17 +4,21 @@
 
 #include "series/scaling.h"
 
-/* Sums over all channels' windows whose forecasts start at rows `first` to `end` − 1, for past x and future y. */
+/* Sums over the windows of one part of all strands, for past x and future y. */
 typedef struct mgi_moments {
-    const mgi_scaled *series;
+    const mgi_strands *strands;
     size_t context, horizon;
-    size_t first, end;
+    mgi_part part;
+    size_t least_past;   /* The real rows that a window must have before it. */
+    size_t most_windows; /* Only so many of each strand's are used, the newest. */
+    double windows;      /* How many that makes in all. */
     double *xx; /* (context, context) */
     double *xy; /* (horizon, context) */
     double yy;
 } mgi_moments;
 
-/* Drops the oldest windows while there are too many missing targets to fill. Returns the share that is missing. */
+/* Sets `most_windows` so that there are not too many missing targets to fill, and `windows`. Returns
+ * the share that is missing. */
 double mgi_limit_windows(mgi_moments *sums);
 
 /* Sets xx, xy and yy. */

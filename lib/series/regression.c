@@ -16,6 +16,54 @@ double mgi_dot(const double *a, const double *b, size_t count) {
     return sum;
 }
 
+/* Replaces b by the x of F·x = b, for a lower triangular F whose rows are `stride` apart. */
+static void solve_lower(const double *factor, size_t stride, size_t size, double *b) {
+    for (size_t i = 0; i < size; i++) b[i] = (b[i] - mgi_dot(factor + i * stride, b, i)) / factor[i * stride + i];
+}
+
+/* Row i of F solves the triangle above it against row i of A. */
+void mgi_cholesky(double *matrix, size_t size, double lambda) {
+    for (size_t i = 0; i < size; i++) {
+        double *row = matrix + i * size;
+        solve_lower(matrix, size, i, row);
+        row[i] = sqrt(fmax(row[i] - mgi_dot(row, row, i), 0) + lambda);
+    }
+}
+
+void mgi_cholesky_solve(const double *factor, size_t size, double *b) {
+    solve_lower(factor, size, size, b);
+    for (size_t i = size; i-- > 0;) {
+        b[i] /= factor[i * size + i];
+        mgi_add_scaled(b, -b[i], factor + i * size, i);
+    }
+}
+
+/* It is the sum of the squares of F⁻¹, whose column j is zero above row j. */
+double mgi_inverse_trace(const double *factor, size_t size, double *column) {
+    double trace = 0;
+    for (size_t j = 0; j < size; j++) {
+        for (size_t i = 0; i < size - j; i++) column[i] = i == 0;
+        solve_lower(factor + j * size + j, size, size - j, column);
+        trace += mgi_dot(column, column, size - j);
+    }
+    return trace;
+}
+
+void mgi_share_out(double *costs, size_t count) {
+    const double negligible = 6;
+    double least = INFINITY, total = 0;
+    for (size_t i = 0; i < count; i++) least = fmin(least, costs[i]);
+    for (size_t i = 0; i < count; i++) total += costs[i] = costs[i] - least < negligible ? exp(least - costs[i]) : 0;
+    for (size_t i = 0; i < count; i++) costs[i] /= total;
+}
+
+double mgi_correction_share(mgi_correction_sums sums, double prior, double judges) {
+    /* So many judges have as much say as the prior. */
+    const double even_say = 10;
+    const double best = sums.cc > 0 ? fmin(fmax(sums.ec / sums.cc, 0), 1) : prior;
+    return prior + (best - prior) * judges / (judges + even_say);
+}
+
 /* One sweep of coordinate descent for each example. Unlike recursive least squares it inverts nothing, so inputs that
  * stay constant for long cannot blow it up. */
 void mgi_regression_learn(mgi_regression self, const double *x, double y) {

@@ -177,7 +177,7 @@ static size_t count_open_rows(const mgi_spacing *spacing) {
 static size_t season_of(const mgi_spacing *spacing) {
     if (spacing->months) return 12 % spacing->months == 0 ? 12 / (size_t)spacing->months : 1;
     if (spacing->is_irregular || spacing->step < 60) return 0;
-    if (spacing->slots) return count_open_rows(spacing);
+    if (spacing->slots) return count_open_rows(spacing) <= MGPT_MAX_SERIES_CONTEXT ? count_open_rows(spacing) : 0;
     const double cycle = spacing->step < DAY ? DAY : spacing->step < WEEK ? WEEK : 52 * WEEK;
     return fmod(cycle, spacing->step) == 0 ? (size_t)(cycle / spacing->step) : 0;
 }

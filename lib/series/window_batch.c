@@ -1,24 +1,32 @@
-#include "series/forecaster.h"
+#include "series/forecaster_parts.h"
+#include "series/smoothing.h"
+
+#include <minigpt/random.h>
 
 /* Sequences that go through the blocks at once: few enough to stay in cache. */
 enum { RUN_SEQUENCES = 64 };
 
-mgpt_status mgi_window_batch_init(mgi_window_batch *self, const mgpt_forecaster *forecaster, const mgi_scaled *series,
+static mgpt_context *context_of(const mgi_window_batch *self) {
+    return mgpt_model_get_info(self->forecaster->model).context;
+}
+
+mgpt_status mgi_window_batch_init(mgi_window_batch *self, const mgpt_forecaster *forecaster, const mgi_strands *strands,
                                   size_t capacity) {
-    mgpt_context *context = mgpt_model_get_info(forecaster->model).context;
     const size_t horizon = forecaster->info.horizon;
-    const mgi_patching patching = mgi_patching_for(forecaster->info.context);
-    *self = (mgi_window_batch){.forecaster = forecaster, .series = series, .capacity = capacity};
+    const mgi_patching patching = forecaster->patching;
+    self->forecaster = forecaster;
+    self->strands = strands;
+    self->capacity = capacity;
+    mgpt_context *context = context_of(self);
     self->linear = mgpt_allocate(context, capacity * (2 * horizon + patching.count * patching.size), sizeof(float));
-    if (!self->linear) return MGPT_ERROR_MEMORY;
+    self->simple = mgpt_allocate(context, capacity * 2 * horizon, sizeof(double));
+    if (!self->linear || !self->simple) return MGPT_ERROR_MEMORY;
     self->corrections = self->linear + capacity * horizon;
     self->patches = self->corrections + capacity * horizon;
+    self->spreads = self->simple + capacity * horizon;
     MGPT_TRY(mgpt_queue_create(context, 0, &self->queue));
     MGPT_TRY(mgpt_tensor_create(context, MGPT_F32, capacity, forecaster->info.context, &self->pasts));
-    MGPT_TRY(mgpt_tensor_create(context, MGPT_F32, capacity, horizon, &self->futures));
-    const mgpt_run_options options = {
-        .sequences = size_min(capacity, RUN_SEQUENCES), .length = patching.count, .last_only = true};
-    return mgpt_run_create(forecaster->model, &options, &self->run);
+    return mgpt_tensor_create(context, MGPT_F32, capacity, horizon, &self->futures);
 }
 
 void mgi_window_batch_release(mgi_window_batch *self) {
@@ -26,74 +34,161 @@ void mgi_window_batch_release(mgi_window_batch *self) {
     mgpt_buffer_destroy(self->futures.buffer);
     mgpt_buffer_destroy(self->pasts.buffer);
     mgpt_queue_destroy(self->queue);
+    mgpt_free(self->simple);
     mgpt_free(self->linear);
 }
 
-/* Writes, less `centre`, the `count` values that end `back` rows before a window's origin. The first row stands in for
- * those before it. */
-static void copy_past(const mgi_scaled *series, mgi_window window, size_t back, size_t count, double centre,
-                      float *target) {
-    const double *z = series->values + window.channel * series->rows;
-    const size_t absent = back + count > window.origin ? size_min(back + count - window.origin, count) : 0;
-    for (size_t i = 0; i < absent; i++) target[i] = (float)(z[0] - centre);
-    for (size_t i = absent; i < count; i++) target[i] = (float)(z[window.origin + i - back - count] - centre);
+/* Each window of a sample is at a random place in its own stretch: an even stride could fall in step with a season. A
+ * part that is shorter than the horizon has one window, of which only the first steps can be scored. */
+bool mgi_next_windows(mgi_window_batch *self, mgi_window_walk *walk) {
+    self->count = 0;
+    while (self->count < self->capacity && walk->strand < self->strands->count) {
+        const mgi_strand *strand = &self->strands->items[walk->strand];
+        const mgi_rows rows = mgi_rows_of_part(strand, walk->part);
+        const size_t length = rows.end - rows.first;
+        const size_t origins = length ? length - size_min(self->forecaster->info.horizon, length) + 1 : 0;
+        const size_t sample = size_min(origins, walk->most);
+        if (walk->taken == sample) {
+            walk->strand++;
+            walk->taken = 0;
+            continue;
+        }
+        const size_t start = size_share(origins, sample, walk->taken++);
+        const size_t end = size_share(origins, sample, walk->taken);
+        self->windows[self->count++] =
+            (mgi_window){strand, rows.first + start + mgpt_random_below(walk->strand, start, end - start)};
+    }
+    return self->count > 0;
 }
 
-static double value_before(const mgi_scaled *series, mgi_window window, size_t back) {
-    return series->values[window.channel * series->rows + (window.origin > back ? window.origin - back - 1 : 0)];
+/* ---- The linear path and the blocks ---- */
+
+/* Writes the `count` values before `end`, less `centre`. */
+static void copy_past(const double *end, size_t count, double centre, float *target) {
+    const double *first = end - count;
+    for (size_t i = 0; i < count; i++) target[i] = (float)(first[i] - centre);
 }
 
 /* The weights add up to 1, so they may as well be given changes from the last value, which float32 holds well. */
-mgpt_status mgi_predict_linear(mgi_window_batch *self, const mgi_window *windows, size_t count) {
-    const mgpt_tensor pasts = mgpt_rows(self->pasts, 0, count);
-    const mgpt_tensor futures = mgpt_rows(self->futures, 0, count);
+mgpt_status mgi_predict_linear(mgi_window_batch *self) {
+    const mgpt_tensor pasts = mgpt_rows(self->pasts, 0, self->count);
+    const mgpt_tensor futures = mgpt_rows(self->futures, 0, self->count);
     mgpt_view view;
     MGPT_TRY(mgpt_map(pasts, MGPT_WRITE, &view));
-    for (size_t i = 0; i < count; i++) {
-        copy_past(self->series, windows[i], 0, pasts.cols, value_before(self->series, windows[i], 0),
-                  (float *)view.data + i * view.tensor.stride);
+    for (size_t i = 0; i < self->count; i++) {
+        const double *end = self->windows[i].strand->values + self->windows[i].origin;
+        copy_past(end, pasts.cols, end[-1], (float *)view.data + i * view.tensor.stride);
     }
     MGPT_TRY(mgpt_unmap(view));
     MGPT_TRY(mgpt_matmul(self->queue, pasts, self->forecaster->linear, futures));
     return mgpt_tensor_read(futures, self->linear);
 }
 
-void mgi_cut_patches(mgi_window_batch *self, const mgi_window *windows, size_t count) {
-    const mgi_patching patching = mgi_patching_for(self->forecaster->info.context);
-    const size_t span = patching.count * patching.size;
-    for (size_t i = 0; i < count; i++) {
-        double sum = 0;
-        for (size_t back = 0; back < span; back++) sum += value_before(self->series, windows[i], back);
-        for (size_t back = 0; back < span; back += patching.size) {
-            copy_past(self->series, windows[i], back, patching.size, sum / (double)span,
-                      self->patches + (i + 1) * span - back - patching.size);
-            for (size_t row = back; row < back + patching.size; row++) {
-                sum += value_before(self->series, windows[i], span + row) - value_before(self->series, windows[i], row);
-            }
+static double mean_before(const double *end, size_t count) {
+    double sum = 0;
+    for (const double *value = end - count; value < end; value++) sum += *value;
+    return sum / (double)count;
+}
+
+void mgi_cut_patches(const mgpt_forecaster *forecaster, mgi_window window, float *patches) {
+    const mgi_patching patching = forecaster->patching;
+    const double *end = window.strand->values + window.origin - (patching.count - 1) * patching.stride;
+    double centre = mean_before(end, patching.span);
+    for (size_t t = 0; t < patching.count; t++, end += patching.stride) {
+        if (t > 0) {
+            const double change = mean_before(end, patching.stride) - mean_before(end - patching.span, patching.stride);
+            centre += change * (double)patching.stride / (double)patching.span;
         }
+        copy_past(end, patching.size, centre, patches + t * patching.size);
     }
 }
 
-mgpt_status mgi_predict_corrections(mgi_window_batch *self, const mgi_window *windows, size_t count) {
-    const mgi_patching patching = mgi_patching_for(self->forecaster->info.context);
-    mgi_cut_patches(self, windows, count);
-    for (size_t first = 0; first < count; first += RUN_SEQUENCES) {
-        const mgpt_batch examples = {.inputs = self->patches + first * patching.count * patching.size,
-                                     .sequences = size_min(count - first, RUN_SEQUENCES),
+mgpt_status mgi_predict_corrections(mgi_window_batch *self) {
+    const mgi_patching patching = self->forecaster->patching;
+    const size_t horizon = self->forecaster->info.horizon, inputs = patching.count * patching.size;
+    const mgpt_run_options options = {
+        .sequences = size_min(self->capacity, RUN_SEQUENCES), .length = patching.count, .last_only = true};
+    if (!self->run) MGPT_TRY(mgpt_run_create(self->forecaster->model, &options, &self->run));
+    for (size_t i = 0; i < self->count; i++) mgi_cut_patches(self->forecaster, self->windows[i], self->patches + i * inputs);
+    for (size_t first = 0; first < self->count; first += RUN_SEQUENCES) {
+        const mgpt_batch examples = {.inputs = self->patches + first * inputs,
+                                     .sequences = size_min(self->count - first, RUN_SEQUENCES),
                                      .length = patching.count};
-        MGPT_TRY(mgpt_predict(self->run, &examples, self->corrections + first * self->forecaster->info.horizon));
+        MGPT_TRY(mgpt_predict(self->run, &examples, self->corrections + first * horizon));
     }
     return MGPT_OK;
 }
 
-mgpt_status mgi_predict_windows(mgi_window_batch *self, const mgi_window *windows, size_t count) {
-    MGPT_TRY(mgi_predict_linear(self, windows, count));
-    return self->forecaster->info.block_share > 0 ? mgi_predict_corrections(self, windows, count) : MGPT_OK;
+double mgi_learned_reading(const mgi_window_batch *self, size_t index, size_t h, double block_share) {
+    const mgi_window window = self->windows[index];
+    const size_t at = index * self->forecaster->info.horizon + h;
+    const double change = self->linear[at] + block_share * self->corrections[at];
+    return window.strand->levels[window.origin - 1] + change * window.strand->scale.deviation;
 }
 
-double mgi_predicted_reading(const mgi_window_batch *self, mgi_window window, size_t index, size_t h, double share) {
-    const size_t at = index * self->forecaster->info.horizon + h;
-    const double change = self->linear[at] + share * self->corrections[at];
-    return self->series->levels[window.channel * self->series->rows + window.origin - 1] +
-           change * self->forecaster->scales[window.channel].deviation;
+/* ---- The simple forecast, and the mix ---- */
+
+/* Nothing was learned about a strand whose training rows never moved. */
+static double simple_share_of(const mgi_window_batch *self, size_t index) {
+    return self->windows[index].strand->scale.deviation > 0 ? self->forecaster->info.simple_share : 1;
+}
+
+typedef struct smoothing_job {
+    mgi_window_batch *batch;
+    bool needs_all;
+} smoothing_job;
+
+static mgpt_status smooth_window(void *user, size_t index) {
+    const smoothing_job *job = user;
+    mgi_window_batch *self = job->batch;
+    if (!job->needs_all && simple_share_of(self, index) == 0) return MGPT_OK;
+    const mgi_window window = self->windows[index];
+    const size_t season = self->forecaster->info.season, horizon = self->forecaster->info.horizon;
+    size_t rows = size_min(mgi_smoothing_rows(season), window.origin);
+    double *y = mgpt_allocate(context_of(self), rows, 2 * sizeof *y);
+    if (!y) return MGPT_ERROR_MEMORY;
+    mgi_copy_recent(window.strand, window.origin, season, &rows, y);
+    /* After a long gap the last reading is all that there is to go on. */
+    size_t missing = 0;
+    while (missing < rows && isnan(y[missing])) missing++;
+    if (missing == rows) y[0] = window.strand->levels[window.origin - 1];
+    const mgpt_status status = mgi_smooth(context_of(self), y, rows, season, horizon, self->simple + index * horizon,
+                                          self->spreads + index * horizon);
+    mgpt_free(y);
+    return status;
+}
+
+mgpt_status mgi_predict_windows(mgi_window_batch *self, bool needs_simple) {
+    MGPT_TRY(mgi_predict_linear(self));
+    if (self->forecaster->info.block_share > 0) MGPT_TRY(mgi_predict_corrections(self));
+    return mgpt_parallel(context_of(self), self->count, smooth_window, &(smoothing_job){self, needs_simple});
+}
+
+bool mgi_is_closed(mgi_window window, size_t season, size_t h) {
+    enum { LEAST_SEASONS = 2, MOST_SEASONS = 8 };
+    size_t zeros = 0;
+    for (size_t back = season - h % season; season > 1 && back <= window.origin && back <= MOST_SEASONS * season; back += season) {
+        const double reading = mgi_strand_reading(window.strand, window.origin - back);
+        if (islessgreater(reading, 0)) return false;
+        zeros += reading == 0;
+    }
+    if (zeros < LEAST_SEASONS) return false;
+    /* Where most readings are zero, a phase may be so by chance. */
+    const size_t rows = size_min(zeros * season, window.origin);
+    size_t open = 0;
+    for (size_t back = 1; back <= rows; back++) open += islessgreater(mgi_strand_reading(window.strand, window.origin - back), 0);
+    return zeros == MOST_SEASONS ? 4 * open >= rows : 2 * open >= rows;
+}
+
+double mgi_predicted_reading(const mgi_window_batch *self, size_t index, size_t h) {
+    const mgpt_forecaster_info *info = &self->forecaster->info;
+    const mgi_window window = self->windows[index];
+    const double share = simple_share_of(self, index);
+    double reading = mgi_learned_reading(self, index, h, info->block_share);
+    if (share > 0) {
+        const double simple = self->simple[index * info->horizon + h];
+        reading = share < 1 ? reading + share * (simple - reading) : simple;
+    }
+    const bool stays_positive = window.strand->first_negative >= window.origin;
+    return (stays_positive && isless(reading, 0)) || mgi_is_closed(window, info->season, h) ? 0 : reading;
 }

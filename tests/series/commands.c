@@ -32,6 +32,7 @@ static void forecast_gives_json_and_a_plot(void **state) {
     assert_near(json_number_value(json_array_get(json_array_get(json_object_get(result, "forecast"), 2), 0)), 194, 0.5);
     assert_true(number_at(result, "test_mse") < number_at(result, "last_value_mse") / 100);
     assert_contains(succeeds("cat t.svg").out, "80% band");
+    assert_contains(succeeds("cat t.svg").out, ">2005-12</text>");
 }
 
 static void newest_first_is_reversed_by_forecast_and_refused_by_watch(void **state) {
@@ -64,13 +65,14 @@ static void wrong_calls_name_their_cause(void **state) {
     refuses(2, "three counts", "minigpt forecast --data t.csv --horizon 1 --split 0.7,0.1,0.2");
     refuses(2, "no column 'cost'", "minigpt forecast --data t.csv --horizon 1 --columns 'sales, cost'");
     refuses(2, "input", "minigpt forecast --data t.csv --horizon 1 --out t.csv --force");
-    refuses(1, "72 rows, but a horizon of 30 needs at least 98", "minigpt forecast --data t.csv --horizon 30");
+    refuses(2, "a percentage below 100", "minigpt forecast --data t.csv --horizon 1 --level 100");
+    refuses(1, "72 rows, but a context of 9 and a horizon of 30 need at least 103", "minigpt forecast --data t.csv --horizon 30 --context 9");
 }
 
 static void watch_predicts_each_row_before_reading_it(void **state) {
     (void)state;
     assert_contains(succeeds("minigpt watch < t.csv | tee w.csv").out,
-                    "month,sales_predicted,sales_next,price_predicted,price_next,anomaly\n2000-01,,100,,2.5,0.00\n");
+                    "month,sales_predicted,sales_next,price_predicted,price_next,anomaly,alarm\n2000-01,,100,,2.5,0.00,\n");
     succeeds("awk -F, 'NR > 2 && $2 != before { exit 1 } { before = $3 } END { exit NR != 73 }' w.csv");
     succeeds("head -n 40 w.csv > a && head -n 40 t.csv | minigpt watch | cmp - a");
 }
@@ -104,21 +106,21 @@ static void watch_answers_at_once_and_saves_on_ctrl_c(void **state) {
     wait_for("live.csv", "\n2,5,");
     kill(process, SIGINT);
     assert_int_equal(shell_finish(process).status, 130);
-    assert_contains(succeeds("echo 6 | minigpt watch --state i.safetensors").out, "anomaly\n3,");
+    assert_contains(succeeds("echo 6 | minigpt watch --state i.safetensors").out, "alarm\n3,");
 }
 
 static void names_stay_text_in_any_encoding(void **state) {
     (void)state;
     assert_contains(succeeds("printf 'who;=1+1;\"a,\"\"\\260C\"\\n@x;1;2\\n' | minigpt watch --encoding latin1").out,
-                    "who,'=1+1_predicted,'=1+1_next,\"a,\"\"°C_predicted\",\"a,\"\"°C_next\",anomaly\n'@x,,1,,2,");
+                    "who,'=1+1_predicted,'=1+1_next,\"a,\"\"°C_predicted\",\"a,\"\"°C_next\",anomaly,alarm\n'@x,,1,,2,");
 }
 
 static void the_example_finds_its_two_faults(void **state) {
     (void)state;
     const outcome result = succeeds("stream_forecast");
-    assert_contains(result.out, "row 2500: anomaly");
-    assert_contains(result.out, "row 3200: anomaly");
-    assert_true(count_of(result.out, "anomaly") <= 4);
+    assert_contains(result.out, "row 2501: alarm: temperature spike");
+    assert_contains(result.out, "row 3203: alarm: pressure level");
+    assert_int_equal(count_of(result.out, "alarm"), 2);
 }
 
 int main(void) {

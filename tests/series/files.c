@@ -1,6 +1,7 @@
 /* Saved learners and forecasters whose checksums are right, but whose parts do not fit each other. */
 #include "signals.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* What a forged file has in place of one attachment. */
@@ -13,13 +14,20 @@ typedef struct forgery {
 static const char *const texts[] = {"series.kind", "series.note"};
 static const char *const integers[] = {"series.rows",      "series.channels",    "series.horizon",
                                        "series.context",   "series.split.train", "series.split.validation",
-                                       "series.split.test"};
+                                       "series.split.test", "series.series", "series.season"};
 static const char *const reals[] = {
     "series.validation.model", "series.validation.linear", "series.validation.last_value",
     "series.test.model",       "series.test.linear",       "series.test.last_value",
-    "series.block_share"};
-static const char *const arrays[] = {"series.stream", "series.tracks", "series.long_weights", "series.scales",
-                                     "series.band"};
+    "series.block_share", "series.simple_share", "series.level", "series.spread_factor", "series.threshold"};
+static const char *const arrays[] = {"series.stream", "series.long_weights", "series.scales", "series.band"};
+
+/* The members of a learner's tracks are attachments too. */
+static const char *const track_members[] = {"channel.gate.last", "channel.gate.reach", "channel.gate.count", "channel.gate.in_leap",
+    "channel.level", "channel.mean", "channel.gap", "channel.count", "channel.variance", "channel.recent_variance",
+    "channel.error_variance", "channel.changes", "features", "opinions", "short_weights", "short_residual", "short_gram",
+    "mix_weights", "mix_residual", "mix_gram", "alarms.count", "alarms.values", "alarms.means", "alarms.variances",
+    "alarms.highs", "alarms.lows", "alarms.last", "alarms.still", "alarms.longest_still", "alarms.missing",
+    "alarms.longest_missing", "alarms.is_stuck", "alarms.shock_hold", "alarms.event_hold", "alarms.waited", "alarms.before", "alarms.jump"};
 
 enum { CONTEXT = 4, HORIZON = 2, LARGEST_ARRAY = 4096 };
 
@@ -37,23 +45,26 @@ static void copy_header(const mgpt_file *file, forgery change, mgpt_file_writer 
     }
     for (size_t i = 0; i < COUNT_OF(reals); i++) {
         double value = 0;
-        if (mgpt_file_get_real(file, reals[i], &value) != MGPT_OK) continue;
+        if (mgpt_file_get_real(file, reals[i], &value) != MGPT_OK && strcmp(reals[i], change.name) != 0) continue;
         assert_ok(mgpt_file_put_real(writer, reals[i], strcmp(reals[i], change.name) == 0 ? change.value : value));
     }
 }
 
 static void copy_arrays(const mgpt_file *file, forgery change, mgpt_file_writer *writer) {
     static double forged[LARGEST_ARRAY];
-    for (size_t i = 0; i < COUNT_OF(arrays); i++) {
+    for (size_t i = 0; i < COUNT_OF(arrays) + COUNT_OF(track_members); i++) {
+        char name[64];
+        const bool is_member = i >= COUNT_OF(arrays);
+        snprintf(name, sizeof name, is_member ? "series.tracks.%s" : "%s", is_member ? track_members[i - COUNT_OF(arrays)] : arrays[i]);
         mgpt_bytes bytes;
-        if (mgpt_file_get_bytes(file, arrays[i], &bytes) != MGPT_OK) continue;
-        if (strcmp(arrays[i], change.name) == 0) {
+        if (mgpt_file_get_bytes(file, name, &bytes) != MGPT_OK) continue;
+        if (strcmp(name, change.name) == 0) {
             assert_true(bytes.size + change.bytes <= sizeof forged);
             for (size_t at = 0; at < LARGEST_ARRAY; at++) forged[at] = change.value;
             if (change.bytes) memcpy(forged, bytes.data, bytes.size);
             bytes = (mgpt_bytes){(const void *)forged, bytes.size + change.bytes};
         }
-        assert_ok(mgpt_file_put_bytes(writer, arrays[i], bytes.data, bytes.size));
+        assert_ok(mgpt_file_put_bytes(writer, name, bytes.data, bytes.size));
     }
 }
 
@@ -106,8 +117,8 @@ static mgpt_status load_forged_learner(const fixture *shared, forgery change, co
 
 static void a_forged_learner_is_refused(void **state) {
     static const forgery changes[] = {
-        {"series.tracks", 0, -8}, {"series.tracks", 0, 8},        {"series.tracks", NAN, 0},
-        {"series.tracks", -1, 0}, {"series.stream", 0, -8},       {"series.stream", 0, 8},
+        {"series.tracks.features", 0, -8}, {"series.tracks.channel.level", 0, 8},        {"series.tracks.short_gram", NAN, 0},
+        {"series.tracks.channel.variance", -1, 0}, {"series.tracks.alarms.variances", -1, 0}, {"series.threshold", -1, 0}, {"series.stream", 0, -8},       {"series.stream", 0, 8},
         {"series.stream", 1, 0},  {"series.long_weights", 0, -1}, {"series.long_weights", INFINITY, 0}};
     assert_ok(load_forged_learner(*state, (forgery){.name = ""}, NULL));
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
@@ -140,7 +151,7 @@ static void a_forged_forecaster_is_refused(void **state) {
         {"series.channels", 0, 0},    {"series.channels", 2, 0},     {"series.channels", 0x1p63, 0},
         {"series.horizon", 0, 0},     {"series.horizon", 0x1p63, 0}, {"series.context", 0, 0},
         {"series.context", 5, 0},     {"series.context", 0x1p63, 0}, {"series.block_share", NAN, 0},
-        {"series.block_share", 2, 0}, {"series.scales", -1, 0},      {"series.scales", NAN, 0},
+        {"series.block_share", 2, 0}, {"series.simple_share", 2, 0}, {"series.level", 1, 0}, {"series.season", 0x1p63, 0}, {"series.spread_factor", -1, 0}, {"series.scales", -1, 0},      {"series.scales", NAN, 0},
         {"series.scales", 0, -8},     {"series.band", 0, 8},         {"series.band", INFINITY, 0}};
     assert_ok(load_forged_forecaster(*state, (forgery){.name = ""}));
     for (size_t i = 0; i < COUNT_OF(changes); i++) {

@@ -239,6 +239,144 @@ static void threads_share_one_forecaster(void **state) {
     mgpt_forecaster_destroy(forecaster);
 }
 
+static void any_few_rows_get_a_forecast_with_a_band(void **state) {
+    static const double values[] = {50, 54, 57, 62, 64, 69, 71, 77, 79, 84, 86, 91, 95, 97, 103};
+    for (size_t rows = 1; rows <= COUNT_OF(values); rows++) {
+        const outcome result = fit_and_predict(state, (mgpt_series){values, rows, 1}, (mgpt_forecaster_options){.season = 12});
+        assert_near(result.forecast[0], values[rows - 1] + 2.5, 4);
+        assert_true(rows < 5 || result.forecast[HORIZON - 1] > values[rows - 1] + 12);
+        assert_true(result.low[0] < result.forecast[0] && result.forecast[0] < result.high[0]);
+        assert_true(result.high[5] - result.low[5] > result.high[0] - result.low[0]);
+    }
+}
+
+static void the_season_is_found_or_given_and_always_seen(void **state) {
+    double values[48];
+    uint64_t seed = 1;
+    for (size_t row = 0; row < 48; row++) values[row] = (row % 12 == 2 ? 200 : 100) + 2 * noise(&seed);
+    for (size_t season = 0; season <= 12; season += 12) {
+        const outcome result = fit_and_predict(state, (mgpt_series){values, 48, 1}, (mgpt_forecaster_options){.season = season});
+        assert_int_equal(result.info.season, 12);
+        assert_true(result.info.context >= 12);
+        for (size_t h = 0; h < HORIZON; h++) assert_near(result.forecast[h], h == 2 ? 200 : 100, 6);
+    }
+    for (size_t row = 1; row < 48; row++) values[row] = values[row - 1] + noise(&seed);
+    assert_int_equal(fit_and_predict(state, (mgpt_series){values, 48, 1}, (mgpt_forecaster_options){0}).info.season, 1);
+}
+
+static void only_a_series_that_was_negative_goes_below_zero(void **state) {
+    double values[20];
+    for (size_t row = 0; row < 20; row++) values[row] = 40 - 2 * (double)row + (double)(row % 2);
+    const outcome positive = fit_and_predict(state, (mgpt_series){values, 20, 1}, (mgpt_forecaster_options){0});
+    assert_near(positive.forecast[HORIZON - 1], 0, 0);
+    assert_near(positive.low[HORIZON - 1], 0, 0);
+    for (size_t row = 0; row < 20; row++) values[row] -= 5;
+    assert_true(fit_and_predict(state, (mgpt_series){values, 20, 1}, (mgpt_forecaster_options){0}).forecast[5] < -8);
+}
+
+static void errors_are_also_given_in_the_readings_units(void **state) {
+    double values[60];
+    for (size_t row = 0; row < 60; row++) values[row] = 1000 + 3 * (double)row + 50 * wave(row);
+    mgpt_forecaster *forecaster = fit(state, (mgpt_series){values, 60, 1}, (mgpt_forecaster_options){.season = 12});
+    const mgpt_absolute_errors errors = *mgpt_forecaster_get_info(forecaster).absolute_errors;
+    assert_near(errors.seasonal_naive, 3 * 12, 1e-9);
+    assert_true(errors.model < 1);
+    mgpt_forecaster_destroy(forecaster);
+}
+
+enum { SERIES = 120, LONGEST = 60 };
+
+/* Series of many lengths and sizes, each followed in memory by its next HORIZON rows. */
+static const mgpt_series *many_series(double (*next)(const double *last, size_t row, uint64_t *seed)) {
+    static double values[SERIES][LONGEST + HORIZON];
+    static mgpt_series series[SERIES];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < SERIES; i++) {
+        series[i] = (mgpt_series){values[i], LONGEST - i % 30, 1};
+        values[i][0] = 0.3 + 0.1 * test_uniform(&seed);
+        for (size_t row = 1; row < LONGEST + HORIZON; row++) values[i][row] = next(&values[i][row - 1], row, &seed);
+        for (size_t row = 0; row < LONGEST + HORIZON; row++) values[i][row] *= pow(10, (double)(i % 7));
+    }
+    return series;
+}
+
+static double random_walk(const double *last, size_t row, uint64_t *seed) {
+    (void)row;
+    return *last + noise(seed) + noise(seed) + noise(seed);
+}
+
+static double share_held(const mgpt_series *series, const double *low, const double *high) {
+    double held = 0;
+    for (size_t i = 0; i < SERIES * HORIZON; i++) {
+        const double truth = series[i / HORIZON].values[series[i / HORIZON].rows + i % HORIZON];
+        held += low[i] <= truth && truth <= high[i];
+    }
+    return held / (SERIES * HORIZON);
+}
+
+static void bands_of_short_series_hold_what_they_say(void **state) {
+    static const double levels[] = {0.5, 0.8, 0.95};
+    static double forecast[SERIES * HORIZON], low[SERIES * HORIZON], high[SERIES * HORIZON];
+    const mgpt_series *series = many_series(random_walk);
+    for (size_t l = 0; l < COUNT_OF(levels); l++) {
+        const mgpt_forecaster_options options = {HORIZON, .linear_only = true, .season = 1, .level = levels[l]};
+        for (size_t group = 1; group <= SERIES; group *= SERIES) {
+            for (size_t i = 0; i < SERIES; i += group) {
+                mgpt_forecaster *forecaster = NULL;
+                assert_ok(mgpt_forecaster_fit_many(((fixture *)*state)->context, series + i, group, &options, &forecaster));
+                assert_ok(mgpt_forecaster_predict_many(forecaster, series + i, group, 0, forecast + i * HORIZON,
+                                                       low + i * HORIZON, high + i * HORIZON));
+                mgpt_forecaster_destroy(forecaster);
+            }
+            /* Alone, a series gets a band made for real ones, whose trends change: it is wide for a pure random walk. */
+            const double deviation = sqrt(levels[l] * (1 - levels[l])), excess = share_held(series, low, high) - levels[l];
+            assert_true(excess > -0.12 * deviation && excess < (group == 1 ? 0.3 : 0.12) * deviation);
+        }
+    }
+}
+
+static double chaos(const double *last, size_t row, uint64_t *seed) {
+    (void)row, (void)seed;
+    return 3.99 * *last * (1 - *last);
+}
+
+/* No series alone has the rows to learn the map, and no linear path can. */
+static void the_blocks_learn_across_many_series(void **state) {
+    const fixture *shared = *state;
+    const mgpt_series *series = many_series(chaos);
+    double errors[2] = {0}, forecast[SERIES], again[SERIES];
+    for (int blocks = 0; blocks < 2; blocks++) {
+        const mgpt_forecaster_options options = {1, .steps = 120, .linear_only = !blocks, .season = 1};
+        mgpt_forecaster *forecaster = NULL;
+        assert_ok(mgpt_forecaster_fit_many(shared->context, series, SERIES, &options, &forecaster));
+        assert_ok(mgpt_forecaster_predict_many(forecaster, series, SERIES, 0, forecast, NULL, NULL));
+        assert_ok(mgpt_forecaster_save(forecaster, shared->path));
+        mgpt_forecaster_destroy(forecaster);
+        for (size_t i = 0; i < SERIES; i++) {
+            errors[blocks] += fabs(forecast[i] - series[i].values[series[i].rows]) / pow(10, (double)(i % 7));
+        }
+    }
+    assert_true(errors[1] < 0.7 * errors[0]);
+    mgpt_forecaster *loaded = NULL;
+    assert_ok(mgpt_forecaster_load(shared->context, shared->path, &loaded));
+    assert_ok(mgpt_forecaster_predict_many(loaded, series + 5, SERIES - 5, 0, again, NULL, NULL));
+    for (size_t i = 5; i < SERIES; i++) assert_near(again[i - 5], forecast[i], 1e-4 * fabs(forecast[i]));
+    mgpt_forecaster_destroy(loaded);
+}
+
+static void many_series_may_be_tiny_constant_or_empty(void **state) {
+    double values[ROWS], forecast[4 * HORIZON];
+    const mgpt_series series[] = {noisy_wave(values, ROWS, 0.05), {(double[]){7}, 1, 1}, {(double[]){3, 3, 3, 3, 3}, 5, 1}, {(double[]){NAN, NAN}, 2, 1}};
+    mgpt_forecaster *forecaster = NULL;
+    assert_ok(mgpt_forecaster_fit_many(((fixture *)*state)->context, series, 4, &(mgpt_forecaster_options){HORIZON, .steps = 4}, &forecaster));
+    assert_ok(mgpt_forecaster_predict_many(forecaster, series, 4, 0, forecast, NULL, NULL));
+    for (size_t h = 0; h < HORIZON; h++) {
+        assert_near(forecast[h], 20 + wave(ROWS + h), 0.15);
+        assert_true(forecast[HORIZON + h] == 7 && forecast[2 * HORIZON + h] == 3 && isnan(forecast[3 * HORIZON + h]));
+    }
+    mgpt_forecaster_destroy(forecaster);
+}
+
 static void expect_refusal(void **state, size_t rows, mgpt_forecaster_options options, const char *words) {
     double values[ROWS];
     mgpt_forecaster *forecaster = NULL;
@@ -246,9 +384,9 @@ static void expect_refusal(void **state, size_t rows, mgpt_forecaster_options op
                  MGPT_ERROR_ARGUMENT, words);
 }
 
-static void too_few_rows_are_refused_with_the_minimum(void **state) {
+static void sizes_that_cannot_work_are_refused_with_the_minimum(void **state) {
     double values[26];
-    expect_refusal(state, 25, (mgpt_forecaster_options){.horizon = 6}, "25 rows, but a horizon of 6 needs at least 26");
+    expect_refusal(state, 25, (mgpt_forecaster_options){.horizon = 6, .level = 95}, "level is 95");
     fit_and_predict(state, noisy_wave(values, 26, 0), (mgpt_forecaster_options){.steps = 2});
     fit_and_predict(state, noisy_wave(values, 8, 0), (mgpt_forecaster_options){.horizon = 1, .context = 1, .steps = 2});
     expect_refusal(state, 99, (mgpt_forecaster_options){.horizon = 6, .context = 90}, "at least 112");
@@ -298,8 +436,15 @@ int main(void) {
         cmocka_unit_test(the_band_holds_four_fifths_of_the_noise),
         cmocka_unit_test(the_blocks_learn_what_is_not_linear),
         cmocka_unit_test(a_loaded_forecaster_gives_the_same_bits),
+        cmocka_unit_test(any_few_rows_get_a_forecast_with_a_band),
+        cmocka_unit_test(the_season_is_found_or_given_and_always_seen),
+        cmocka_unit_test(only_a_series_that_was_negative_goes_below_zero),
+        cmocka_unit_test(errors_are_also_given_in_the_readings_units),
+        cmocka_unit_test(bands_of_short_series_hold_what_they_say),
+        cmocka_unit_test(the_blocks_learn_across_many_series),
+        cmocka_unit_test(many_series_may_be_tiny_constant_or_empty),
         cmocka_unit_test(threads_share_one_forecaster),
-        cmocka_unit_test(too_few_rows_are_refused_with_the_minimum),
+        cmocka_unit_test(sizes_that_cannot_work_are_refused_with_the_minimum),
         cmocka_unit_test(gaps_and_constants_raise_no_floating_point_exception),
         cmocka_unit_test(each_failed_allocation_is_survived),
     };

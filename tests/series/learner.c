@@ -4,6 +4,7 @@
 #include "support/allocator.h"
 
 #include <fenv.h>
+#include <stdio.h>
 #include <string.h>
 
 static mgpt_learner_options small(size_t channels) {
@@ -193,6 +194,62 @@ static void a_loaded_learner_goes_on_with_the_same_bits(void **state) {
     }
 }
 
+/* Changes the reading of a row, `since` rows after an event has begun. */
+typedef double (*event)(double reading, double since);
+
+static double nothing(double reading, double since) { return (void)since, reading; }
+static double spike(double reading, double since) { return reading + (since == 0 ? 3 : 0); }
+static double two_glitches(double reading, double since) { return since == 0 ? 1000 * reading : since == 200 ? 0 : reading; }
+static double step(double reading, double since) { return (void)since, reading + 3; }
+static double drift(double reading, double since) { return reading + 0.004 * since; }
+static double sticking(double reading, double since) { return since < 200 ? 20 + wave(600) : reading; }
+static double silence(double reading, double since) { return since < 200 ? (double)NAN : reading; }
+static double one_gap(double reading, double since) { return since == 0 ? (double)NAN : reading; }
+
+/* Lists the alarms of the second of two noisy waves, to which the event happens at row 600. The first raises none. */
+static const char *alarms_of(void **state, event change, double threshold, size_t *first_row) {
+    static char list[256];
+    mgpt_learner_options options = small(2);
+    options.threshold = threshold;
+    mgpt_learner *learner = create(state, options);
+    uint64_t seed = 1;
+    list[0] = '\0';
+    for (size_t row = 0; row < 1000; row++) {
+        double readings[] = {wave(row + 3) + 0.05 * noise(&seed), 20 + wave(row) + 0.05 * noise(&seed)};
+        if (row >= 600) readings[1] = change(readings[1], (double)row - 600);
+        assert_ok(mgpt_learner_push(learner, readings, NULL, NULL));
+        const mgpt_alarm *alarms = mgpt_learner_get_info(learner).alarms;
+        assert_true(threshold < MGPT_ANOMALY_THRESHOLD || alarms[0] == MGPT_ALARM_NONE);
+        if (alarms[1] && !*list) *first_row = row;
+        if (alarms[1]) snprintf(list + strlen(list), sizeof list - strlen(list), "%s ", mgpt_alarm_name(alarms[1]));
+    }
+    mgpt_learner_destroy(learner);
+    return list;
+}
+
+static void each_event_raises_one_alarm_that_names_its_kind(void **state) {
+    static const struct {
+        event change;
+        const char *alarms;
+        size_t latest_row;
+    } cases[] = {{nothing, "", 600}, {one_gap, "", 600}, {spike, "spike ", 601}, {two_glitches, "spike spike ", 601},
+                 {step, "level ", 603}, {drift, "drift ", 750}, {sticking, "stuck ", 612}, {silence, "silent ", 604}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        size_t row = 600;
+        assert_string_equal(alarms_of(state, cases[i].change, MGPT_ANOMALY_THRESHOLD, &row), cases[i].alarms);
+        assert_in_range(row, 600, cases[i].latest_row);
+    }
+}
+
+static double small_spike(double reading, double since) { return reading + (since == 0 ? 0.3 : 0); }
+
+static void the_threshold_sets_how_rare_alarms_are(void **state) {
+    size_t row = 0;
+    assert_string_equal(alarms_of(state, spike, 100, &row), "");
+    assert_string_equal(alarms_of(state, small_spike, 8, &row), "");
+    assert_string_not_equal(alarms_of(state, small_spike, 3.5, &row), "");
+}
+
 static void a_push_allocates_nothing(void **state) {
     (void)state;
     test_heap heap = {0};
@@ -295,6 +352,8 @@ int main(void) {
         cmocka_unit_test(a_change_of_level_is_flagged_and_followed),
         cmocka_unit_test(missing_readings_are_not_learned),
         cmocka_unit_test(a_loaded_learner_goes_on_with_the_same_bits),
+        cmocka_unit_test(each_event_raises_one_alarm_that_names_its_kind),
+        cmocka_unit_test(the_threshold_sets_how_rare_alarms_are),
         cmocka_unit_test(a_push_allocates_nothing),
         cmocka_unit_test(bad_input_is_refused_and_changes_nothing),
         cmocka_unit_test(a_channel_that_mostly_lies_still_has_usual_moves),

@@ -1,6 +1,20 @@
 #include "core/checks.h"
 #include "data/table/table_parts.h"
 
+/* Drops an order of day and month that fails on a date of the sample which the other reads. A stream's first rows then
+ * have certain dates, and one bad date does not decide. */
+static void weigh_date_orders(mgpt_table *self) {
+    size_t read[MGI_DATE_ORDERS] = {0};
+    for (mgi_date_order order = 0; order < MGI_DATE_ORDERS; order++) {
+        mgi_date_style style = {0};
+        for (size_t row = 0; row < self->sample->data_count; row++) {
+            const char *cell = mgi_cell(self->sample->data[row], self->layout.label_parts[0]);
+            read[order] += mgi_parse_date(cell, order, true, &style, &(double){0});
+        }
+    }
+    for (int order = 0; order < MGI_DATE_ORDERS; order++) self->readings[order].possible = read[order] >= read[!order];
+}
+
 static mgpt_status open_parts(mgpt_table *self, mgpt_table_source source) {
     mgpt_context *context = self->context;
     const mgpt_table_options *options = &self->options;
@@ -19,6 +33,7 @@ static mgpt_status open_parts(mgpt_table *self, mgpt_table_source source) {
     self->is_timed = layout->label_kind >= MGI_NUMBER_LABEL && options->dates != MGPT_DATES_IGNORE;
     self->readings[MGI_DAY_FIRST].possible = options->dates != MGPT_DATES_MDY;
     self->readings[MGI_MONTH_FIRST].possible = options->dates != MGPT_DATES_DMY;
+    if (layout->label_kind == MGI_DATE_LABEL && options->dates == MGPT_DATES_FIND) weigh_date_orders(self);
     mgi_records_rewind(self->records, self->sample->separator, SIZE_MAX);
     if (options->decimal != MGPT_DECIMAL_FIND) self->mark = options->decimal == MGPT_DECIMAL_POINT ? '.' : ',';
     if (options->form == MGPT_TABLE_EXAMPLES) return MGPT_OK;

@@ -1,8 +1,9 @@
 /* The parts of an on-line learner. Three experts each forecast a channel's next scaled change, and a small regression
  * mixes them. */
-#ifndef MINIGPT_SERIES_LEARNER_H
-#define MINIGPT_SERIES_LEARNER_H
+#ifndef MINIGPT_SERIES_LEARNER_PARTS_H
+#define MINIGPT_SERIES_LEARNER_PARTS_H
 
+#include "series/alarms.h"
 #include "series/channel.h"
 
 #include <minigpt/optimizer.h>
@@ -13,21 +14,24 @@ enum { MGI_NEIGHBOURS = 7, MGI_SHORT_LAGS = 32, MGI_FEATURES = 1 + MGI_NEIGHBOUR
 
 enum { MGI_EXPERT_SHORT, MGI_EXPERT_LONG, MGI_EXPERT_BLOCKS, MGI_EXPERTS };
 
-/* Doubles only, so that it is saved as one array. */
+/* All that is known of one channel. It holds doubles only, and learner_file.c lists them. */
 typedef struct mgi_track {
     mgi_channel channel;
-    double features[MGI_FEATURES], opinions[MGI_EXPERTS]; /* About the next row. */
+    double features[MGI_FEATURES], opinions[MGI_EXPERTS]; /* What bears on the next row, and each expert's forecast. */
     double short_weights[MGI_FEATURES], short_residual[MGI_FEATURES], short_gram[MGI_FEATURES * MGI_FEATURES];
     double mix_weights[MGI_EXPERTS], mix_residual[MGI_EXPERTS], mix_gram[MGI_EXPERTS * MGI_EXPERTS];
+    mgi_alarms alarms;
 } mgi_track;
 
 struct mgpt_learner {
     size_t channels;
     uint64_t rows;
+    double threshold, time;
     char *note;
     mgi_track *tracks;
     double long_weights[MGI_CHANNEL_LAGS]; /* All channels share them. */
     double *next;
+    mgpt_alarm *alarms; /* Each channel's, for the last row. */
 
     mgpt_model *model;
     mgpt_stream *stream;

@@ -1,4 +1,4 @@
-#include "series/network.h"
+#include "series/series_network.h"
 
 #include "series/readings.h"
 

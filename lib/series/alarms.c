@@ -1,0 +1,142 @@
+/* Real errors have tails far heavier than normal ones, and every sensor has its own, so no number of deviations suits
+ * all. A gauge therefore trips only when it also breaks its own record by a margin. */
+#include "series/alarms.h"
+
+#include "series/readings.h"
+
+/* Each gauge is a mean over so many rows. It must pass its record by its margin, and its floor's share of the threshold. */
+static const double spans[MGI_GAUGES] = {1, 1, 6, 24, 96};
+static const double margins[MGI_GAUGES] = {0.15, 0.08, 0.1, 0.12, 0.15};
+static const double floors[MGI_GAUGES] = {1, 0.8, 0.8, 0.8, 0.8};
+
+/* How many rows the means and the records remember. */
+static const double mean_memory = 2000, record_memory = 6000;
+
+/* A gauge is armed after so many readings, and two of its spans more. An event ends after so many calm rows. */
+static const double first_readings = 50, first_forecasts = 25, calm_rows = 50;
+
+/* One row takes a record to at most this many times its limit, so that a wild reading blinds nothing. */
+static const double farthest_record = 2;
+
+/* A jump that holds for so many rows is a new level. */
+static const double rows_of_a_level = 4;
+
+/* A run of equal or of missing readings must be this long, and so many times the longest before it. */
+static const double shortest_still = 12, shortest_silence = 5, longer_run = 1.3;
+
+const char *mgpt_alarm_name(mgpt_alarm alarm) {
+    static const char *const names[] = {"", "spike", "level", "drift", "stuck", "silent"};
+    return (size_t)alarm < sizeof names / sizeof *names ? names[alarm] : "";
+}
+
+/* Moves a gauge on by `*input`, and limits that to what is believable. Returns whether the gauge trips. `strictness` is
+ * the threshold over its default. */
+static bool move_gauge(mgi_alarms *self, size_t g, double *input, double deviation, double strictness) {
+    self->values[g] += (*input - self->values[g]) / fmin(self->count, spans[g]);
+    if (spans[g] == 1) self->values[g] = *input;
+    /* A mean of its first few rows, and the errors of the first forecasts, would set records that nothing could break. */
+    const double count = self->count - (g == MGI_ERROR_GAUGE ? first_forecasts : spans[g] - 1);
+    if (count <= 1) {
+        self->means[g] = self->highs[g] = self->lows[g] = self->values[g];
+        return false;
+    }
+    const double mean = self->means[g], value = self->values[g];
+
+    /* A running mean of n independent errors has 1 / (2n − 1) of their variance. A slow signal moves it further. */
+    const double noise = fmax(floors[g] * deviation / sqrt(2 * spans[g] - 1), sqrt(self->variances[g]) / 2);
+    const double record = value > mean ? self->highs[g] - mean : mean - self->lows[g];
+    const double limit = fmax(strictness * MGPT_ANOMALY_THRESHOLD * noise, record * (1 + margins[g] * strictness * strictness));
+    const bool is_armed = self->count >= first_readings + 2 * spans[g];
+    const bool trips = is_armed && fabs(value - mean) > limit;
+
+    const double reach = farthest_record * limit;
+    const double believed = count > 3 && reach > 0 ? mgi_clamp(value, mean - reach, mean + reach) : value;
+    /* A mean's record follows it only slowly, or a creeping mean would never get ahead of it. */
+    const double rate = trips || !is_armed || self->event_hold > 0 ? 1 : 1 / (2 * spans[g] - 1);
+    self->highs[g] += rate * fmax(believed - self->highs[g], 0) - (self->highs[g] - mean) / record_memory;
+    self->lows[g] += rate * fmin(believed - self->lows[g], 0) - (self->lows[g] - mean) / record_memory;
+    mgi_average(&self->variances[g], (believed - mean) * (believed - mean), count, mean_memory);
+    mgi_average(&self->means[g], believed, count, mean_memory);
+    if (g == MGI_READING_GAUGE) *input = believed;
+    return trips;
+}
+
+/* Counts one more row of a run, or ends it. Returns whether it has just become too long. */
+static bool extend_run(double *run, double *longest, bool goes_on, double shortest, double strictness) {
+    if (!goes_on) *longest = fmax(*longest * (1 - 1 / record_memory), *run);
+    *run = goes_on ? *run + 1 : 0;
+    return *run == ceil(fmax(shortest * strictness, (1 + (longer_run - 1) * strictness) * *longest + 1));
+}
+
+/* Whether the middle mean has come most of the way that the short one has. After a step it lags far behind. */
+static bool has_crept(const mgi_alarms *self) {
+    const double middle = self->values[MGI_MIDDLE_GAUGE];
+    return fabs(middle - self->means[MGI_MIDDLE_GAUGE]) > 2 * fabs(self->values[MGI_SHORT_GAUGE] - middle);
+}
+
+/* Names the event that has tripped these gauges, or starts to wait for its name. */
+static mgpt_alarm start_event(mgi_alarms *self, const bool *tripped, mgi_observation row) {
+    const bool is_slow = !tripped[MGI_READING_GAUGE] && !tripped[MGI_SHORT_GAUGE];
+    if (!tripped[MGI_ERROR_GAUGE] && (is_slow || has_crept(self))) return MGPT_ALARM_DRIFT;
+    if (!tripped[MGI_ERROR_GAUGE] && !tripped[MGI_READING_GAUGE]) return MGPT_ALARM_LEVEL;
+    self->before = tripped[MGI_ERROR_GAUGE] ? row.forecast : self->values[MGI_LONG_GAUGE];
+    self->jump = row.reading - self->before;
+    self->waited = 1;
+    return MGPT_ALARM_NONE;
+}
+
+/* A jump is a spike as soon as the readings have come half way back. */
+static mgpt_alarm name_jump(mgi_alarms *self, double reading) {
+    const bool holds = isgreater((reading - self->before) * self->jump, self->jump * self->jump / 2);
+    self->waited = holds && self->waited + 1 < rows_of_a_level ? self->waited + 1 : 0;
+    return !holds ? MGPT_ALARM_SPIKE : self->waited == 0 ? MGPT_ALARM_LEVEL : MGPT_ALARM_NONE;
+}
+
+static mgpt_alarm watch_gauges(mgi_alarms *self, mgi_observation row, double strictness) {
+    const double high = self->highs[MGI_LONG_GAUGE], low = self->lows[MGI_LONG_GAUGE];
+    double error = row.reading - row.forecast, reading = row.reading;
+    bool tripped[MGI_GAUGES], any = false;
+    self->count++;
+    for (size_t g = 0; g < MGI_GAUGES; g++) {
+        any |= tripped[g] = move_gauge(self, g, g == MGI_ERROR_GAUGE ? &error : &reading, row.deviation, strictness);
+    }
+    /* A drift may last long, and must not hide a sudden error. */
+    const bool is_new = tripped[MGI_ERROR_GAUGE] ? self->shock_hold == 0 : any && self->event_hold == 0;
+    const bool creeps_on = self->values[MGI_LONG_GAUGE] > high || self->values[MGI_LONG_GAUGE] < low;
+    self->event_hold = any || (self->event_hold > 0 && creeps_on) ? calm_rows : fmax(self->event_hold - 1, 0);
+    self->shock_hold = is_new || tripped[MGI_ERROR_GAUGE] ? calm_rows : fmax(self->shock_hold - 1, 0);
+    /* A reading that has not moved is no jump. If it stays, it will be named stuck. */
+    return is_new && !(tripped[MGI_ERROR_GAUGE] && self->still > 0) ? start_event(self, tripped, row) : MGPT_ALARM_NONE;
+}
+
+mgpt_alarm mgi_alarms_take(mgi_alarms *self, mgi_observation row, double threshold) {
+    const double strictness = threshold / MGPT_ANOMALY_THRESHOLD;
+    const bool is_missing = isnan(row.reading);
+    mgpt_alarm alarm = self->waited > 0 ? name_jump(self, row.reading) : MGPT_ALARM_NONE;
+    if (isnan(row.forecast)) {
+        /* The channel has had no reading before. */
+        if (!is_missing) self->last = row.reading;
+        return alarm;
+    }
+    const bool is_silent = extend_run(&self->missing, &self->longest_missing, is_missing, shortest_silence, strictness);
+    const bool is_still = !is_missing && extend_run(&self->still, &self->longest_still, row.reading == self->last, shortest_still, strictness);
+    /* Only a channel that was lively can stick, and what it does as it comes back belongs to the same event. */
+    const bool sticks = is_still && self->count >= self->still + first_readings;
+    if (sticks || (is_silent && self->count >= shortest_silence)) {
+        alarm = sticks ? MGPT_ALARM_STUCK : MGPT_ALARM_SILENT;
+        self->shock_hold = self->event_hold = calm_rows;
+        self->is_stuck = sticks;
+    }
+    if (is_missing) return alarm;
+    if (self->still == 0) self->is_stuck = 0;
+    self->last = row.reading;
+    if (self->is_stuck > 0) return alarm;
+    const mgpt_alarm event = watch_gauges(self, row, strictness);
+    return alarm ? alarm : event;
+}
+
+bool mgi_alarms_are_sound(const mgi_alarms *self) {
+    bool is_sound = self->count >= 0 && self->shock_hold >= 0 && self->event_hold >= 0;
+    for (size_t g = 0; g < MGI_GAUGES; g++) is_sound &= self->variances[g] >= 0;
+    return is_sound;
+}

@@ -1,0 +1,37 @@
+/* Decides when one channel of the on-line learner deserves an alarm, and of what kind. */
+#ifndef MINIGPT_SERIES_ALARMS_H
+#define MINIGPT_SERIES_ALARMS_H
+
+#include <minigpt/learner.h>
+
+/* The gauges follow the forecast's error, the reading, and three running means of the reading. */
+enum { MGI_ERROR_GAUGE, MGI_READING_GAUGE, MGI_SHORT_GAUGE, MGI_MIDDLE_GAUGE, MGI_LONG_GAUGE, MGI_GAUGES };
+
+/* It starts as zeros. Counts are doubles too, so that every member is saved alike. */
+typedef struct mgi_alarms {
+    double count; /* The readings that the gauges have seen. */
+    double values[MGI_GAUGES], means[MGI_GAUGES], variances[MGI_GAUGES];
+    double highs[MGI_GAUGES], lows[MGI_GAUGES]; /* The records, which fade towards the means. */
+
+    double last;                    /* The last reading. */
+    double still, longest_still;    /* Rows for which it has been repeated, and the record of such runs. */
+    double missing, longest_missing; /* Rows since it came, and the record of such runs. */
+    double is_stuck; /* 1 while a run that raised an alarm lasts; the gauges then rest. */
+
+    double shock_hold, event_hold; /* Rows for which a sudden error, or anything else, belongs to the last event. */
+    double waited;                 /* Rows since a jump that is not yet known as a spike or a level, or 0. */
+    double before, jump;           /* Where that jump started, and how far it went. */
+} mgi_alarms;
+
+/* What a channel brings in one row. */
+typedef struct mgi_observation {
+    double reading, forecast; /* Either may be NaN. */
+    double deviation;         /* The usual size of the forecast's errors. */
+} mgi_observation;
+
+mgpt_alarm mgi_alarms_take(mgi_alarms *self, mgi_observation row, double threshold);
+
+/* Whether no count or variance is negative, as one from a file might be. */
+bool mgi_alarms_are_sound(const mgi_alarms *self);
+
+#endif
