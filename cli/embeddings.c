@@ -109,7 +109,8 @@ static mgpt_status draw_scatter(const table *self, scatter *chosen, const char *
     }
     const cli_curve curve = {
         .mark = CLI_POINTS, .count = chosen->count, .x = chosen->x, .y = chosen->y, .labels = chosen->labels};
-    return cli_write_plot(self->context, path, &(cli_panel){title, axes[0], axes[1], &curve, 1, .height = PICTURE_HEIGHT}, 1);
+    return cli_write_plot(self->context, path,
+                          &(cli_panel){title, axes[0], axes[1], &curve, 1, .height = PICTURE_HEIGHT}, 1);
 }
 
 static mgpt_status write_picture(const table *self, const char *path) {

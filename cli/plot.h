@@ -33,7 +33,7 @@ typedef struct cli_panel {
     const char *title, *x_label, *y_label; /**< Each may be NULL. */
     const cli_curve *curves;               /**< Drawn in this order. */
     size_t curve_count;
-    double height; /**< In pixels, of a picture 900 wide. Default: 420. */
+    double height;          /**< In pixels, of a picture 900 wide. Default: 420. */
     cli_axis_names x_names; /**< Default: the numbers themselves. */
 } cli_panel;
 

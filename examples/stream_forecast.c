@@ -28,7 +28,8 @@ static mgpt_status watch(mgpt_learner *learner) {
 
         const mgpt_alarm *alarms = mgpt_learner_get_info(learner).alarms;
         for (int c = 0; c < CHANNELS; c++) {
-            if (alarms[c]) printf("row %d: alarm: %s %s\n", hour, c ? "pressure" : "temperature", mgpt_alarm_name(alarms[c]));
+            if (alarms[c])
+                printf("row %d: alarm: %s %s\n", hour, c ? "pressure" : "temperature", mgpt_alarm_name(alarms[c]));
         }
         if (hour > 0 && anomaly <= MGPT_ANOMALY_THRESHOLD) {
             error += fabs(row[0] - expected);

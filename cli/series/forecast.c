@@ -32,7 +32,8 @@ static const cli_flag flags[] = {
     {"from", "MODEL", "use a saved forecaster, and train nothing", FIELD(from), .is_input = true},
     {"out", "MODEL", "save the forecaster", FIELD(out), .heading = "Training"},
     {"force", NULL, "replace --out or --plot if it exists", FIELD(force)},
-    {"season", "N", "rows in a season, or 1 for none (default: by the dates, or else the readings)", FIELD(season), .maximum = MGPT_MAX_SERIES_CONTEXT},
+    {"season", "N", "rows in a season, or 1 for none (default: by the dates, or else the readings)", FIELD(season),
+     .maximum = MGPT_MAX_SERIES_CONTEXT},
     {"context", "N", "the rows that the linear path looks back on (default: a season, and up to 768)", FIELD(context),
      .maximum = MGPT_MAX_SERIES_CONTEXT},
     {"split", "TRAIN,VAL,TEST", "counts of rows, from the oldest (default: 70%, 10% and 20%)", FIELD(split)},
@@ -78,7 +79,8 @@ static mgpt_status check_call(forecast_job *self) {
         MGPT_REQUIRE(!options->from || !cli_given(self->call, *flag), "--from trains nothing, so it takes no --%s",
                      *flag);
     }
-    MGPT_REQUIRE(options->level < 100 && options->level != 1, "--level is %g; give a percentage below 100, such as 95, or a share below 1", options->level);
+    MGPT_REQUIRE(options->level < 100 && options->level != 1,
+                 "--level is %g; give a percentage below 100, such as 95, or a share below 1", options->level);
     MGPT_REQUIRE(!options->split || !options->table.by, "--split counts the rows of one series, so it takes no --by");
     self->level = options->level < 1 ? options->level : options->level / 100;
     if (options->split) MGPT_TRY(parse_split(options->split, &self->split));
@@ -110,7 +112,8 @@ static mgpt_status read_table(forecast_job *self) {
         const mgpt_forecaster_info info = mgpt_forecaster_get_info(self->forecaster);
         MGPT_REQUIRE(options->horizon <= info.horizon, "--horizon is %zu, but %s was trained for at most %zu",
                      options->horizon, options->from, info.horizon);
-        MGPT_REQUIRE(!options->table.by || info.series > 1, "%s was made for one series; make one with --by", options->from);
+        MGPT_REQUIRE(!options->table.by || info.series > 1, "%s was made for one series; make one with --by",
+                     options->from);
         saved.note = info.note;
         saved.channels = info.channels;
     }
@@ -142,11 +145,11 @@ static mgpt_status fit(forecast_job *self) {
                                              .seed = options->seed,
                                              .note = note,
                                              .progress = show_progress,
- .season = options->season ? options->season : self->history.season,
- .level = self->level};
+                                             .season = options->season ? options->season : self->history.season,
+                                             .level = self->level};
     if (options->out) cli_catch_interrupts();
-    const mgpt_status status =
-        mgpt_forecaster_fit_many(self->call->context, self->history.series, self->history.series_count, &fitting, &self->forecaster);
+    const mgpt_status status = mgpt_forecaster_fit_many(self->call->context, self->history.series,
+                                                        self->history.series_count, &fitting, &self->forecaster);
     free(note);
     /* The flags have been checked, so what is wrong is the length of the table. */
     if (status == MGPT_ERROR_ARGUMENT)
@@ -160,10 +163,15 @@ static mgpt_status look_ahead(forecast_job *self) {
     const mgpt_forecaster_info info = mgpt_forecaster_get_info(self->forecaster);
     const mgpt_time_grid_info *history = &self->history;
     const size_t cells = history->series_count * info.horizon * info.channels;
-    *outlook = (cli_outlook){self->call->context, &self->file.info, self->grid, *history, info,
+    *outlook = (cli_outlook){self->call->context,
+                             &self->file.info,
+                             self->grid,
+                             *history,
+                             info,
                              .rows = self->options->horizon ? self->options->horizon : info.horizon,
                              .level = self->level > 0 ? self->level : info.level};
-    outlook->forecast = mgpt_allocate(outlook->context, history->series_count, 3 * info.horizon * info.channels * sizeof(double));
+    outlook->forecast =
+        mgpt_allocate(outlook->context, history->series_count, 3 * info.horizon * info.channels * sizeof(double));
     outlook->labels = mgpt_allocate(outlook->context, outlook->rows, sizeof *outlook->labels);
     if (!outlook->forecast || !outlook->labels) return MGPT_ERROR_MEMORY;
     outlook->low = outlook->forecast + cells;

@@ -18,7 +18,8 @@ static size_t first_cell(const cli_outlook *outlook, size_t series) {
 }
 
 static mgpt_status label_forecast(const cli_outlook *outlook, size_t series) {
-    return mgpt_time_grid_label(outlook->grid, series, outlook->history.series[series].rows, outlook->rows, outlook->labels);
+    return mgpt_time_grid_label(outlook->grid, series, outlook->history.series[series].rows, outlook->rows,
+                                outlook->labels);
 }
 
 void cli_print_errors(const cli_outlook *outlook) {
@@ -91,7 +92,8 @@ static json_t *json_rows(const cli_outlook *outlook, const double *values) {
 static json_t *json_of_model(const cli_outlook *outlook) {
     const mgpt_forecaster_info *model = &outlook->model;
     json_t *errors = json_array(), *naive_errors = json_array();
-    for (const mgpt_absolute_errors *own = model->absolute_errors; own < model->absolute_errors + model->channels; own++) {
+    for (const mgpt_absolute_errors *own = model->absolute_errors; own < model->absolute_errors + model->channels;
+         own++) {
         json_array_append_new(errors, own->readings > 0 ? cli_json_real(own->model) : json_null());
         json_array_append_new(naive_errors, own->readings > 0 ? cli_json_real(own->seasonal_naive) : json_null());
     }
@@ -118,9 +120,11 @@ static json_t *json_of_series(const cli_outlook *outlook, size_t series, json_t 
     if (label_forecast(outlook, series) != MGPT_OK) return NULL;
     const size_t first = first_cell(outlook, series);
     json_t *labels = json_array();
-    for (size_t row = 0; row < outlook->rows; row++) json_array_append_new(labels, json_string(outlook->labels[row].text));
-    json_t *result = json_pack("{so so so so}", "labels", labels, "forecast", json_rows(outlook, outlook->forecast + first),
-                               "low", json_rows(outlook, outlook->low + first), "high", json_rows(outlook, outlook->high + first));
+    for (size_t row = 0; row < outlook->rows; row++)
+        json_array_append_new(labels, json_string(outlook->labels[row].text));
+    json_t *result =
+        json_pack("{so so so so}", "labels", labels, "forecast", json_rows(outlook, outlook->forecast + first), "low",
+                  json_rows(outlook, outlook->low + first), "high", json_rows(outlook, outlook->high + first));
     if (json_object_update(result, model) == 0) return result;
     json_decref(result);
     return NULL;
@@ -131,7 +135,8 @@ mgpt_status cli_print_outlook_json(const cli_outlook *outlook) {
     json_t *result = outlook->table->by_name ? json_object() : json_of_series(outlook, 0, model);
     bool is_whole = true;
     for (size_t series = 0; outlook->table->by_name && series < outlook->history.series_count; series++) {
-        is_whole &= json_object_set_new(result, outlook->history.names[series], json_of_series(outlook, series, model)) == 0;
+        is_whole &=
+            json_object_set_new(result, outlook->history.names[series], json_of_series(outlook, series, model)) == 0;
     }
     if (outlook->table->by_name) {
         is_whole &= json_object_set_new(model, "series", result) == 0;
@@ -171,7 +176,8 @@ static void trace(const cli_outlook *outlook, size_t series, size_t channel, siz
     }
     const size_t first = isnan(y[past - 1]) ? past : past - 1;
     snprintf(self->band_name, sizeof self->band_name, "%g%% band", 100 * outlook->level);
-    self->curves[0] = (cli_curve){self->band_name, CLI_BAND, 1, count - first, x + first, low + first, .y_high = high + first};
+    self->curves[0] =
+        (cli_curve){self->band_name, CLI_BAND, 1, count - first, x + first, low + first, .y_high = high + first};
     self->curves[1] = (cli_curve){"history", CLI_LINE, 0, past, x, .y = y};
     self->curves[2] = (cli_curve){"forecast", CLI_LINE, 1, count - first, x + first, .y = y + first};
 }
@@ -186,9 +192,11 @@ static mgpt_status draw(const cli_outlook *outlook, size_t series, size_t channe
     if (!self->points || !self->labels || !self->names) return MGPT_ERROR_MEMORY;
     MGPT_TRY(mgpt_time_grid_label(outlook->grid, series, rows - past, count, self->labels));
     trace(outlook, series, channel, past, self);
-    snprintf(self->title, sizeof self->title, "%.200s%s%s", outlook->history.names[series], outlook->table->by_name ? ": " : "", channel_name(outlook, channel));
-    *panel = (cli_panel){self->title, outlook->history.has_times ? outlook->table->label_name : "row", NULL, self->curves, 3,
-                         .x_names = {self->names, count, self->points[0]}};
+    snprintf(self->title, sizeof self->title, "%.200s%s%s", outlook->history.names[series],
+             outlook->table->by_name ? ": " : "", channel_name(outlook, channel));
+    *panel = (cli_panel){self->title, outlook->history.has_times ? outlook->table->label_name : "row",
+                         NULL,        self->curves,
+                         3,           .x_names = {self->names, count, self->points[0]}};
     return MGPT_OK;
 }
 

@@ -24,7 +24,8 @@ typedef struct watch_options {
 static const cli_flag flags[] = {
     CLI_TABLE_FLAGS(watch_options),
     {"state", "MODEL", "a file that carries what was learned across restarts", CLI_FIELD(watch_options, state)},
-    {"threshold", "X", "how unusual an event must be for an alarm; higher is rarer (default: 6)", CLI_FIELD(watch_options, threshold), .maximum = 1e6},
+    {"threshold", "X", "how unusual an event must be for an alarm; higher is rarer (default: 6)",
+     CLI_FIELD(watch_options, threshold), .maximum = 1e6},
     {0},
 };
 
@@ -59,7 +60,8 @@ static mgpt_status open_all(const cli_call *call, const watch_options *options, 
     char *note = json_dumps(names, JSON_COMPACT);
     json_decref(names);
     if (!note) return MGPT_FAIL(MGPT_ERROR_MEMORY, "no memory for the names of the columns");
-    const mgpt_learner_options learner = {.channels = table->channel_count, .note = note, .threshold = options->threshold};
+    const mgpt_learner_options learner = {
+        .channels = table->channel_count, .note = note, .threshold = options->threshold};
     const mgpt_status status = mgpt_learner_create(call->context, &learner, &self->learner);
     free(note);
     return status;
@@ -84,7 +86,9 @@ static void print_alarms(watcher *self, const mgpt_learner_info *info) {
         const char *name = table->columns[table->channels[c]].name;
         const bool fits = size + strlen(name) + 32 < sizeof cell;
         self->alarms++;
-        if (fits) size += (size_t)snprintf(cell + size, sizeof cell - size, "%s%s %s", size ? "; " : "", name, mgpt_alarm_name(info->alarms[c]));
+        if (fits)
+            size += (size_t)snprintf(cell + size, sizeof cell - size, "%s%s %s", size ? "; " : "", name,
+                                     mgpt_alarm_name(info->alarms[c]));
         if (!fits) snprintf(cell + size, sizeof cell - size, "; and more");
     }
     cli_print_cell(cell, "");
@@ -130,7 +134,8 @@ static mgpt_status watch(watcher *self) {
         if (!row.values) break;
         if (self->learned + self->skipped == 0) print_header(&self->file.info);
         /* A bad row among those that were learned may have no date. */
-        if (isnan(row.date) ? row.fault && self->skipped > 0 && self->learned == 0 : islessequal(row.date, self->resumes_after)) {
+        if (isnan(row.date) ? row.fault && self->skipped > 0 && self->learned == 0
+                            : islessequal(row.date, self->resumes_after)) {
             self->skipped++;
             continue;
         }
@@ -151,9 +156,12 @@ static mgpt_status finish(const watcher *self, mgpt_status status) {
     if (cli_interrupted()) status = MGPT_OK;
     if (self->state && self->learned > (status == MGPT_OK ? 0 : 1))
         MGPT_TRY(mgpt_learner_save(self->learner, self->state));
-    if (self->skipped) fprintf(stderr, "skipped %s rows that are no later than the last one learned\n", cli_grouped(self->skipped).text);
+    if (self->skipped)
+        fprintf(stderr, "skipped %s rows that are no later than the last one learned\n",
+                cli_grouped(self->skipped).text);
     if (self->faults) fprintf(stderr, "bad rows: %s\n", cli_grouped(self->faults).text);
-    if (status == MGPT_OK) fprintf(stderr, "rows: %s; alarms: %s\n", cli_grouped(self->learned).text, cli_grouped(self->alarms).text);
+    if (status == MGPT_OK)
+        fprintf(stderr, "rows: %s; alarms: %s\n", cli_grouped(self->learned).text, cli_grouped(self->alarms).text);
     return status;
 }
 

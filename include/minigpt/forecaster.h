@@ -83,23 +83,23 @@ typedef struct mgpt_forecast_errors {
 typedef struct mgpt_absolute_errors {
     double model;          /**< The error of the forecast. */
     double seasonal_naive; /**< The error of repeating the last season. */
-    double readings;     /**< How many readings were scored. With none, the errors mean nothing. */
+    double readings;       /**< How many readings were scored. With none, the errors mean nothing. */
 } mgpt_absolute_errors;
 
 /** Its pointers last as long as the forecaster. */
 typedef struct mgpt_forecaster_info {
-    size_t channels;                 /**< The readings in a row. */
-    size_t horizon;                  /**< The rows that it predicts. */
-    size_t context;                  /**< The rows that the linear path looks back on. */
-    mgpt_split split;                /**< How the rows were split, summed over the series. */
-    mgpt_forecast_errors validation; /**< The errors on the validation rows. */
-    mgpt_forecast_errors test;       /**< The errors on the test rows. */
-    double block_share;              /**< How much of the blocks' correction is used, from 0 to 1. */
-    const char *note;                /**< The text that the options gave. */
-    size_t series;                   /**< How many series it was fitted to. */
-    size_t season;                   /**< The rows in a season, or 1 for none. */
-    double level;                    /**< The share of the readings that the band should hold. */
-    double simple_share;             /**< How much of the forecast is the simple one, from 0 to 1. */
+    size_t channels;                             /**< The readings in a row. */
+    size_t horizon;                              /**< The rows that it predicts. */
+    size_t context;                              /**< The rows that the linear path looks back on. */
+    mgpt_split split;                            /**< How the rows were split, summed over the series. */
+    mgpt_forecast_errors validation;             /**< The errors on the validation rows. */
+    mgpt_forecast_errors test;                   /**< The errors on the test rows. */
+    double block_share;                          /**< How much of the blocks' correction is used, from 0 to 1. */
+    const char *note;                            /**< The text that the options gave. */
+    size_t series;                               /**< How many series it was fitted to. */
+    size_t season;                               /**< The rows in a season, or 1 for none. */
+    double level;                                /**< The share of the readings that the band should hold. */
+    double simple_share;                         /**< How much of the forecast is the simple one, from 0 to 1. */
     const mgpt_absolute_errors *absolute_errors; /**< One for each channel. */
     MGPT_RESERVED;
 } mgpt_forecaster_info;

@@ -8,8 +8,8 @@
 
 MGPT_BEGIN_DECLS
 
-/** A row whose anomaly score is above this is worth a look, and it is the default threshold of alarms. Normal noise does
- *  not reach it. */
+/** A row whose anomaly score is above this is worth a look, and it is the default threshold of alarms. Normal noise
+ * does not reach it. */
 #define MGPT_ANOMALY_THRESHOLD 6.0
 
 typedef struct mgpt_learner mgpt_learner;
@@ -34,11 +34,11 @@ typedef struct mgpt_learner_options {
     size_t heads;         /**< The attention heads of each block. Default: 4. */
     size_t blocks;        /**< The number of blocks. Default: 2. */
     double learning_rate; /**< The learning rate of the blocks. Default: 0.0005. */
-    uint64_t seed; /**< The seed of the blocks' weights. */
+    uint64_t seed;        /**< The seed of the blocks' weights. */
     /** Rows to start from, oldest first. The blocks train on them as whole sequences, and then they are pushed. */
     const double *history;
     size_t history_rows; /**< The number of rows in `history`. */
-    const char *note; /**< Any UTF-8 text to keep in the learner's file, such as the names of the channels. */
+    const char *note;    /**< Any UTF-8 text to keep in the learner's file, such as the names of the channels. */
     /** How unusual an event must be for an alarm: the higher, the rarer. An error must pass so many deviations, and the
      *  channel's own record by a margin that grows with it. Default: 6. */
     double threshold;

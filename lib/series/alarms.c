@@ -4,7 +4,8 @@
 
 #include "series/readings.h"
 
-/* Each gauge is a mean over so many rows. It must pass its record by its margin, and its floor's share of the threshold. */
+/* Each gauge is a mean over so many rows. It must pass its record by its margin, and its floor's share of the
+ * threshold. */
 static const double spans[MGI_GAUGES] = {1, 1, 6, 24, 96};
 static const double margins[MGI_GAUGES] = {0.15, 0.08, 0.1, 0.12, 0.15};
 static const double floors[MGI_GAUGES] = {1, 0.8, 0.8, 0.8, 0.8};
@@ -34,7 +35,8 @@ const char *mgpt_alarm_name(mgpt_alarm alarm) {
 static bool move_gauge(mgi_alarms *self, size_t g, double *input, double deviation, double strictness) {
     self->values[g] += (*input - self->values[g]) / fmin(self->count, spans[g]);
     if (spans[g] == 1) self->values[g] = *input;
-    /* A mean of its first few rows, and the errors of the first forecasts, would set records that nothing could break. */
+    /* A mean of its first few rows, and the errors of the first forecasts, would set records that nothing could break.
+     */
     const double count = self->count - (g == MGI_ERROR_GAUGE ? first_forecasts : spans[g] - 1);
     if (count <= 1) {
         self->means[g] = self->highs[g] = self->lows[g] = self->values[g];
@@ -45,7 +47,8 @@ static bool move_gauge(mgi_alarms *self, size_t g, double *input, double deviati
     /* A running mean of n independent errors has 1 / (2n − 1) of their variance. A slow signal moves it further. */
     const double noise = fmax(floors[g] * deviation / sqrt(2 * spans[g] - 1), sqrt(self->variances[g]) / 2);
     const double record = value > mean ? self->highs[g] - mean : mean - self->lows[g];
-    const double limit = fmax(strictness * MGPT_ANOMALY_THRESHOLD * noise, record * (1 + margins[g] * strictness * strictness));
+    const double limit =
+        fmax(strictness * MGPT_ANOMALY_THRESHOLD * noise, record * (1 + margins[g] * strictness * strictness));
     const bool is_armed = self->count >= first_readings + 2 * spans[g];
     const bool trips = is_armed && fabs(value - mean) > limit;
 
@@ -119,7 +122,8 @@ mgpt_alarm mgi_alarms_take(mgi_alarms *self, mgi_observation row, double thresho
         return alarm;
     }
     const bool is_silent = extend_run(&self->missing, &self->longest_missing, is_missing, shortest_silence, strictness);
-    const bool is_still = !is_missing && extend_run(&self->still, &self->longest_still, row.reading == self->last, shortest_still, strictness);
+    const bool is_still = !is_missing && extend_run(&self->still, &self->longest_still, row.reading == self->last,
+                                                    shortest_still, strictness);
     /* Only a channel that was lively can stick, and what it does as it comes back belongs to the same event. */
     const bool sticks = is_still && self->count >= self->still + first_readings;
     if (sticks || (is_silent && self->count >= shortest_silence)) {

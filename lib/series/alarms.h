@@ -13,10 +13,10 @@ typedef struct mgi_alarms {
     double values[MGI_GAUGES], means[MGI_GAUGES], variances[MGI_GAUGES];
     double highs[MGI_GAUGES], lows[MGI_GAUGES]; /* The records, which fade towards the means. */
 
-    double last;                    /* The last reading. */
-    double still, longest_still;    /* Rows for which it has been repeated, and the record of such runs. */
+    double last;                     /* The last reading. */
+    double still, longest_still;     /* Rows for which it has been repeated, and the record of such runs. */
     double missing, longest_missing; /* Rows since it came, and the record of such runs. */
-    double is_stuck; /* 1 while a run that raised an alarm lasts; the gauges then rest. */
+    double is_stuck;                 /* 1 while a run that raised an alarm lasts; the gauges then rest. */
 
     double shock_hold, event_hold; /* Rows for which a sudden error, or anything else, belongs to the last event. */
     double waited;                 /* Rows since a jump that is not yet known as a spike or a level, or 0. */

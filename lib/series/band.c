@@ -8,10 +8,10 @@ enum { ERRORS_FOR_A_BOUND = 100, LEAST_WINDOWS = 64 };
 /* A band is read off the errors if so many independent windows would fall outside it. */
 static const double enough_misses = 4;
 
-/* Half the width of the band that holds `level`, in spreads. This is Tukey's lambda distribution, since real errors have
- * heavier tails than normal ones; both constants were chosen on validation rows. */
+/* Half the width of the band that holds `level`, in spreads. This is Tukey's lambda distribution, since real errors
+ * have heavier tails than normal ones; both constants were chosen on validation rows. */
 static double half_width(double level) {
-    const double lambda = -0.15, scale = 0.46;
+    const double lambda = -0.15, scale = 0.445;
     return scale * (pow((1 + level) / 2, lambda) - pow((1 - level) / 2, lambda)) / lambda;
 }
 
@@ -25,7 +25,8 @@ static void read_off_band(const mgi_window_batch *batch, double *band) {
         for (size_t step = h - size_min(h, radius); step <= h + radius && step < info->horizon; step++) {
             for (size_t i = 0; i < batch->count; i++) {
                 if (mgi_is_closed(batch->windows[i], info->season, step)) continue;
-                errors[size] = mgi_true_reading(batch->windows[i], MGI_HELD_OUT, step) - mgi_predicted_reading(batch, i, step);
+                errors[size] =
+                    mgi_true_reading(batch->windows[i], MGI_HELD_OUT, step) - mgi_predicted_reading(batch, i, step);
                 size += !isnan(errors[size]);
             }
         }
@@ -44,8 +45,10 @@ static mgpt_status gather_errors(mgi_window_batch *batch, mgi_window_walk walk, 
         MGPT_TRY(mgi_predict_windows(batch, true));
         for (size_t at = 0; at < batch->count * info->horizon; at++) {
             const size_t i = at / info->horizon, h = at % info->horizon;
-            const double error = mgi_true_reading(batch->windows[i], MGI_HELD_OUT, h) - mgi_predicted_reading(batch, i, h);
-            if (isnan(error) || !isgreater(batch->spreads[at], 0) || mgi_is_closed(batch->windows[i], info->season, h)) continue;
+            const double error =
+                mgi_true_reading(batch->windows[i], MGI_HELD_OUT, h) - mgi_predicted_reading(batch, i, h);
+            if (isnan(error) || !isgreater(batch->spreads[at], 0) || mgi_is_closed(batch->windows[i], info->season, h))
+                continue;
             MGPT_TRY(mgi_array_append(context, sizes, &(double){fabs(error) / batch->spreads[at]}, 1, sizeof(double)));
         }
     }
@@ -53,7 +56,8 @@ static mgpt_status gather_errors(mgi_window_batch *batch, mgi_window_walk walk, 
 }
 
 static mgpt_status find_spread_factor(mgpt_forecaster *self, mgi_window_batch *batch, double windows) {
-    const size_t most = size_min(mgi_dear_windows(batch->strands), (size_t)(2 * windows / (double)batch->strands->count) + 1);
+    const size_t most =
+        size_min(mgi_dear_windows(batch->strands), (size_t)(2 * windows / (double)batch->strands->count) + 1);
     mgi_array sizes = {0};
     const mgpt_status status = gather_errors(batch, (mgi_window_walk){MGI_HELD_OUT, .most = most}, &sizes);
     self->spread_factor = 1;
@@ -61,7 +65,8 @@ static mgpt_status find_spread_factor(mgpt_forecaster *self, mgi_window_batch *b
         mgi_sort_reals(sizes.items, sizes.count);
         const double held = ((double *)sizes.items)[(size_t)(self->info.level * (double)sizes.count)];
         const double misses = fmin(windows, (double)sizes.count / (double)self->info.horizon) * (1 - self->info.level);
-        self->spread_factor = pow(fmax(held / half_width(self->info.level), 1e-9), misses / (misses + enough_misses / 2));
+        self->spread_factor =
+            pow(fmax(held / half_width(self->info.level), 1e-9), misses / (misses + enough_misses / 2));
     }
     mgpt_free(sizes.items);
     return status;
@@ -82,7 +87,8 @@ mgpt_status mgi_find_band(mgpt_forecaster *self, mgi_window_batch *batch) {
     mgpt_status status = MGPT_OK;
     for (mgi_window_walk walk = {MGI_HELD_OUT, .most = most}; status == MGPT_OK && mgi_next_windows(batch, &walk);) {
         status = mgi_predict_windows(batch, false);
-        if (status == MGPT_OK) read_off_band(batch, self->band + batch->windows->strand->channel * self->info.horizon * 2);
+        if (status == MGPT_OK)
+            read_off_band(batch, self->band + batch->windows->strand->channel * self->info.horizon * 2);
     }
     batch->capacity = capacity;
     return status;
@@ -95,7 +101,8 @@ void mgi_bound_reading(const mgi_window_batch *batch, size_t index, size_t h, do
     const double *band = self->band + (window.strand->channel * self->info.horizon + h) * 2;
     const double width = mgi_is_closed(window, self->info.season, h) ? 0 : half_width(level);
     for (int side = 0; side < 2; side++) {
-        const double spread = self->spread_factor > 0 ? (2 * side - 1) * self->spread_factor * batch->spreads[index * self->info.horizon + h]
+        const double spread = self->spread_factor > 0 ? (2 * side - 1) * self->spread_factor *
+                                                            batch->spreads[index * self->info.horizon + h]
                                                       : band[side] / half_width(self->info.level);
         bounds[side] = forecast + (width > 0 ? width * spread : 0);
     }

@@ -43,15 +43,16 @@ static mgpt_status find_linear_errors(mgi_window_batch *batch, mgi_part part) {
         const double *z = strand->values + origin;
         float *errors = batch->linear + i * horizon;
         for (size_t h = 0; h < horizon; h++) {
-            const bool teaches = origin > 0 && origin + h < end && strand->scale.deviation > 0 && strand->believed[origin + h];
+            const bool teaches =
+                origin > 0 && origin + h < end && strand->scale.deviation > 0 && strand->believed[origin + h];
             errors[h] = teaches ? (float)(z[h] - z[-1]) - errors[h] : NAN;
         }
     }
     return MGPT_OK;
 }
 
-/* One series needs whole futures. Many short ones have too few of those, and learn from a future's first steps too. Each
- * strand counts alike, however long it is; one that has no window gives the origin 0, which teaches nothing. */
+/* One series needs whole futures. Many short ones have too few of those, and learn from a future's first steps too.
+ * Each strand counts alike, however long it is; one that has no window gives the origin 0, which teaches nothing. */
 static mgi_window draw_window(const training *self, uint64_t key, size_t index) {
     const mgpt_forecaster *forecaster = self->forecaster;
     const mgi_strands *strands = self->batch->strands;
@@ -73,7 +74,8 @@ static mgpt_status take_step(const training *self, size_t step) {
         mgi_cut_patches(self->forecaster, last, batch->patches + i * patching.count * patching.size);
         for (size_t t = patching.count; t-- > 0;) {
             /* A token that ends before the first row gets the origin 0, and so no targets. */
-            batch->windows[batch->count++] = (mgi_window){last.strand, last.origin - size_min(t * patching.stride, last.origin)};
+            batch->windows[batch->count++] =
+                (mgi_window){last.strand, last.origin - size_min(t * patching.stride, last.origin)};
         }
     }
     MGPT_TRY(find_linear_errors(batch, self->part));
@@ -98,7 +100,10 @@ static mgpt_status validate(const training *self, double *share, double *mse) {
                 scored++;
             }
             /* Among many series a few go wild, and must not decide for all. */
-            mgi_add_sums(&sums, own, mgi_has_many_series(self->forecaster) ? 1 / sqrt(1 + (own.ee + mgi_corrected_error(own, 1)) / (double)horizon) : 1);
+            mgi_add_sums(&sums, own,
+                         mgi_has_many_series(self->forecaster)
+                             ? 1 / sqrt(1 + (own.ee + mgi_corrected_error(own, 1)) / (double)horizon)
+                             : 1);
         }
     }
     /* The blocks must earn their share on one series. On many they are trusted by how much they had to learn from. */
@@ -162,11 +167,13 @@ static size_t count_steps(const mgi_window_batch *batch, const mgpt_forecaster_o
     return (size_t)mgi_clamp(rows / recipe_for(batch->forecaster).rows_for_step, MIN_STEPS, MAX_STEPS);
 }
 
-mgpt_status mgi_train_correction(mgpt_forecaster *self, mgi_window_batch *batch, const mgpt_forecaster_options *options) {
+mgpt_status mgi_train_correction(mgpt_forecaster *self, mgi_window_batch *batch,
+                                 const mgpt_forecaster_options *options) {
     return run_training((training){self, batch, options, .part = MGI_TRAINING}, count_steps(batch, options));
 }
 
-mgpt_status mgi_finish_correction(mgpt_forecaster *self, mgi_window_batch *batch, const mgpt_forecaster_options *options) {
+mgpt_status mgi_finish_correction(mgpt_forecaster *self, mgi_window_batch *batch,
+                                  const mgpt_forecaster_options *options) {
     const size_t steps = self->info.block_share > 0 ? count_steps(batch, options) : 0;
     return run_training((training){self, batch, options, .part = MGI_ALL_ROWS}, steps);
 }

@@ -45,7 +45,8 @@ static mgpt_status check_split(size_t rows, size_t count, const mgpt_forecaster_
     if (!has_split(options)) {
         MGPT_REQUIRE(count > 1 || !options->context || rows >= least + 2 * horizon,
                      "the series has %zu rows, but a context of %zu and a horizon of %zu need at least %zu; give more "
-                     "rows or a shorter context", rows, options->context, horizon, least + 2 * horizon);
+                     "rows or a shorter context",
+                     rows, options->context, horizon, least + 2 * horizon);
         return MGPT_OK;
     }
     MGPT_REQUIRE(count == 1, "a split counts the rows of one series, but there are %zu", count);
@@ -64,7 +65,8 @@ static mgpt_status split_strands(mgpt_context *context, const mgpt_forecaster_op
                                  mgpt_forecaster_info *info, mgi_strands *strands) {
     info->split = (mgpt_split){0};
     for (mgi_strand *strand = strands->items; strand < strands->items + strands->count; strand++) {
-        strand->split = has_split(options) ? options->split : default_split(strand->series.rows, info->series, options, info->season);
+        strand->split = has_split(options) ? options->split
+                                           : default_split(strand->series.rows, info->series, options, info->season);
         if (strand->channel > 0) continue;
         info->split.train += strand->split.train;
         info->split.validation += strand->split.validation;
@@ -96,7 +98,8 @@ void mgi_choose_patching(mgpt_forecaster *self) {
     self->patching = (mgi_patching){size, size, count, count * size};
 }
 
-static mgpt_status scale_strands(mgpt_context *context, const mgpt_forecaster *self, size_t rows, mgi_strands *strands) {
+static mgpt_status scale_strands(mgpt_context *context, const mgpt_forecaster *self, size_t rows,
+                                 mgi_strands *strands) {
     const mgi_patching patching = self->patching;
     const size_t reach = size_max(patching.size, patching.span) + patching.count * patching.stride;
     return mgi_scale_strands(context, rows, size_max(self->info.context, reach), self->info.season, strands);
@@ -118,7 +121,8 @@ static mgpt_status build(mgpt_context *context, const mgpt_forecaster_options *o
                          mgi_strands *strands) {
     mgpt_forecaster_info *info = &self->info;
     /* Minutes have a day for their season, but a few hours of them may well hold a shorter one. */
-    const bool is_unseen = info->season > LONG_SEASON && strands->items->series.rows < 2 * info->season && info->series == 1;
+    const bool is_unseen =
+        info->season > LONG_SEASON && strands->items->series.rows < 2 * info->season && info->series == 1;
     if (!options->season || is_unseen) {
         info->season = 1;
         MGPT_TRY(split_strands(context, options, info, strands));
@@ -133,7 +137,8 @@ static mgpt_status build(mgpt_context *context, const mgpt_forecaster_options *o
     for (size_t c = 0; c < info->channels; c++) self->scales[c] = strands->items[c].scale;
     MGPT_TRY(scale_strands(context, self, SIZE_MAX, strands));
     const size_t width = mgi_has_many_series(self) ? 64 : 32;
-    const mgi_series_shape shape = {self->patching.size, info->horizon, width, .hidden = 2 * width, .heads = width / 16, .blocks = 2};
+    const mgi_series_shape shape = {self->patching.size, info->horizon,       width,
+                                    .hidden = 2 * width, .heads = width / 16, .blocks = 2};
     return mgi_series_network(context, shape, options->seed, &self->model);
 }
 
@@ -149,7 +154,8 @@ static size_t count_windows(const mgpt_forecaster *self, const mgi_strands *stra
 static mgpt_status fit(mgpt_context *context, const mgpt_forecaster_options *options, mgpt_forecaster *self,
                        const mgi_strands *strands, mgi_window_batch *batch) {
     mgpt_forecaster_info *info = &self->info;
-    mgi_linear_recipe recipe = {info->context, info->horizon, size_min(info->season, LONG_SEASON), .least_past = mgi_least_past(self)};
+    mgi_linear_recipe recipe = {info->context, info->horizon, size_min(info->season, LONG_SEASON),
+                                .least_past = mgi_least_past(self)};
     const bool has_rows = mgi_has_many_series(self) || has_split(options) || info->split.test > 0;
     const bool learns = has_rows && count_windows(self, strands, MGI_TRAINING) >= MIN_WINDOWS &&
                         count_windows(self, strands, MGI_VALIDATION) > 0;
@@ -170,7 +176,8 @@ static mgpt_status fit(mgpt_context *context, const mgpt_forecaster_options *opt
 }
 
 static mgpt_status check_level(double level) {
-    MGPT_REQUIRE(isgreaterequal(level, 0) && level < 1, "level is %g; it must be a share between 0 and 1, such as 0.95", level);
+    MGPT_REQUIRE(isgreaterequal(level, 0) && level < 1, "level is %g; it must be a share between 0 and 1, such as 0.95",
+                 level);
     return MGPT_OK;
 }
 
@@ -254,7 +261,8 @@ static void write_results(const mgi_window_batch *batch, size_t index, results o
     }
 }
 
-static mgpt_status predict(const mgpt_forecaster *self, size_t rows, mgi_strands *strands, mgi_window_batch *batch, results out) {
+static mgpt_status predict(const mgpt_forecaster *self, size_t rows, mgi_strands *strands, mgi_window_batch *batch,
+                           results out) {
     mgpt_context *context = mgpt_model_get_info(self->model).context;
     for (size_t i = 0; i < strands->count; i++) strands->items[i].scale = self->scales[strands->items[i].channel];
     if (mgi_has_many_series(self)) MGPT_TRY(mgi_find_scales(context, self->info.season, strands));
@@ -284,7 +292,8 @@ mgpt_status mgpt_forecaster_predict_many(const mgpt_forecaster *forecaster, cons
     mgi_window_batch batch = {0};
     mgpt_status status = mgi_list_strands(mgpt_model_get_info(forecaster->model).context, histories, count, &strands);
     if (status == MGPT_OK) {
-        status = predict(forecaster, rows, &strands, &batch, (results){level > 0 ? level : info->level, forecast, low, high});
+        status = predict(forecaster, rows, &strands, &batch,
+                         (results){level > 0 ? level : info->level, forecast, low, high});
     }
     mgi_window_batch_release(&batch);
     mgi_release_strands(&strands);

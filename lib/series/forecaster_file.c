@@ -5,14 +5,29 @@
 
 #define INFO(member, kind) MGI_MEMBER(mgpt_forecaster_info, member, kind)
 
-static const mgpt_setting info_schema[] = {
-    INFO(channels, SIZE), INFO(horizon, SIZE), INFO(context, SIZE), INFO(split.train, SIZE), INFO(split.validation, SIZE),
-    INFO(split.test, SIZE), INFO(validation.model, REAL), INFO(validation.linear, REAL), INFO(validation.last_value, REAL),
-    INFO(test.model, REAL), INFO(test.linear, REAL), INFO(test.last_value, REAL), INFO(block_share, REAL),
-    INFO(series, SIZE), INFO(season, SIZE), INFO(level, REAL), INFO(simple_share, REAL), {0}};
+static const mgpt_setting info_schema[] = {INFO(channels, SIZE),
+                                           INFO(horizon, SIZE),
+                                           INFO(context, SIZE),
+                                           INFO(split.train, SIZE),
+                                           INFO(split.validation, SIZE),
+                                           INFO(split.test, SIZE),
+                                           INFO(validation.model, REAL),
+                                           INFO(validation.linear, REAL),
+                                           INFO(validation.last_value, REAL),
+                                           INFO(test.model, REAL),
+                                           INFO(test.linear, REAL),
+                                           INFO(test.last_value, REAL),
+                                           INFO(block_share, REAL),
+                                           INFO(series, SIZE),
+                                           INFO(season, SIZE),
+                                           INFO(level, REAL),
+                                           INFO(simple_share, REAL),
+                                           {0}};
 static const mgpt_setting band_schema[] = {MGI_MEMBER(mgpt_forecaster, spread_factor, REAL), {0}};
 
-static size_t errors_size(const mgpt_forecaster *self) { return self->info.channels * sizeof *self->absolute_errors / sizeof(double); }
+static size_t errors_size(const mgpt_forecaster *self) {
+    return self->info.channels * sizeof *self->absolute_errors / sizeof(double);
+}
 static size_t band_size(const mgpt_forecaster *self) { return self->info.channels * self->info.horizon * 2; }
 
 static mgpt_status write_file(const mgpt_forecaster *self, mgpt_file_writer *writer, const char *path) {
@@ -22,7 +37,8 @@ static mgpt_status write_file(const mgpt_forecaster *self, mgpt_file_writer *wri
     MGPT_TRY(mgpt_file_put_tensor(writer, "series.linear", self->linear));
     MGPT_TRY(mgpt_file_put_bytes(writer, "series.scales", self->scales, self->info.channels * sizeof *self->scales));
     MGPT_TRY(mgpt_file_put_bytes(writer, "series.band", self->band, band_size(self) * sizeof *self->band));
-    MGPT_TRY(mgpt_file_put_bytes(writer, "series.absolute_errors", self->absolute_errors, errors_size(self) * sizeof(double)));
+    MGPT_TRY(mgpt_file_put_bytes(writer, "series.absolute_errors", self->absolute_errors,
+                                 errors_size(self) * sizeof(double)));
     return mgpt_file_save(writer, path, NULL);
 }
 
@@ -45,7 +61,7 @@ static bool is_consistent(const mgpt_forecaster *self, size_t file_size) {
            info->context <= MGPT_MAX_SERIES_CONTEXT && info->horizon <= MGPT_MAX_HORIZON &&
            info->horizon == network.output.width && self->patching.size == network.input.width &&
            is_share(info->block_share) && is_share(info->simple_share) && is_share(info->level) && info->level < 1 &&
- info->season <= MGPT_MAX_SERIES_CONTEXT && isfinite(self->spread_factor) && self->spread_factor >= 0 &&
+           info->season <= MGPT_MAX_SERIES_CONTEXT && isfinite(self->spread_factor) && self->spread_factor >= 0 &&
            (info->context + info->channels) * info->horizon <= file_size / sizeof(float);
 }
 
@@ -67,7 +83,8 @@ static mgpt_status read_file(const mgpt_file *file, mgpt_forecaster *self) {
         if (self->scales[c].reach < 0 || self->scales[c].deviation < 0) return mgi_series_refuse(file, "series.scales");
     }
     if (mgpt_file_has(file, "series.absolute_errors")) {
-        MGPT_TRY(mgi_series_get_reals(file, "series.absolute_errors", true, (double *)self->absolute_errors, errors_size(self)));
+        MGPT_TRY(mgi_series_get_reals(file, "series.absolute_errors", true, (double *)self->absolute_errors,
+                                      errors_size(self)));
     }
     return mgi_series_get_reals(file, "series.band", true, self->band, band_size(self));
 }

@@ -17,7 +17,7 @@ struct mgpt_forecaster {
     mgpt_forecaster_info info;
     char *note;
     mgi_patching patching;
-    mgi_scale *scales;  /* One for each channel. A forecaster of many series finds each one's anew, and ignores these. */
+    mgi_scale *scales; /* One for each channel. A forecaster of many series finds each one's anew, and ignores these. */
     mgpt_tensor linear; /* (context, horizon) */
     mgpt_model *model;  /* It maps patches of a strand's past to the linear path's error. */
     mgpt_absolute_errors *absolute_errors;
@@ -28,7 +28,8 @@ struct mgpt_forecaster {
 
 static inline bool mgi_has_many_series(const mgpt_forecaster *self) { return self->info.series > 1; }
 
-/* The real rows that a training window must have before it. One series has a whole context; many may each be shorter. */
+/* The real rows that a training window must have before it. One series has a whole context; many may each be shorter.
+ */
 static inline size_t mgi_least_past(const mgpt_forecaster *self) {
     return mgi_has_many_series(self) ? size_max(self->info.season, 4) : self->info.context;
 }
@@ -103,7 +104,9 @@ static inline double mgi_true_reading(mgi_window window, mgi_part part, size_t h
 }
 
 /* The simple forecast costs far more than the others, so a walk that needs it takes only so many windows a strand. */
-static inline size_t mgi_dear_windows(const mgi_strands *strands) { return size_max(MGI_MAX_WINDOWS / strands->count, 1); }
+static inline size_t mgi_dear_windows(const mgi_strands *strands) {
+    return size_max(MGI_MAX_WINDOWS / strands->count, 1);
+}
 
 /* How many independent forecasts the validation rows can judge. Many series tend to meet the same shocks in the same
  * rows, so they judge no more than one of them does. */
@@ -113,10 +116,12 @@ static inline double mgi_judges(const mgi_window_batch *batch) {
 }
 
 /* Trains the blocks on the training rows, and sets their share. */
-mgpt_status mgi_train_correction(mgpt_forecaster *self, mgi_window_batch *batch, const mgpt_forecaster_options *options);
+mgpt_status mgi_train_correction(mgpt_forecaster *self, mgi_window_batch *batch,
+                                 const mgpt_forecaster_options *options);
 
 /* Lets blocks that have a share go on to learn all rows. */
-mgpt_status mgi_finish_correction(mgpt_forecaster *self, mgi_window_batch *batch, const mgpt_forecaster_options *options);
+mgpt_status mgi_finish_correction(mgpt_forecaster *self, mgi_window_batch *batch,
+                                  const mgpt_forecaster_options *options);
 
 /* Each sets what it names, from the rows that were not learned. */
 mgpt_status mgi_find_simple_share(mgpt_forecaster *self, mgi_window_batch *batch);

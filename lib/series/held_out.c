@@ -26,20 +26,22 @@ static void add_window(const mgi_window_batch *batch, size_t index, mgi_correcti
 mgpt_status mgi_find_simple_share(mgpt_forecaster *self, mgi_window_batch *batch) {
     const size_t horizon = self->info.horizon;
     mgi_correction_sums sums = {0};
-    for (mgi_window_walk walk = {MGI_VALIDATION, .most = mgi_dear_windows(batch->strands)}; mgi_next_windows(batch, &walk);) {
+    for (mgi_window_walk walk = {MGI_VALIDATION, .most = mgi_dear_windows(batch->strands)};
+         mgi_next_windows(batch, &walk);) {
         MGPT_TRY(mgi_predict_windows(batch, true));
         for (size_t i = 0; i < batch->count; i++) add_window(batch, i, &sums);
     }
     /* Before any validation, the learned forecast is trusted by how much it had to learn from, and up to a half. */
     const double examples = mgi_independent_windows(batch->strands, MGI_TRAINING, horizon);
     const double prior = 1 - 0.5 * examples / (examples + 30);
-    /* Forecasts that differ by much more than the better one's error need few windows to be told apart. */
-    const double least_error = mgi_corrected_error(sums, mgi_correction_share(sums, 0, 1e9));
-    const double clarity = fmax(sums.cc / (least_error + 1e-9 * sums.cc + 1e-300), 1);
+    /* Forecasts that differ by many times the better one's error need few windows to be told apart. */
+    const double least_error = fmin(sums.ee, mgi_corrected_error(sums, 1));
+    const double clarity = fmax(sums.cc / (10 * least_error + 1e-9 * sums.cc + 1e-300), 1);
     const double judges = mgi_judges(batch) * clarity;
     const double share = sums.cc > 0 ? mgi_correction_share(sums, prior, judges) : 1;
-    /* A small share gains next to nothing, and would cost the most of every forecast. */
-    self->info.simple_share = share < 0.15 ? 0 : share;
+    /* A small share of either is mostly luck, and that of the simple forecast would cost the most of every forecast. */
+    const double least_share = 0.15;
+    self->info.simple_share = share < least_share ? 0 : share > 1 - least_share ? 1 : share;
     return MGPT_OK;
 }
 
@@ -47,7 +49,8 @@ mgpt_status mgi_find_simple_share(mgpt_forecaster *self, mgi_window_batch *batch
 static double repeated_reading(mgi_window window, size_t season, size_t h) {
     enum { SEASONS_TRIED = 1000 };
     double reading = NAN;
-    for (size_t i = 0, back = season - h % season; isnan(reading) && back <= window.origin && i < SEASONS_TRIED; i++, back += season) {
+    for (size_t i = 0, back = season - h % season; isnan(reading) && back <= window.origin && i < SEASONS_TRIED;
+         i++, back += season) {
         reading = mgi_strand_reading(window.strand, window.origin - back);
     }
     return reading;
@@ -75,14 +78,16 @@ static void add_errors(const mgi_window_batch *batch, size_t index, mgi_part par
 static double mean_of(double sum, double count) { return count > 0 ? sum / count : (double)NAN; }
 
 /* Also sets the absolute errors. */
-static mgpt_status score_part(mgpt_forecaster *self, mgi_window_batch *batch, mgi_part part, mgpt_forecast_errors *errors) {
+static mgpt_status score_part(mgpt_forecaster *self, mgi_window_batch *batch, mgi_part part,
+                              mgpt_forecast_errors *errors) {
     const size_t all = size_max(MAX_SCORED_WINDOWS / batch->strands->count, 1);
     mgpt_absolute_errors *absolute = memset(self->absolute_errors, 0, self->info.channels * sizeof *absolute);
     mgpt_forecast_errors sums = {0};
     mgi_window_walk walk = {part, .most = self->info.simple_share > 0 ? mgi_dear_windows(batch->strands) : all};
     while (mgi_next_windows(batch, &walk)) {
         MGPT_TRY(mgi_predict_windows(batch, false));
-        for (size_t i = 0; i < batch->count; i++) add_errors(batch, i, part, &sums, &absolute[batch->windows[i].strand->channel]);
+        for (size_t i = 0; i < batch->count; i++)
+            add_errors(batch, i, part, &sums, &absolute[batch->windows[i].strand->channel]);
     }
     double scored = 0;
     for (size_t c = 0; c < self->info.channels; c++) {
@@ -90,7 +95,8 @@ static mgpt_status score_part(mgpt_forecaster *self, mgi_window_batch *batch, mg
         absolute[c].model = mean_of(absolute[c].model, absolute[c].readings);
         absolute[c].seasonal_naive = mean_of(absolute[c].seasonal_naive, absolute[c].readings);
     }
-    *errors = (mgpt_forecast_errors){mean_of(sums.model, scored), mean_of(sums.linear, scored), mean_of(sums.last_value, scored)};
+    *errors = (mgpt_forecast_errors){mean_of(sums.model, scored), mean_of(sums.linear, scored),
+                                     mean_of(sums.last_value, scored)};
     return MGPT_OK;
 }
 

@@ -2,8 +2,8 @@
 
 #include "core/checks.h"
 #include "core/sizes.h"
-#include "series/series_network.h"
 #include "series/regression.h"
+#include "series/series_network.h"
 
 #include <minigpt/random.h>
 #include <minigpt/trainer.h>
@@ -42,7 +42,8 @@ static double take_row(mgpt_learner *self, const double *row) {
     double anomaly = 0;
     for (size_t c = 0; c < self->channels; c++) {
         mgi_track *track = &self->tracks[c];
-        const mgi_observation seen = {row[c], self->next[c], mgi_channel_deviation(&track->channel) * sqrt(1 + track->channel.gap)};
+        const mgi_observation seen = {row[c], self->next[c],
+                                      mgi_channel_deviation(&track->channel) * sqrt(1 + track->channel.gap)};
         self->alarms[c] = mgi_alarms_take(&track->alarms, seen, self->threshold);
         anomaly = fmax(anomaly, mgi_channel_score(&track->channel, row[c], self->next[c]));
         const double target = mgi_channel_take(&track->channel, row[c], self->next[c]);
@@ -253,7 +254,8 @@ void mgpt_learner_destroy(mgpt_learner *learner) {
 
 mgpt_status mgpt_learner_set_threshold(mgpt_learner *learner, double threshold) {
     MGPT_REQUIRE(learner, "learner is NULL");
-    MGPT_REQUIRE(isgreaterequal(threshold, 0) && threshold <= 1e6, "threshold is %g; it must be from 0 to 1e6", threshold);
+    MGPT_REQUIRE(isgreaterequal(threshold, 0) && threshold <= 1e6, "threshold is %g; it must be from 0 to 1e6",
+                 threshold);
     learner->threshold = threshold > 0 ? threshold : MGPT_ANOMALY_THRESHOLD;
     return MGPT_OK;
 }
@@ -261,6 +263,6 @@ mgpt_status mgpt_learner_set_threshold(mgpt_learner *learner, double threshold) 
 void mgpt_learner_set_time(mgpt_learner *learner, double time) { learner->time = time; }
 
 mgpt_learner_info mgpt_learner_get_info(const mgpt_learner *learner) {
-    return (mgpt_learner_info){learner->channels, learner->rows, learner->next, learner->note, learner->model,
-                               learner->alarms, learner->threshold, .time = learner->time};
+    return (mgpt_learner_info){learner->channels, learner->rows,   learner->next,      learner->note,
+                               learner->model,    learner->alarms, learner->threshold, .time = learner->time};
 }

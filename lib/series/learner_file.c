@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static const mgpt_setting learner_schema[] = {MGI_MEMBER(mgpt_learner, rows, COUNT), MGI_MEMBER(mgpt_learner, threshold, REAL), {0}};
+static const mgpt_setting learner_schema[] = {
+    MGI_MEMBER(mgpt_learner, rows, COUNT), MGI_MEMBER(mgpt_learner, threshold, REAL), {0}};
 
 /* A row of the tracks' schema, for a member that is `count` doubles. Its attachment is (channels, count). */
 typedef struct track_member {
@@ -14,27 +15,57 @@ typedef struct track_member {
     size_t count;
 } track_member;
 
-#define MEMBER(name) {MGI_MEMBER(mgi_track, name, REAL), sizeof((mgi_track *)NULL)->name / (sizeof(double))}
+#define MEMBER(name)                                                                                                   \
+    { MGI_MEMBER(mgi_track, name, REAL), sizeof((mgi_track *)NULL)->name / (sizeof(double)) }
 
 /* Version 0.1.0 wrote one attachment, in which each track is the first VERSION_1_MEMBERS of these, in this order. */
 enum { VERSION_1_MEMBERS = 20 };
 
-static const track_member members[] = {
-    MEMBER(channel.gate.last), MEMBER(channel.gate.reach), MEMBER(channel.gate.count), MEMBER(channel.gate.in_leap),
-    MEMBER(channel.level), MEMBER(channel.mean), MEMBER(channel.gap), MEMBER(channel.count), MEMBER(channel.variance),
-    MEMBER(channel.recent_variance), MEMBER(channel.error_variance), MEMBER(channel.changes), MEMBER(features),
-    MEMBER(opinions), MEMBER(short_weights), MEMBER(short_residual), MEMBER(short_gram), MEMBER(mix_weights),
-    MEMBER(mix_residual), MEMBER(mix_gram), MEMBER(alarms.count), MEMBER(alarms.values), MEMBER(alarms.means),
-    MEMBER(alarms.variances), MEMBER(alarms.highs), MEMBER(alarms.lows), MEMBER(alarms.last), MEMBER(alarms.still),
-    MEMBER(alarms.longest_still), MEMBER(alarms.missing), MEMBER(alarms.longest_missing), MEMBER(alarms.is_stuck),
-    MEMBER(alarms.shock_hold), MEMBER(alarms.event_hold), MEMBER(alarms.waited), MEMBER(alarms.before), MEMBER(alarms.jump)};
+static const track_member members[] = {MEMBER(channel.gate.last),
+                                       MEMBER(channel.gate.reach),
+                                       MEMBER(channel.gate.count),
+                                       MEMBER(channel.gate.in_leap),
+                                       MEMBER(channel.level),
+                                       MEMBER(channel.mean),
+                                       MEMBER(channel.gap),
+                                       MEMBER(channel.count),
+                                       MEMBER(channel.variance),
+                                       MEMBER(channel.recent_variance),
+                                       MEMBER(channel.error_variance),
+                                       MEMBER(channel.changes),
+                                       MEMBER(features),
+                                       MEMBER(opinions),
+                                       MEMBER(short_weights),
+                                       MEMBER(short_residual),
+                                       MEMBER(short_gram),
+                                       MEMBER(mix_weights),
+                                       MEMBER(mix_residual),
+                                       MEMBER(mix_gram),
+                                       MEMBER(alarms.count),
+                                       MEMBER(alarms.values),
+                                       MEMBER(alarms.means),
+                                       MEMBER(alarms.variances),
+                                       MEMBER(alarms.highs),
+                                       MEMBER(alarms.lows),
+                                       MEMBER(alarms.last),
+                                       MEMBER(alarms.still),
+                                       MEMBER(alarms.longest_still),
+                                       MEMBER(alarms.missing),
+                                       MEMBER(alarms.longest_missing),
+                                       MEMBER(alarms.is_stuck),
+                                       MEMBER(alarms.shock_hold),
+                                       MEMBER(alarms.event_hold),
+                                       MEMBER(alarms.waited),
+                                       MEMBER(alarms.before),
+                                       MEMBER(alarms.jump)};
 
 enum { MEMBERS = sizeof members / sizeof *members, NAME_SIZE = 64 };
 
 static void *member_of(mgi_track *track, const track_member *member) { return (char *)track + member->setting.offset; }
 
 /* `values` has room for all tracks, and `cache` for the stream; the writer reads both when it saves. */
-static mgpt_status write_file(const mgpt_learner *self, mgpt_file_writer *writer, double *values, void *cache, const char *path) {
+static mgpt_status write_file(const mgpt_learner *self, mgpt_file_writer *writer, double *values, void *cache,
+                              const char *path) {
     const size_t cache_size = mgpt_stream_state_size(self->stream);
     MGPT_TRY(mgpt_stream_save(self->stream, cache, cache_size));
     MGPT_TRY(mgi_series_put_kind(writer, "learner", self->note));
@@ -47,7 +78,8 @@ static mgpt_status write_file(const mgpt_learner *self, mgpt_file_writer *writer
         char name[NAME_SIZE];
         const size_t size = member->count * sizeof *values;
         snprintf(name, sizeof name, "series.tracks.%s", member->setting.name);
-        for (size_t c = 0; c < self->channels; c++) memcpy(values + c * member->count, member_of(&self->tracks[c], member), size);
+        for (size_t c = 0; c < self->channels; c++)
+            memcpy(values + c * member->count, member_of(&self->tracks[c], member), size);
         MGPT_TRY(mgpt_file_put_bytes(writer, name, values, self->channels * size));
         values += self->channels * member->count;
     }
@@ -57,7 +89,8 @@ static mgpt_status write_file(const mgpt_learner *self, mgpt_file_writer *writer
 mgpt_status mgpt_learner_save(const mgpt_learner *learner, const char *path) {
     MGPT_REQUIRE(learner && path, "learner and path must not be NULL");
     const size_t size = learner->channels * sizeof *learner->tracks;
-    double *memory = mgpt_allocate(mgpt_model_get_info(learner->model).context, size + mgpt_stream_state_size(learner->stream), 1);
+    double *memory =
+        mgpt_allocate(mgpt_model_get_info(learner->model).context, size + mgpt_stream_state_size(learner->stream), 1);
     if (!memory) return MGPT_ERROR_MEMORY;
     mgpt_file_writer *writer = NULL;
     mgpt_status status = mgpt_file_writer_create(learner->model, NULL, &writer);
@@ -85,7 +118,8 @@ static mgpt_status read_tracks(const mgpt_file *file, mgpt_learner *self) {
     double *values = mgpt_allocate(mgpt_file_get_info(file).context, self->channels, sizeof *self->tracks);
     if (!values) return MGPT_ERROR_MEMORY;
     const bool is_version_1 = mgpt_file_has(file, "series.tracks");
-    mgpt_status status = is_version_1 ? read_members(file, "series.tracks", members, VERSION_1_MEMBERS, values, self) : MGPT_OK;
+    mgpt_status status =
+        is_version_1 ? read_members(file, "series.tracks", members, VERSION_1_MEMBERS, values, self) : MGPT_OK;
     for (size_t i = 0; i < MEMBERS && !is_version_1 && status == MGPT_OK; i++) {
         char name[NAME_SIZE];
         snprintf(name, sizeof name, "series.tracks.%s", members[i].setting.name);
@@ -93,7 +127,8 @@ static mgpt_status read_tracks(const mgpt_file *file, mgpt_learner *self) {
     }
     mgpt_free(values);
     for (size_t c = 0; c < self->channels && status == MGPT_OK; c++) {
-        if (!mgi_channel_is_sound(&self->tracks[c].channel) || !mgi_alarms_are_sound(&self->tracks[c].alarms)) status = mgi_series_refuse(file, "series.tracks");
+        if (!mgi_channel_is_sound(&self->tracks[c].channel) || !mgi_alarms_are_sound(&self->tracks[c].alarms))
+            status = mgi_series_refuse(file, "series.tracks");
     }
     return status;
 }
@@ -111,13 +146,15 @@ static mgpt_status read_file(const mgpt_file *file, mgpt_learner *self) {
     MGPT_TRY(mgpt_file_get_optimizer_options(file, &optimizer));
     mgpt_bytes cache;
     MGPT_TRY(mgpt_file_get_bytes(file, "series.stream", &cache));
-    /* Each slot of the KV cache saves at least a key and a value, so a window that the file only claims gets no memory. */
+    /* Each slot of the KV cache saves at least a key and a value, so a window that the file only claims gets no memory.
+     */
     MGPT_TRY(mgi_learner_equip(self, &optimizer, cache.size / (2 * sizeof(float)) + 1));
     if (cache.size != mgpt_stream_state_size(self->stream)) return mgi_series_refuse(file, "series.stream");
     MGPT_TRY(mgpt_file_restore_training(file, self->model, self->optimizer));
     MGPT_TRY(mgpt_stream_restore(self->stream, cache.data, cache.size));
     MGPT_TRY(mgi_file_get_struct(file, "series.", learner_schema, self));
-    if (mgpt_learner_set_threshold(self, self->threshold) != MGPT_OK) return mgi_series_refuse(file, "series.threshold");
+    if (mgpt_learner_set_threshold(self, self->threshold) != MGPT_OK)
+        return mgi_series_refuse(file, "series.threshold");
     self->time = NAN;
     if (mgpt_file_has(file, "series.time")) MGPT_TRY(mgpt_file_get_real(file, "series.time", &self->time));
     MGPT_TRY(read_tracks(file, self));

@@ -18,8 +18,8 @@ static const double enough_windows = 100;
 
 /* One regression, and the memory to solve it in. */
 typedef struct solution {
-    double *factor;  /* (look_back, look_back) */
-    double *weights; /* (horizon, look_back) */
+    double *factor;      /* (look_back, look_back) */
+    double *weights;     /* (horizon, look_back) */
     double free_weights; /* How many of one step's weights the penalty leaves free. */
 } solution;
 
@@ -77,7 +77,8 @@ static double factorize(const workspace *work, double penalty, double *factor) {
     const double lambda = (penalty * fmax(trace, 0) + 1e-12 * uncentred) / (double)size + 1e-12;
     for (size_t i = skipped; i < work->context; i++) {
         double *row = factor + (i - skipped) * size;
-        for (size_t j = skipped; j <= i; j++) row[j - skipped] = centred(work, work->training.xx[i * work->context + j], i, j);
+        for (size_t j = skipped; j <= i; j++)
+            row[j - skipped] = centred(work, work->training.xx[i * work->context + j], i, j);
     }
     mgi_cholesky(factor, size, lambda);
     return lambda;
@@ -123,15 +124,16 @@ static mgpt_status squared_error(const workspace *work, const mgi_moments *sums,
     return MGPT_OK;
 }
 
-/* Gives the logarithm of a solution's error. A few validation rows can favour a poor regression by luck. So the training
- * rows have a say too, through generalised cross-validation: their error, raised by what the free weights could fit of
- * their noise. */
+/* Gives the logarithm of a solution's error. A few validation rows can favour a poor regression by luck. So the
+ * training rows have a say too, through generalised cross-validation: their error, raised by what the free weights
+ * could fit of their noise. */
 static mgpt_status judge(const workspace *work, const solution *result, double *log_error) {
     double validation = 1, training = 1;
     MGPT_TRY(squared_error(work, &work->validation, result->weights, &validation));
     if (work->training_say > 0) MGPT_TRY(squared_error(work, &work->training, result->weights, &training));
     const double unfitted = fmax(1 - result->free_weights / work->training.windows, 0.05);
-    *log_error = (1 - work->training_say) * log(validation) + work->training_say * log(training / (unfitted * unfitted));
+    *log_error =
+        (1 - work->training_say) * log(validation) + work->training_say * log(training / (unfitted * unfitted));
     return MGPT_OK;
 }
 
@@ -182,8 +184,15 @@ static mgpt_status prepare(mgpt_context *context, const mgi_strands *strands, co
     double *next = work->memory.data;
     for (size_t i = 0; i < MGI_PENALTIES; i++, next += pair)
         work->solutions[i] = (solution){.factor = next, .weights = next + square};
-    work->training = (mgi_moments){strands, work->context, work->horizon, .least_past = recipe->least_past, .xx = next, .xy = next + square};
-    work->validation = (mgi_moments){strands, work->context, work->horizon, MGI_VALIDATION, recipe->least_past, .xx = next + pair, .xy = next + pair + square};
+    work->training = (mgi_moments){strands,    work->context,      work->horizon, .least_past = recipe->least_past,
+                                   .xx = next, .xy = next + square};
+    work->validation = (mgi_moments){strands,
+                                     work->context,
+                                     work->horizon,
+                                     MGI_VALIDATION,
+                                     recipe->least_past,
+                                     .xx = next + pair,
+                                     .xy = next + pair + square};
     work->scratch = next + 2 * pair;
     work->centre_products = next + 3 * pair;
     return MGPT_OK;

@@ -12,8 +12,8 @@ typedef struct mgi_moments {
     size_t least_past;   /* The real rows that a window must have before it. */
     size_t most_windows; /* Only so many of each strand's are used, the newest. */
     double windows;      /* How many that makes in all. */
-    double *xx; /* (context, context) */
-    double *xy; /* (horizon, context) */
+    double *xx;          /* (context, context) */
+    double *xy;          /* (horizon, context) */
     double yy;
 } mgi_moments;
 

@@ -17,7 +17,8 @@ double mgi_inverse_trace(const double *factor, size_t size, double *column);
  * than the cheapest gets none. */
 void mgi_share_out(double *costs, size_t count);
 
-/* What decides the share s of a correction c to a forecast whose errors are e: Σ (e − s·c)² is least at Σ e·c / Σ c². */
+/* What decides the share s of a correction c to a forecast whose errors are e: Σ (e − s·c)² is least at Σ e·c / Σ c².
+ */
 typedef struct mgi_correction_sums {
     double ee, ec, cc;
 } mgi_correction_sums;
@@ -27,7 +28,8 @@ static inline void mgi_add_correction(mgi_correction_sums *sums, double e, doubl
 }
 
 static inline void mgi_add_sums(mgi_correction_sums *sums, mgi_correction_sums more, double weight) {
-    *sums = (mgi_correction_sums){sums->ee + weight * more.ee, sums->ec + weight * more.ec, sums->cc + weight * more.cc};
+    *sums =
+        (mgi_correction_sums){sums->ee + weight * more.ee, sums->ec + weight * more.ec, sums->cc + weight * more.cc};
 }
 
 /* That share, within 0 and 1. It is drawn towards `prior` as a ridge would draw it, less so with more independent

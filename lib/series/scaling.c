@@ -205,7 +205,8 @@ size_t mgi_find_season(const mgi_strands *strands) {
     double dips[LONGEST + 1] = {1, 1}, total = 0;
     for (size_t lag = 1; lag <= LONGEST && 5 * lag <= 2 * rows; lag++) {
         double change = 0, count = 0;
-        for (size_t i = 0; i < used; i++) change += change_over(&strands->items[i * (strands->count / used)], lag, &count);
+        for (size_t i = 0; i < used; i++)
+            change += change_over(&strands->items[i * (strands->count / used)], lag, &count);
         if (count == 0) break;
         if (lag > 1) dips[lag] = total > 0 ? change / count / (total / (double)(lag - 1)) : 1;
         total += change / count;

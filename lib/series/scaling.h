@@ -45,8 +45,8 @@ mgpt_status mgi_scale_strands(mgpt_context *context, size_t rows, size_t lead, s
 /* The number of rows after which the training and validation rows come closest to repeating, or 1 if they do not. */
 size_t mgi_find_season(const mgi_strands *strands);
 
-/* Copies the last readings before row `origin`, at most `*rows`, and sets that to their number. It leaves out faults and
- * the zeros before a launch, and closes leaps of level. `y` has room for twice as many. */
+/* Copies the last readings before row `origin`, at most `*rows`, and sets that to their number. It leaves out faults
+ * and the zeros before a launch, and closes leaps of level. `y` has room for twice as many. */
 void mgi_copy_recent(const mgi_strand *strand, size_t origin, size_t season, size_t *rows, double *y);
 
 typedef enum mgi_part { MGI_TRAINING, MGI_VALIDATION, MGI_TEST, MGI_HELD_OUT, MGI_ALL_ROWS } mgi_part;

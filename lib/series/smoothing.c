@@ -3,8 +3,8 @@
  *     b ← φ·b      base = l + d + b      e = y − (base + s)
  *     l ← base + α·e      b ← b + α·β·e      s ← s + γ·(y − l − s)
  *
- * In the multiplicative form s is a ratio, and e is divided by it. So the family holds the last value (α = 1), the Theta
- * method (half the drift), the damped trend and Holt–Winters. The constants were chosen on validation rows. */
+ * In the multiplicative form s is a ratio, and e is divided by it. So the family holds the last value (α = 1), the
+ * Theta method (half the drift), the damped trend and Holt–Winters. The constants were chosen on validation rows. */
 #include "series/smoothing.h"
 
 #include "core/sizes.h"
@@ -44,9 +44,9 @@ typedef struct outline {
     const double *y;
     size_t rows, season, readings;
     bool is_positive, multiplies;
-    double *indices; /* One for each phase. Row t has phase t mod season. */
+    double *indices;    /* One for each phase. Row t has phase t mod season. */
     double recent_mean; /* The mean of the readings, faded as the recent errors are. */
-    double slope;    /* The slope of the least-squares line through the readings without their season. */
+    double slope;       /* The slope of the least-squares line through the readings without their season. */
     double first_levels[ALPHAS], first_rows[ALPHAS]; /* A mean of the first such readings, and of their rows. */
 } outline;
 
@@ -80,7 +80,8 @@ static bool has_few_seasons(const outline *self) { return self->rows < 3 * self-
 static double local_mean(const outline *self, const double *sums, size_t t) {
     const size_t n = self->rows, m = self->season, back = m / 2, ahead = m - back;
     if (!has_few_seasons(self)) {
-        return self->y[0] + (sums[t + ahead] - sums[t - back] + sums[t + back + 1] - sums[t + 1 - ahead]) / (double)(2 * m);
+        return self->y[0] +
+               (sums[t + ahead] - sums[t - back] + sums[t + back + 1] - sums[t + 1 - ahead]) / (double)(2 * m);
     }
     const double mean = self->y[0] + sums[n] / (double)n;
     const double slope = (sums[n] - sums[m] - sums[n - m]) / (double)((n - m) * m);
@@ -211,7 +212,8 @@ static void add_forecasts(const outline *series, const bank *self, size_t a, dou
     const double alpha = alphas[a], readings = (double)series->readings, m = (double)series->season;
     /* The starting states have seen the rows, so that later errors are larger than these. */
     const double optimism = (readings + 3 + (m - 1) / 2) / readings;
-    const double sigma = 1.25 * optimism * self->recent_errors[a] / faded_count(series, recent_fading_of(series->season));
+    const double sigma =
+        1.25 * optimism * self->recent_errors[a] / faded_count(series, recent_fading_of(series->season));
     double level = self->levels[a], fade = 1, faded = 0, gain = 1;
     for (size_t h = 0; h < horizon; h++) {
         fade *= self->trend.phi, faded += fade;

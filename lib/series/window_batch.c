@@ -109,7 +109,8 @@ mgpt_status mgi_predict_corrections(mgi_window_batch *self) {
     const mgpt_run_options options = {
         .sequences = size_min(self->capacity, RUN_SEQUENCES), .length = patching.count, .last_only = true};
     if (!self->run) MGPT_TRY(mgpt_run_create(self->forecaster->model, &options, &self->run));
-    for (size_t i = 0; i < self->count; i++) mgi_cut_patches(self->forecaster, self->windows[i], self->patches + i * inputs);
+    for (size_t i = 0; i < self->count; i++)
+        mgi_cut_patches(self->forecaster, self->windows[i], self->patches + i * inputs);
     for (size_t first = 0; first < self->count; first += RUN_SEQUENCES) {
         const mgpt_batch examples = {.inputs = self->patches + first * inputs,
                                      .sequences = size_min(self->count - first, RUN_SEQUENCES),
@@ -167,7 +168,8 @@ mgpt_status mgi_predict_windows(mgi_window_batch *self, bool needs_simple) {
 bool mgi_is_closed(mgi_window window, size_t season, size_t h) {
     enum { LEAST_SEASONS = 2, MOST_SEASONS = 8 };
     size_t zeros = 0;
-    for (size_t back = season - h % season; season > 1 && back <= window.origin && back <= MOST_SEASONS * season; back += season) {
+    for (size_t back = season - h % season; season > 1 && back <= window.origin && back <= MOST_SEASONS * season;
+         back += season) {
         const double reading = mgi_strand_reading(window.strand, window.origin - back);
         if (islessgreater(reading, 0)) return false;
         zeros += reading == 0;
@@ -176,7 +178,8 @@ bool mgi_is_closed(mgi_window window, size_t season, size_t h) {
     /* Where most readings are zero, a phase may be so by chance. */
     const size_t rows = size_min(zeros * season, window.origin);
     size_t open = 0;
-    for (size_t back = 1; back <= rows; back++) open += islessgreater(mgi_strand_reading(window.strand, window.origin - back), 0);
+    for (size_t back = 1; back <= rows; back++)
+        open += islessgreater(mgi_strand_reading(window.strand, window.origin - back), 0);
     return zeros == MOST_SEASONS ? 4 * open >= rows : 2 * open >= rows;
 }
 

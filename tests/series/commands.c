@@ -66,13 +66,15 @@ static void wrong_calls_name_their_cause(void **state) {
     refuses(2, "no column 'cost'", "minigpt forecast --data t.csv --horizon 1 --columns 'sales, cost'");
     refuses(2, "input", "minigpt forecast --data t.csv --horizon 1 --out t.csv --force");
     refuses(2, "a percentage below 100", "minigpt forecast --data t.csv --horizon 1 --level 100");
-    refuses(1, "72 rows, but a context of 9 and a horizon of 30 need at least 103", "minigpt forecast --data t.csv --horizon 30 --context 9");
+    refuses(1, "72 rows, but a context of 9 and a horizon of 30 need at least 103",
+            "minigpt forecast --data t.csv --horizon 30 --context 9");
 }
 
 static void watch_predicts_each_row_before_reading_it(void **state) {
     (void)state;
-    assert_contains(succeeds("minigpt watch < t.csv | tee w.csv").out,
-                    "month,sales_predicted,sales_next,price_predicted,price_next,anomaly,alarm\n2000-01,,100,,2.5,0.00,\n");
+    assert_contains(
+        succeeds("minigpt watch < t.csv | tee w.csv").out,
+        "month,sales_predicted,sales_next,price_predicted,price_next,anomaly,alarm\n2000-01,,100,,2.5,0.00,\n");
     succeeds("awk -F, 'NR > 2 && $2 != before { exit 1 } { before = $3 } END { exit NR != 73 }' w.csv");
     succeeds("head -n 40 w.csv > a && head -n 40 t.csv | minigpt watch | cmp - a");
 }
@@ -111,8 +113,9 @@ static void watch_answers_at_once_and_saves_on_ctrl_c(void **state) {
 
 static void names_stay_text_in_any_encoding(void **state) {
     (void)state;
-    assert_contains(succeeds("printf 'who;=1+1;\"a,\"\"\\260C\"\\n@x;1;2\\n' | minigpt watch --encoding latin1").out,
-                    "who,'=1+1_predicted,'=1+1_next,\"a,\"\"°C_predicted\",\"a,\"\"°C_next\",anomaly,alarm\n'@x,,1,,2,");
+    assert_contains(
+        succeeds("printf 'who;=1+1;\"a,\"\"\\260C\"\\n@x;1;2\\n' | minigpt watch --encoding latin1").out,
+        "who,'=1+1_predicted,'=1+1_next,\"a,\"\"°C_predicted\",\"a,\"\"°C_next\",anomaly,alarm\n'@x,,1,,2,");
 }
 
 static void the_example_finds_its_two_faults(void **state) {

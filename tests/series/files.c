@@ -12,22 +12,54 @@ typedef struct forgery {
 } forgery;
 
 static const char *const texts[] = {"series.kind", "series.note"};
-static const char *const integers[] = {"series.rows",      "series.channels",    "series.horizon",
-                                       "series.context",   "series.split.train", "series.split.validation",
-                                       "series.split.test", "series.series", "series.season"};
+static const char *const integers[] = {"series.rows",       "series.channels",    "series.horizon",
+                                       "series.context",    "series.split.train", "series.split.validation",
+                                       "series.split.test", "series.series",      "series.season"};
 static const char *const reals[] = {
     "series.validation.model", "series.validation.linear", "series.validation.last_value",
     "series.test.model",       "series.test.linear",       "series.test.last_value",
-    "series.block_share", "series.simple_share", "series.level", "series.spread_factor", "series.threshold"};
+    "series.block_share",      "series.simple_share",      "series.level",
+    "series.spread_factor",    "series.threshold"};
 static const char *const arrays[] = {"series.stream", "series.long_weights", "series.scales", "series.band"};
 
 /* The members of a learner's tracks are attachments too. */
-static const char *const track_members[] = {"channel.gate.last", "channel.gate.reach", "channel.gate.count", "channel.gate.in_leap",
-    "channel.level", "channel.mean", "channel.gap", "channel.count", "channel.variance", "channel.recent_variance",
-    "channel.error_variance", "channel.changes", "features", "opinions", "short_weights", "short_residual", "short_gram",
-    "mix_weights", "mix_residual", "mix_gram", "alarms.count", "alarms.values", "alarms.means", "alarms.variances",
-    "alarms.highs", "alarms.lows", "alarms.last", "alarms.still", "alarms.longest_still", "alarms.missing",
-    "alarms.longest_missing", "alarms.is_stuck", "alarms.shock_hold", "alarms.event_hold", "alarms.waited", "alarms.before", "alarms.jump"};
+static const char *const track_members[] = {"channel.gate.last",
+                                            "channel.gate.reach",
+                                            "channel.gate.count",
+                                            "channel.gate.in_leap",
+                                            "channel.level",
+                                            "channel.mean",
+                                            "channel.gap",
+                                            "channel.count",
+                                            "channel.variance",
+                                            "channel.recent_variance",
+                                            "channel.error_variance",
+                                            "channel.changes",
+                                            "features",
+                                            "opinions",
+                                            "short_weights",
+                                            "short_residual",
+                                            "short_gram",
+                                            "mix_weights",
+                                            "mix_residual",
+                                            "mix_gram",
+                                            "alarms.count",
+                                            "alarms.values",
+                                            "alarms.means",
+                                            "alarms.variances",
+                                            "alarms.highs",
+                                            "alarms.lows",
+                                            "alarms.last",
+                                            "alarms.still",
+                                            "alarms.longest_still",
+                                            "alarms.missing",
+                                            "alarms.longest_missing",
+                                            "alarms.is_stuck",
+                                            "alarms.shock_hold",
+                                            "alarms.event_hold",
+                                            "alarms.waited",
+                                            "alarms.before",
+                                            "alarms.jump"};
 
 enum { CONTEXT = 4, HORIZON = 2, LARGEST_ARRAY = 4096 };
 
@@ -55,7 +87,8 @@ static void copy_arrays(const mgpt_file *file, forgery change, mgpt_file_writer 
     for (size_t i = 0; i < COUNT_OF(arrays) + COUNT_OF(track_members); i++) {
         char name[64];
         const bool is_member = i >= COUNT_OF(arrays);
-        snprintf(name, sizeof name, is_member ? "series.tracks.%s" : "%s", is_member ? track_members[i - COUNT_OF(arrays)] : arrays[i]);
+        snprintf(name, sizeof name, is_member ? "series.tracks.%s" : "%s",
+                 is_member ? track_members[i - COUNT_OF(arrays)] : arrays[i]);
         mgpt_bytes bytes;
         if (mgpt_file_get_bytes(file, name, &bytes) != MGPT_OK) continue;
         if (strcmp(name, change.name) == 0) {
@@ -116,10 +149,17 @@ static mgpt_status load_forged_learner(const fixture *shared, forgery change, co
 }
 
 static void a_forged_learner_is_refused(void **state) {
-    static const forgery changes[] = {
-        {"series.tracks.features", 0, -8}, {"series.tracks.channel.level", 0, 8},        {"series.tracks.short_gram", NAN, 0},
-        {"series.tracks.channel.variance", -1, 0}, {"series.tracks.alarms.variances", -1, 0}, {"series.threshold", -1, 0}, {"series.stream", 0, -8},       {"series.stream", 0, 8},
-        {"series.stream", 1, 0},  {"series.long_weights", 0, -1}, {"series.long_weights", INFINITY, 0}};
+    static const forgery changes[] = {{"series.tracks.features", 0, -8},
+                                      {"series.tracks.channel.level", 0, 8},
+                                      {"series.tracks.short_gram", NAN, 0},
+                                      {"series.tracks.channel.variance", -1, 0},
+                                      {"series.tracks.alarms.variances", -1, 0},
+                                      {"series.threshold", -1, 0},
+                                      {"series.stream", 0, -8},
+                                      {"series.stream", 0, 8},
+                                      {"series.stream", 1, 0},
+                                      {"series.long_weights", 0, -1},
+                                      {"series.long_weights", INFINITY, 0}};
     assert_ok(load_forged_learner(*state, (forgery){.name = ""}, NULL));
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         assert_fails(load_forged_learner(*state, changes[i], NULL), MGPT_ERROR_FORMAT, "damaged");
@@ -148,11 +188,13 @@ static mgpt_status load_forged_forecaster(const fixture *shared, forgery change)
 
 static void a_forged_forecaster_is_refused(void **state) {
     static const forgery changes[] = {
-        {"series.channels", 0, 0},    {"series.channels", 2, 0},     {"series.channels", 0x1p63, 0},
-        {"series.horizon", 0, 0},     {"series.horizon", 0x1p63, 0}, {"series.context", 0, 0},
-        {"series.context", 5, 0},     {"series.context", 0x1p63, 0}, {"series.block_share", NAN, 0},
-        {"series.block_share", 2, 0}, {"series.simple_share", 2, 0}, {"series.level", 1, 0}, {"series.season", 0x1p63, 0}, {"series.spread_factor", -1, 0}, {"series.scales", -1, 0},      {"series.scales", NAN, 0},
-        {"series.scales", 0, -8},     {"series.band", 0, 8},         {"series.band", INFINITY, 0}};
+        {"series.channels", 0, 0},    {"series.channels", 2, 0},       {"series.channels", 0x1p63, 0},
+        {"series.horizon", 0, 0},     {"series.horizon", 0x1p63, 0},   {"series.context", 0, 0},
+        {"series.context", 5, 0},     {"series.context", 0x1p63, 0},   {"series.block_share", NAN, 0},
+        {"series.block_share", 2, 0}, {"series.simple_share", 2, 0},   {"series.level", 1, 0},
+        {"series.season", 0x1p63, 0}, {"series.spread_factor", -1, 0}, {"series.scales", -1, 0},
+        {"series.scales", NAN, 0},    {"series.scales", 0, -8},        {"series.band", 0, 8},
+        {"series.band", INFINITY, 0}};
     assert_ok(load_forged_forecaster(*state, (forgery){.name = ""}));
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         assert_fails(load_forged_forecaster(*state, changes[i]), MGPT_ERROR_FORMAT, "series-");

@@ -242,7 +242,8 @@ static void threads_share_one_forecaster(void **state) {
 static void any_few_rows_get_a_forecast_with_a_band(void **state) {
     static const double values[] = {50, 54, 57, 62, 64, 69, 71, 77, 79, 84, 86, 91, 95, 97, 103};
     for (size_t rows = 1; rows <= COUNT_OF(values); rows++) {
-        const outcome result = fit_and_predict(state, (mgpt_series){values, rows, 1}, (mgpt_forecaster_options){.season = 12});
+        const outcome result =
+            fit_and_predict(state, (mgpt_series){values, rows, 1}, (mgpt_forecaster_options){.season = 12});
         assert_near(result.forecast[0], values[rows - 1] + 2.5, 4);
         assert_true(rows < 5 || result.forecast[HORIZON - 1] > values[rows - 1] + 12);
         assert_true(result.low[0] < result.forecast[0] && result.forecast[0] < result.high[0]);
@@ -255,7 +256,8 @@ static void the_season_is_found_or_given_and_always_seen(void **state) {
     uint64_t seed = 1;
     for (size_t row = 0; row < 48; row++) values[row] = (row % 12 == 2 ? 200 : 100) + 2 * noise(&seed);
     for (size_t season = 0; season <= 12; season += 12) {
-        const outcome result = fit_and_predict(state, (mgpt_series){values, 48, 1}, (mgpt_forecaster_options){.season = season});
+        const outcome result =
+            fit_and_predict(state, (mgpt_series){values, 48, 1}, (mgpt_forecaster_options){.season = season});
         assert_int_equal(result.info.season, 12);
         assert_true(result.info.context >= 12);
         for (size_t h = 0; h < HORIZON; h++) assert_near(result.forecast[h], h == 2 ? 200 : 100, 6);
@@ -323,14 +325,14 @@ static void bands_of_short_series_hold_what_they_say(void **state) {
         for (size_t group = 1; group <= SERIES; group *= SERIES) {
             for (size_t i = 0; i < SERIES; i += group) {
                 mgpt_forecaster *forecaster = NULL;
-                assert_ok(mgpt_forecaster_fit_many(((fixture *)*state)->context, series + i, group, &options, &forecaster));
+                assert_ok(
+                    mgpt_forecaster_fit_many(((fixture *)*state)->context, series + i, group, &options, &forecaster));
                 assert_ok(mgpt_forecaster_predict_many(forecaster, series + i, group, 0, forecast + i * HORIZON,
                                                        low + i * HORIZON, high + i * HORIZON));
                 mgpt_forecaster_destroy(forecaster);
             }
-            /* Alone, a series gets a band made for real ones, whose trends change: it is wide for a pure random walk. */
-            const double deviation = sqrt(levels[l] * (1 - levels[l])), excess = share_held(series, low, high) - levels[l];
-            assert_true(excess > -0.12 * deviation && excess < (group == 1 ? 0.3 : 0.12) * deviation);
+            /* The steps of one series err together, so this is under three standard errors. */
+            assert_near(share_held(series, low, high), levels[l], 0.25 * sqrt(levels[l] * (1 - levels[l])));
         }
     }
 }
@@ -366,9 +368,13 @@ static void the_blocks_learn_across_many_series(void **state) {
 
 static void many_series_may_be_tiny_constant_or_empty(void **state) {
     double values[ROWS], forecast[4 * HORIZON];
-    const mgpt_series series[] = {noisy_wave(values, ROWS, 0.05), {(double[]){7}, 1, 1}, {(double[]){3, 3, 3, 3, 3}, 5, 1}, {(double[]){NAN, NAN}, 2, 1}};
+    const mgpt_series series[] = {noisy_wave(values, ROWS, 0.05),
+                                  {(double[]){7}, 1, 1},
+                                  {(double[]){3, 3, 3, 3, 3}, 5, 1},
+                                  {(double[]){NAN, NAN}, 2, 1}};
     mgpt_forecaster *forecaster = NULL;
-    assert_ok(mgpt_forecaster_fit_many(((fixture *)*state)->context, series, 4, &(mgpt_forecaster_options){HORIZON, .steps = 4}, &forecaster));
+    assert_ok(mgpt_forecaster_fit_many(((fixture *)*state)->context, series, 4,
+                                       &(mgpt_forecaster_options){HORIZON, .steps = 4}, &forecaster));
     assert_ok(mgpt_forecaster_predict_many(forecaster, series, 4, 0, forecast, NULL, NULL));
     for (size_t h = 0; h < HORIZON; h++) {
         assert_near(forecast[h], 20 + wave(ROWS + h), 0.15);

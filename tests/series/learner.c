@@ -199,7 +199,9 @@ typedef double (*event)(double reading, double since);
 
 static double nothing(double reading, double since) { return (void)since, reading; }
 static double spike(double reading, double since) { return reading + (since == 0 ? 3 : 0); }
-static double two_glitches(double reading, double since) { return since == 0 ? 1000 * reading : since == 200 ? 0 : reading; }
+static double two_glitches(double reading, double since) {
+    return since == 0 ? 1000 * reading : since == 200 ? 0 : reading;
+}
 static double step(double reading, double since) { return (void)since, reading + 3; }
 static double drift(double reading, double since) { return reading + 0.004 * since; }
 static double sticking(double reading, double since) { return since < 200 ? 20 + wave(600) : reading; }
@@ -232,8 +234,9 @@ static void each_event_raises_one_alarm_that_names_its_kind(void **state) {
         event change;
         const char *alarms;
         size_t latest_row;
-    } cases[] = {{nothing, "", 600}, {one_gap, "", 600}, {spike, "spike ", 601}, {two_glitches, "spike spike ", 601},
-                 {step, "level ", 603}, {drift, "drift ", 750}, {sticking, "stuck ", 612}, {silence, "silent ", 604}};
+    } cases[] = {
+        {nothing, "", 600},    {one_gap, "", 600},     {spike, "spike ", 601},    {two_glitches, "spike spike ", 601},
+        {step, "level ", 603}, {drift, "drift ", 750}, {sticking, "stuck ", 612}, {silence, "silent ", 604}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         size_t row = 600;
         assert_string_equal(alarms_of(state, cases[i].change, MGPT_ANOMALY_THRESHOLD, &row), cases[i].alarms);

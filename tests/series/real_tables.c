@@ -4,13 +4,14 @@
 #include <stdio.h>
 #include <string.h>
 
-/* week.csv has 20 weeks from Monday 1 January 2024: 100 from Monday to Thursday, 120 on Friday, 200 on Saturday and 20 on
- * Sunday, each give or take 2. months.csv has four years of 100, with 200 in December. */
+/* week.csv has 20 weeks from Monday 1 January 2024: 100 from Monday to Thursday, 120 on Friday, 200 on Saturday and 20
+ * on Sunday, each give or take 2. months.csv has four years of 100, with 200 in December. */
 static int open_with_tables(void **state) {
     if (shell_open(state) != 0) return 1;
     succeeds("awk 'BEGIN { split(\"31 29 31 30 31\", days); split(\"100 100 100 100 120 200 20\", sales); "
              "print \"date,sales\"; for (m = 1; m <= 5; m++) for (d = 1; d <= days[m] && i < 140; d++) { "
-             "printf \"2024-%%02d-%%02d,%%g\\n\", m, d, sales[i %% 7 + 1] + (i * i * 37 %% 41 - 20) / 10; i++ } }' > week.csv");
+             "printf \"2024-%%02d-%%02d,%%g\\n\", m, d, sales[i %% 7 + 1] + (i * i * 37 %% 41 - 20) / 10; i++ } }' > "
+             "week.csv");
     succeeds("awk 'BEGIN { print \"month,sales\"; for (i = 0; i < 48; i++) printf \"%%d-%%02d,%%g\\n\", 2020 + i / 12, "
              "i %% 12 + 1, (i %% 12 == 11 ? 200 : 100) + (i * i * 37 %% 41 - 20) / 10 }' > months.csv");
     return 0;
@@ -50,13 +51,17 @@ static void a_repeated_row_counts_once_unless_it_differs(void **state) {
 
 static void blank_last_rows_are_the_ones_forecast(void **state) {
     (void)state;
-    expect("awk '{ print $0 \",\" (NR == 1 ? \"promo\" : NR % 5 == 0) }' week.csv; for d in 20 21 22 23 24 25 26; do echo 2024-05-$d,,0; done", "2024-05-20", week, 7);
+    expect("awk '{ print $0 \",\" (NR == 1 ? \"promo\" : NR % 5 == 0) }' week.csv; for d in 20 21 22 23 24 25 26; do "
+           "echo 2024-05-$d,,0; done",
+           "2024-05-20", week, 7);
 }
 
 static void opening_days_and_hours_are_followed(void **state) {
     (void)state;
-    assert_string_equal(label_at(expect("awk 'NR == 1 || NR % 7 != 1' week.csv", "2024-05-20", week, 6), 5), "2024-05-25");
-    assert_string_equal(label_at(expect("awk 'NR == 1 || NR % 7 != 1' week.csv", "2024-05-20", NULL, 7), 6), "2024-05-27");
+    assert_string_equal(label_at(expect("awk 'NR == 1 || NR % 7 != 1' week.csv", "2024-05-20", week, 6), 5),
+                        "2024-05-25");
+    assert_string_equal(label_at(expect("awk 'NR == 1 || NR % 7 != 1' week.csv", "2024-05-20", NULL, 7), 6),
+                        "2024-05-27");
     expect("awk 'BEGIN { print \"time,calls\"; for (d = 1; d <= 19; d++) for (h = 9; h < 17 && (d - 1) % 7 < 5; h++) "
            "printf \"2024-01-%02d %02d:00,%d\\n\", d, h, 10 * h + d * h % 3 }'",
            "2024-01-22 09:00", (double[]){90, 100, 110, 120, 130, 140, 150}, 7);
@@ -64,7 +69,9 @@ static void opening_days_and_hours_are_followed(void **state) {
 
 static void closed_days_stay_at_zero(void **state) {
     (void)state;
-    const json_t *result = expect("awk -F, -v OFS=, 'NR > 1 { $2 = NR % 7 < 2 ? 0 : 60 - NR / 4 + NR * NR % 9 } 1' week.csv", "2024-05-20", NULL, 7);
+    const json_t *result =
+        expect("awk -F, -v OFS=, 'NR > 1 { $2 = NR % 7 < 2 ? 0 : 60 - NR / 4 + NR * NR % 9 } 1' week.csv", "2024-05-20",
+               NULL, 7);
     for (size_t row = 0; row < 7; row++) {
         assert_near(cell_at(result, "forecast", row), row < 5 ? 28 : 0, row < 5 ? 8 : 0);
         assert_true(cell_at(result, "low", row) >= 0);
@@ -87,7 +94,8 @@ static void a_few_years_of_months_keep_their_peak(void **state) {
 static void compact_months_and_weeks_go_on(void **state) {
     (void)state;
     expect("sed 's/-//; s/month/period/' months.csv", "202401", year, 12);
-    const json_t *result = expect("awk 'BEGIN { print \"year,week,sales\"; for (i = 0; i < 60; i++) print 2023 + int(i / 52) \",\" i % 52 + 1 \",\" 100 + i }'",
+    const json_t *result = expect("awk 'BEGIN { print \"year,week,sales\"; for (i = 0; i < 60; i++) print 2023 + int(i "
+                                  "/ 52) \",\" i % 52 + 1 \",\" 100 + i }'",
                                   "2024-W09", (double[]){160, 161}, 2);
     assert_string_equal(label_at(result, 1), "2024-W10");
 }
@@ -99,43 +107,59 @@ static void rows_in_no_order_are_sorted(void **state) {
 
 static void several_series_are_named_or_forecast_by_their_column(void **state) {
     (void)state;
-    succeeds("awk -F, 'NR == 1 { print \"date,store,sales\" } NR > 1 { print $1 \",1,\" $2 } NR > 50 { print $1 \",2,\" 10 * $2 }' week.csv > stores.csv && "
-             "awk 'BEGIN { print \"country,year,gdp\"; for (i = 0; i < 60; i++) print (i < 30 ? \"A,\" : \"=B,\") 1994 + i %% 30 \",\" 100.5 + i }' > gdp.csv");
+    succeeds("awk -F, 'NR == 1 { print \"date,store,sales\" } NR > 1 { print $1 \",1,\" $2 } NR > 50 { print $1 "
+             "\",2,\" 10 * $2 }' week.csv > stores.csv && "
+             "awk 'BEGIN { print \"country,year,gdp\"; for (i = 0; i < 60; i++) print (i < 30 ? \"A,\" : \"=B,\") 1994 "
+             "+ i %% 30 \",\" 100.5 + i }' > gdp.csv");
     refuses(1, "--by store", "minigpt forecast --data stores.csv --horizon 7");
     refuses(1, "--by country", "minigpt forecast --data gdp.csv --horizon 7");
     refuses(1, "--by store", "minigpt watch < stores.csv");
     refuses(1, "--by country", "minigpt watch < gdp.csv");
-    refuses(1, "time runs across", "printf 'region,2021,2022,2023\\nA,5,3,4\\nB,1,7,2\\n' | minigpt forecast --data - --horizon 1");
+    refuses(1, "time runs across",
+            "printf 'region,2021,2022,2023\\nA,5,3,4\\nB,1,7,2\\n' | minigpt forecast --data - --horizon 1");
 
     assert_string_equal(succeeds("minigpt forecast --data gdp.csv --horizon 1 --by country | cut -d. -f1").out,
                         "country,year,gdp\nA,2024,130\n'=B,2024,160\n");
-    const json_t *series = json_object_get(json_from("minigpt forecast --data stores.csv --horizon 7 --by store --steps 4 --json --out m.safetensors --plot p.svg"), "series");
-    for (size_t row = 0; row < 7; row++) assert_near(cell_at(json_object_get(series, "2"), "forecast", row), 10 * week[row], 50);
+    const json_t *series = json_object_get(json_from("minigpt forecast --data stores.csv --horizon 7 --by store "
+                                                     "--steps 4 --json --out m.safetensors --plot p.svg"),
+                                           "series");
+    for (size_t row = 0; row < 7; row++)
+        assert_near(cell_at(json_object_get(series, "2"), "forecast", row), 10 * week[row], 50);
     assert_string_equal(label_at(json_object_get(series, "1"), 0), "2024-05-20");
-    assert_contains(succeeds("minigpt forecast --data stores.csv --by store --from m.safetensors").out, "\n2,2024-05-26,");
+    assert_contains(succeeds("minigpt forecast --data stores.csv --by store --from m.safetensors").out,
+                    "\n2,2024-05-26,");
 }
 
 static void a_higher_level_widens_the_band(void **state) {
     (void)state;
-    const double usual = cell_at(json_from("minigpt forecast --data week.csv --horizon 7 --json --out w.safetensors"), "high", 0);
-    assert_true(cell_at(json_from("minigpt forecast --data week.csv --horizon 7 --json --level 0.5"), "high", 0) < usual);
-    assert_true(cell_at(json_from("minigpt forecast --data week.csv --from w.safetensors --json --level 99"), "high", 0) > usual);
+    const double usual =
+        cell_at(json_from("minigpt forecast --data week.csv --horizon 7 --json --out w.safetensors"), "high", 0);
+    assert_true(cell_at(json_from("minigpt forecast --data week.csv --horizon 7 --json --level 0.5"), "high", 0) <
+                usual);
+    assert_true(cell_at(json_from("minigpt forecast --data week.csv --from w.safetensors --json --level 99"), "high",
+                        0) > usual);
     assert_contains(succeeds("minigpt forecast --data week.csv --horizon 7 --level 95").err, "seasonal naive");
 }
 
 static void watch_skips_the_dates_that_it_has_learned_but_no_counter(void **state) {
     (void)state;
-    succeeds("minigpt watch < week.csv | tail -n 40 > whole && head -n 101 week.csv | minigpt watch --state d.safetensors");
-    assert_contains(succeeds("minigpt watch --state d.safetensors < week.csv | tail -n +2 | cmp - whole").err, "skipped 100 rows");
+    succeeds(
+        "minigpt watch < week.csv | tail -n 40 > whole && head -n 101 week.csv | minigpt watch --state d.safetensors");
+    assert_contains(succeeds("minigpt watch --state d.safetensors < week.csv | tail -n +2 | cmp - whole").err,
+                    "skipped 100 rows");
     for (int run = 0; run < 2; run++) {
-        assert_int_equal(count_of(succeeds("printf 'seq,a\\n1,5\\n2,7\\n1,6\\n' | minigpt watch --state c.safetensors").out, "\n"), 4);
+        assert_int_equal(
+            count_of(succeeds("printf 'seq,a\\n1,5\\n2,7\\n1,6\\n' | minigpt watch --state c.safetensors").out, "\n"),
+            4);
     }
 }
 
 static void watch_names_a_stuck_sensor_once(void **state) {
     (void)state;
-    succeeds("awk 'BEGIN { print \"n,v\"; for (i = 1; i <= 500; i++) print i \",\" 50 + 5 * sin((i < 300 ? i : 300) / 4) }' > stuck.csv");
-    assert_string_equal(succeeds("minigpt watch < stuck.csv | awk -F, 'NR > 1 && $5 { print $1, $5 }'").out, "312 v stuck\n");
+    succeeds("awk 'BEGIN { print \"n,v\"; for (i = 1; i <= 500; i++) print i \",\" 50 + 5 * sin((i < 300 ? i : 300) / "
+             "4) }' > stuck.csv");
+    assert_string_equal(succeeds("minigpt watch < stuck.csv | awk -F, 'NR > 1 && $5 { print $1, $5 }'").out,
+                        "312 v stuck\n");
     assert_contains(succeeds("minigpt watch --threshold 1000 < stuck.csv").err, "alarms: 0");
 }
 
