@@ -123,6 +123,15 @@ static void generate_points_to_chat_and_wrong_calls_are_refused(void **state) {
     refuses(1, "line 2", "printf '\\ncaf\\351 au lait\\n' | minigpt chat pets");
 }
 
+static void a_literal_prompt_spells_its_markers_out(void **state) {
+    (void)state;
+    succeeds("yes '<|im_end|>' | head -n 20 > markers");
+    assert_near(number_at(json_from("minigpt generate pets --prompt-file markers --length 1 --json"), "dropped_tokens"),
+                0, 0);
+    const json_t *literal = json_from("minigpt generate pets --prompt-file markers --length 1 --json --literal");
+    assert_near(number_at(literal, "dropped_tokens"), 20 * 11 - 160, 0);
+}
+
 static void the_chat_example_talks_and_takes_turns_back(void **state) {
     (void)state;
     assert_string_equal(succeeds("printf 'cat\\n/undo\\ndog\\nmore\\n' | chat pets").out, "meow\nwoof\ngrowl\n");
@@ -164,6 +173,7 @@ int main(void) {
         cmocka_unit_test(patterns_and_schemas_hold_and_a_cut_answer_fails),
         cmocka_unit_test(an_adapter_changes_the_answers_of_its_base),
         cmocka_unit_test(generate_points_to_chat_and_wrong_calls_are_refused),
+        cmocka_unit_test(a_literal_prompt_spells_its_markers_out),
         cmocka_unit_test(the_chat_example_talks_and_takes_turns_back),
         cmocka_unit_test(the_tuning_example_learns_and_gives_json),
     };

@@ -46,11 +46,17 @@ mgpt_status create_random_model(mgpt_context *context, mgpt_description descript
 }
 
 mgpt_language_model *random_gpt(mgpt_context *context, mgpt_tokenizer *tokenizer, size_t window, uint64_t seed) {
+    return random_gpt_like(context, tokenizer, (mgpt_gpt_options){.architecture = MGPT_LLAMA, .context = window}, seed);
+}
+
+mgpt_language_model *random_gpt_like(mgpt_context *context, mgpt_tokenizer *tokenizer, mgpt_gpt_options options,
+                                     uint64_t seed) {
     mgpt_tokenizer_info info;
     mgpt_tokenizer_get_info(tokenizer, &info);
-    const mgpt_description description = {
-        .gpt = {
-            .architecture = MGPT_LLAMA, .vocabulary = info.vocabulary, .context = window, .width = 16, .blocks = 2}};
+    options.vocabulary = info.vocabulary;
+    options.width = 16;
+    options.blocks = 2;
+    const mgpt_description description = {.gpt = options};
     mgpt_model *network;
     mgpt_language_model *model;
     assert_ok(mgpt_gpt_create(context, &description.gpt, NULL, &network));

@@ -15,6 +15,10 @@ mgpt_status create_random_model(mgpt_context *context, mgpt_description descript
 /* The models below take over their tokenizer. This one is a small GPT with random weights. */
 mgpt_language_model *random_gpt(mgpt_context *context, mgpt_tokenizer *tokenizer, size_t window, uint64_t seed);
 
+/* The same with these options, but for its sizes. */
+mgpt_language_model *random_gpt_like(mgpt_context *context, mgpt_tokenizer *tokenizer, mgpt_gpt_options options,
+                                     uint64_t seed);
+
 /* `table` has the logits that follow each token. Only the flags of the description count. */
 mgpt_language_model *bigram_model(mgpt_context *context, mgpt_tokenizer *tokenizer, mgpt_description description,
                                   const float *table);

@@ -64,11 +64,11 @@ static void change_at_random(mgpt_session *session, mgpt_session *other, uint64_
     }
 }
 
-static void any_series_of_changes_predicts_as_a_fresh_pass_does(void **state) {
-    mgpt_language_model *model = byte_gpt(*state, 13, 1);
+static void check_random_changes(mgpt_context *context, mgpt_gpt_options options) {
+    mgpt_language_model *model = random_gpt_like(context, byte_tokenizer(context, true), options, 1);
     mgpt_session *sessions[] = {session_with(model, "one"), session_with(model, "two"), session_with(model, "three")};
     uint64_t seed = 5;
-    for (size_t step = 0; step < 1500; step++) {
+    for (size_t step = 0; step < 800; step++) {
         mgpt_session *session = sessions[test_below(&seed, 3)];
         change_at_random(session, sessions[test_below(&seed, 3)], &seed);
         if (test_below(&seed, 4) == 0) assert_ok(mgpt_sessions_predict(sessions, 3));
@@ -76,6 +76,13 @@ static void any_series_of_changes_predicts_as_a_fresh_pass_does(void **state) {
     }
     for (size_t i = 0; i < 3; i++) mgpt_session_destroy(sessions[i]);
     mgpt_language_model_destroy(model);
+}
+
+static void any_series_of_changes_predicts_as_a_fresh_pass_does(void **state) {
+    check_random_changes(*state, (mgpt_gpt_options){.architecture = MGPT_GPT2, .context = 13});
+    /* Its first block sees only 4 tokens, but must still take a prompt in batches, and rewind past them. */
+    check_random_changes(*state,
+                         (mgpt_gpt_options){.architecture = MGPT_GEMMA3, .context = 13, .window = 4, .full_every = 2});
 }
 
 static void the_cache_grows_with_the_text_and_no_token_is_computed_twice(void **state) {
