@@ -1,6 +1,7 @@
 #include "command.h"
 
 #include "device_flag.h"
+#include "model.h"
 #include "output.h"
 #include "system.h"
 
@@ -25,6 +26,9 @@ const cli_shared_flag cli_shared_flags[] = {
     {CLI_PRECISION,
      {"precision", "f32", "round no activation and no KV cache (default: they follow the weights)",
       CLI_FIELD(cli_call, precision)}},
+    {CLI_QUANTIZE,
+     {"quantize", "TYPE", "hold the matrices in 8 or 4 bits, which is smaller and faster",
+      CLI_FIELD(cli_call, quantize), .choices = cli_quantization_names}},
     {0},
 };
 
@@ -77,7 +81,7 @@ static mgpt_status run_command(const cli_program *program, const cli_command *co
     void *options = calloc(1, command->options_size + 1);
     if (!options) return MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory");
     cli_claims claims = {0};
-    cli_call call = {.program = program, .team = program->team, .claims = &claims};
+    cli_call call = {.quantize = -1, .program = program, .team = program->team, .claims = &claims};
     cli_texts operands = {0};
     gather_flags(command, &call, options);
     mgpt_status status = cli_parse_flags(&call.flags, argc, argv, command->operand != NULL, &operands);

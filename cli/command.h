@@ -13,7 +13,7 @@
 struct mgpt_team;
 
 /** The shared flags that a command takes. All take --help and --version. */
-enum { CLI_THREADS = 1, CLI_DEVICE = 2, CLI_ENCODING = 4, CLI_JSON = 8, CLI_PRECISION = 16 };
+enum { CLI_THREADS = 1, CLI_DEVICE = 2, CLI_ENCODING = 4, CLI_JSON = 8, CLI_PRECISION = 16, CLI_QUANTIZE = 32 };
 
 typedef struct cli_shared_flag {
     unsigned wanted_by; /**< The bit of `shared_flags` that asks for it, or 0 if every command takes it. */
@@ -40,6 +40,7 @@ typedef struct cli_call {
     size_t threads;                    /**< The value of --threads, or 0. */
     const char *device;                /**< The value of --device, or NULL. */
     const char *precision;             /**< The value of --precision, or NULL. */
+    int quantize;                      /**< The choice of the shared --quantize, or -1. */
     const char *encoding;              /**< The value of --encoding, or NULL. */
     bool json, help, version;          /**< Whether the switches of these names were given. */
     cli_flag_set flags;                /**< All of the command's flags, and which were given. */

@@ -117,7 +117,7 @@ const cli_command cli_eval = {
     .details = "The loss is in nats per token, so it compares only models that have the same tokenizer.\n",
     .operand = "MODEL",
     .flags = flags,
-    .shared_flags = CLI_THREADS | CLI_DEVICE | CLI_ENCODING | CLI_JSON,
+    .shared_flags = CLI_THREADS | CLI_DEVICE | CLI_ENCODING | CLI_JSON | CLI_PRECISION | CLI_QUANTIZE,
     .options_size = sizeof(eval_options),
     .run = run,
 };

@@ -4,10 +4,16 @@
 
 #include <stdio.h>
 
+mgpt_status cli_open_model(const cli_call *call, mgpt_language_model **model) {
+    const unsigned bits = call->quantize < 0 ? 0 : cli_quantization_bits(call, call->quantize);
+    return mgpt_language_model_open(call->context, call->operand,
+                                    &(mgpt_load_options){.quantize = bits != 0, .bits = bits}, model);
+}
+
 mgpt_status cli_with_model(const cli_call *call, const void *options,
                            mgpt_status (*work)(const cli_call *call, const void *options, mgpt_language_model *model)) {
     mgpt_language_model *model = NULL;
-    MGPT_TRY(mgpt_language_model_open(call->context, call->operand, NULL, &model));
+    MGPT_TRY(cli_open_model(call, &model));
     const mgpt_status status = work(call, options, model);
     mgpt_language_model_destroy(model);
     return status;

@@ -6,7 +6,10 @@
 
 #include <minigpt/language_model.h>
 
-/** Opens the model that is the call's operand, and has `work` use it. */
+/** Opens the model that is the call's operand, as the shared --quantize asks. */
+mgpt_status cli_open_model(const cli_call *call, mgpt_language_model **model);
+
+/** Opens it, and has `work` use it. */
 mgpt_status cli_with_model(const cli_call *call, const void *options,
                            mgpt_status (*work)(const cli_call *call, const void *options, mgpt_language_model *model));
 

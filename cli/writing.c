@@ -1,6 +1,7 @@
 #include "writing.h"
 
 #include "input.h"
+#include "model.h"
 #include "output.h"
 #include "system.h"
 
@@ -75,7 +76,7 @@ static mgpt_status acquire(const cli_call *call, const cli_writing_flags *flags,
     if (flags->prompt_file) MGPT_TRY(read_prompt(call, flags->prompt_file, &held->prompt_text));
     if (flags->pattern) MGPT_TRY(mgpt_constraint_from_pattern(call->context, flags->pattern, &held->constraint));
     if (flags->schema) MGPT_TRY(read_schema(call, flags->schema, &held->constraint));
-    MGPT_TRY(mgpt_language_model_open(call->context, call->operand, NULL, &held->base));
+    MGPT_TRY(cli_open_model(call, &held->base));
     return flags->adapter ? mgpt_language_model_open_adapter(held->base, flags->adapter, &held->adapted) : MGPT_OK;
 }
 

@@ -98,29 +98,11 @@ static void q4_to_floats(const void *stored, float *values, size_t count) {
     }
 }
 
-/* With only 16 levels, the scale that puts the extreme value at −8 is seldom the best. This rounds the block at
- * several scales near that one, fits each by least squares, and keeps the one that leaves the least error. */
-static float choose_q4_scale(const float *values) {
-    static const float extreme_steps[] = {-8, -7, -7.5F, -8.4F, -8.8F};
-    const float extreme = extreme_of(values);
-    float best = extreme / -8, best_fit = 0;
-    if (f16_from_float(fabsf(best)) == 0 || !isfinite(best)) return best;
-    for (size_t trial = 0; trial < sizeof extreme_steps / sizeof *extreme_steps; trial++) {
-        vec products = {0}, squares = {0};
-        for (size_t i = 0; i < BLOCK; i += LANES) {
-            const vec x = load(values + i, LANES);
-            const vec steps = __builtin_convertvector(count_steps(x, extreme / extreme_steps[trial], -8, 7), vec);
-            products += x * steps, squares += steps * steps;
-        }
-        const float product = vec_sum(products), scale = product / vec_sum(squares); /* The error is Σx² − fit. */
-        if (scale * product > best_fit) best = scale, best_fit = scale * product;
-    }
-    return best;
-}
-
+/* The extreme value takes the level −8, as in llama.cpp. A search for the scale of least squared error gives no better
+ * perplexity, since it clips the largest weights. */
 static void q4_from_floats(const float *values, void *stored, size_t count) {
     for (size_t b = 0; b < count / BLOCK; b++, values += BLOCK) {
-        q4_block block = {.scale = f16_from_float(choose_q4_scale(values))};
+        q4_block block = {.scale = f16_from_float(extreme_of(values) / -8)};
         const float scale = float_from_f16(block.scale);
         memset(block.nibbles, 0x88, sizeof block.nibbles);
         for (size_t i = 0; i < BLOCK / 2 && scale != 0 && isfinite(scale); i += LANES) {

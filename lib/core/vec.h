@@ -36,12 +36,15 @@ typedef uint32_t uvec __attribute__((vector_size(LANES * sizeof(uint32_t))));
 typedef int32_t ivec __attribute__((vector_size(LANES * sizeof(int32_t))));
 typedef uint16_t half_vec __attribute__((vector_size(LANES * sizeof(uint16_t))));
 
-/* The lanes of a and b in turn, starting at lane `from` of each. */
+/* The lanes with the given numbers, where those of b follow those of a. */
 #ifdef __clang__
-#define zip(a, b, from) __builtin_shufflevector(a, b, ZIP(from))
+#define shuffle(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
-#define zip(a, b, from) __builtin_shuffle(a, b, (mask){ZIP(from)})
+#define shuffle(a, b, ...) __builtin_shuffle(a, b, (mask){__VA_ARGS__})
 #endif
+
+/* The lanes of a and b in turn, starting at lane `from` of each. */
+#define zip(a, b, from) shuffle(a, b, ZIP(from))
 
 FORMULA vec splat(real value) { return value - (vec){0}; }
 FORMULA vec vec_from_bits(uvec bits) { return __builtin_convertvector((ivec)bits, vec); }
@@ -137,6 +140,28 @@ FORMULA vec sum_each(vec rows[LANES]) {
     return rows[0];
 }
 
+#if defined(VEC_AVX2)
+/* A zip across both halves of a register takes two instructions here, so the halves are only exchanged at the end. */
+FORMULA void transpose_square(vec rows[LANES]) {
+    vec pairs[LANES], fours[LANES];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < LANES; i += 2) {
+        pairs[i] = shuffle(rows[i], rows[i + 1], 0, 8, 1, 9, 4, 12, 5, 13);
+        pairs[i + 1] = shuffle(rows[i], rows[i + 1], 2, 10, 3, 11, 6, 14, 7, 15);
+    }
+#pragma GCC unroll 4
+    for (size_t i = 0; i < LANES; i += 2) {
+        const size_t from = i / 4 * 4 + i % 4 / 2;
+        fours[i] = shuffle(pairs[from], pairs[from + 2], 0, 1, 8, 9, 4, 5, 12, 13);
+        fours[i + 1] = shuffle(pairs[from], pairs[from + 2], 2, 3, 10, 11, 6, 7, 14, 15);
+    }
+#pragma GCC unroll 4
+    for (size_t i = 0; i < LANES / 2; i++) {
+        rows[i] = shuffle(fours[i], fours[i + 4], 0, 1, 2, 3, 8, 9, 10, 11);
+        rows[i + 4] = shuffle(fours[i], fours[i + 4], 4, 5, 6, 7, 12, 13, 14, 15);
+    }
+}
+#else
 /* Each round of zips moves one bit of an element's row number into its column number. */
 FORMULA void transpose_square(vec rows[LANES]) {
 #pragma GCC unroll 4
@@ -151,6 +176,7 @@ FORMULA void transpose_square(vec rows[LANES]) {
         for (size_t i = 0; i < LANES; i++) rows[i] = zipped[i];
     }
 }
+#endif
 
 FORMULA vec vec_log1p(vec x) {
     for (size_t lane = 0; lane < LANES; lane++) x[lane] = (real)log1p(x[lane]);

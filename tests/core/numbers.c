@@ -46,10 +46,10 @@ static void the_distributions_have_their_moments(void **state) {
 
 static void sizes_of_element_types(void **state) {
     (void)state;
-    const size_t bytes_of_64[] = {256, 512, 256, 128, 128, 68};
-    for (mgpt_dtype dtype = MGPT_F32; dtype <= MGPT_Q8_0; dtype++) {
+    const size_t bytes_of_64[] = {256, 512, 256, 128, 128, 68, 36};
+    for (mgpt_dtype dtype = MGPT_F32; dtype <= MGPT_Q4_0; dtype++) {
         assert_int_equal(mgpt_dtype_bytes(dtype, 64), bytes_of_64[dtype]);
-        assert_true(mgpt_dtype_bytes(dtype, SIZE_MAX - 31) == SIZE_MAX);
+        if (bytes_of_64[dtype] > 64) assert_true(mgpt_dtype_bytes(dtype, SIZE_MAX - 31) == SIZE_MAX);
         if (dtype) assert_string_not_equal(mgpt_dtype_name(dtype), mgpt_dtype_name(dtype - 1));
     }
 }
@@ -111,6 +111,23 @@ static void q8_is_a_scale_and_32_bytes_at_any_alignment(void **state) {
     assert_fails(mgpt_convert(MGPT_F32, values, MGPT_Q8_0, blocks, 33), MGPT_ERROR_ARGUMENT, "33");
 }
 
+static void q4_is_a_scale_and_two_values_in_each_byte(void **state) {
+    (void)state;
+    float values[2 * MGPT_Q8_BLOCK] = {-4, 0.5F, 3.5F, [16] = 1, -1.5F}, back[2 * MGPT_Q8_BLOCK];
+    unsigned char expected[36] = {0x00, 0x38 /* 0.5 */, 0xA0, 0x59, 0x8F}, blocks[sizeof expected];
+    memset(expected + 5, 0x88, 13), memset(expected + 20, 0x88, 16);
+    assert_ok(mgpt_convert(MGPT_F32, values, MGPT_Q4_0, blocks, COUNT_OF(values)));
+    blocks[19] &= 0x7F; /* A scale of zero may have either sign. */
+    assert_memory_equal(blocks, expected, sizeof expected);
+    assert_ok(mgpt_convert(MGPT_Q4_0, blocks, MGPT_F32, back, COUNT_OF(back)));
+    for (size_t i = 0; i < COUNT_OF(back); i++) assert_near(back[i], values[i], 0);
+
+    values[40] = INFINITY;
+    assert_ok(mgpt_convert(MGPT_F32, values, MGPT_Q4_0, blocks, COUNT_OF(values)));
+    assert_ok(mgpt_convert(MGPT_Q4_0, blocks, MGPT_F32, back, COUNT_OF(back)));
+    assert_true(isnan(back[40]));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_bits_are_fair_and_unrelated),
@@ -118,6 +135,7 @@ int main(void) {
         cmocka_unit_test(sizes_of_element_types),
         cmocka_unit_test(every_16_bit_value_converts_and_ties_go_to_even),
         cmocka_unit_test(q8_is_a_scale_and_32_bytes_at_any_alignment),
+        cmocka_unit_test(q4_is_a_scale_and_two_values_in_each_byte),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,7 +13,7 @@ add_custom_command(OUTPUT source.c
 
 minigpt_add_library(minigpt-opencl "The OpenCL device of libminigpt")
 target_sources(minigpt-opencl_objects PRIVATE attention.c device.c discovery.c elements.c errors.c host_state.c memory.c
-  product.c program.c queue.c rotary.c rows.c ${CMAKE_CURRENT_BINARY_DIR}/source.c)
+  product.c product_check.c program.c queue.c rotary.c rows.c ${CMAKE_CURRENT_BINARY_DIR}/source.c)
 target_compile_definitions(minigpt-opencl_objects PRIVATE CL_TARGET_OPENCL_VERSION=120)
 minigpt_use_package(OpenCL minigpt-opencl)
 minigpt_use_package(clblast minigpt-opencl)

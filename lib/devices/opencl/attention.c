@@ -26,16 +26,16 @@ static mgpt_status attend_tiles(mgpt_queue *queue, const mgpt_attention *a, mgpt
 static mgpt_status attend_tiles_gradient(mgpt_queue *queue, const mgpt_attention *a, mgpt_tensor doutput,
                                          mgpt_tensor dq, mgpt_tensor dk, mgpt_tensor dv) {
     const size_t heads = heads_of(a), length = a->sequences.length;
-    mgpt_tensor along;
-    MGPT_TRY(mgi_cl_scratch(queue, FOR_KERNELS, a->q.rows, heads, &along));
+    mgpt_tensor sum_p_dp;
+    MGPT_TRY(mgi_cl_scratch(queue, FOR_KERNELS, a->q.rows, heads, &sum_p_dp));
     MGPT_TRY(mgi_cl_run_rows(queue, "dot_heads", a->q.rows * heads, a->head_size,
-                             ARGUMENTS(u32(heads), matrix(doutput), matrix(a->output), matrix(along))));
+                             ARGUMENTS(u32(heads), matrix(doutput), matrix(a->output), matrix(sum_p_dp))));
     MGPT_TRY(mgi_cl_run_groups(queue, "attend_query_gradient", count_shares(queue, a, heads),
                                ARGUMENTS(SHAPE(a, length), matrix(a->q), matrix(a->k), matrix(a->v),
-                                         matrix(a->log_sums), matrix(along), matrix(doutput), matrix(dq))));
+                                         matrix(a->log_sums), matrix(sum_p_dp), matrix(doutput), matrix(dq))));
     return mgi_cl_run_groups(queue, "attend_key_gradient", count_shares(queue, a, heads / group_of(a)),
                              ARGUMENTS(SHAPE(a, length), matrix(a->q), matrix(a->k), matrix(a->v), matrix(a->log_sums),
-                                       matrix(along), matrix(doutput), matrix(dk), matrix(dv)));
+                                       matrix(sum_p_dp), matrix(doutput), matrix(dk), matrix(dv)));
 }
 
 /* One stream's part of an attention. */

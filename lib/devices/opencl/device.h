@@ -44,6 +44,9 @@ void mgi_cl_leave(void *device);
 /* program.c: builds the kernels, the first time that a device is asked for. */
 mgpt_status mgi_cl_get_program(cl_device_id id, opencl_program **program);
 
+/* product_check.c: fails if CLBlast gets a large product wrong on the device. */
+mgpt_status mgi_cl_check_products(const opencl_program *program);
+
 /* memory.c */
 mgpt_status mgi_cl_create_buffer(void *device, mgpt_buffer *buffer, const void *host);
 void mgi_cl_destroy_buffer(void *device, mgpt_buffer *buffer);

@@ -1,7 +1,7 @@
 /* Builds the kernels for a device, once in a process. */
+#include "core/os.h"
 #include "devices/opencl/queue.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -86,6 +86,7 @@ static mgpt_status build(opencl_program *self, cl_device_id id) {
     mgpt_status status = mgi_cl_describe(id, &self->info);
     if (status == MGPT_OK) status = choose_side(self);
     if (status == MGPT_OK) status = compile_to_fit(self);
+    if (status == MGPT_OK) status = mgi_cl_check_products(self);
     if (status == MGPT_OK) {
         snprintf(self->description, sizeof self->description, "%s (%s, through OpenCL)", self->info.name,
                  self->info.kind);
@@ -99,12 +100,12 @@ static mgpt_status build(opencl_program *self, cl_device_id id) {
 
 mgpt_status mgi_cl_get_program(cl_device_id id, opencl_program **program) {
     static opencl_program programs[MAX_DEVICES];
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&lock);
+    static mgi_mutex lock = MGI_MUTEX_INIT;
+    mgi_mutex_lock(&lock);
     opencl_program *found = programs;
     while (found < programs + MAX_DEVICES - 1 && found->id && found->id != id) found++;
     const mgpt_status status = found->id == id ? MGPT_OK : build(found, id);
-    pthread_mutex_unlock(&lock);
+    mgi_mutex_unlock(&lock);
     *program = found;
     return status;
 }

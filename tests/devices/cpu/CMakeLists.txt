@@ -22,6 +22,12 @@ add_op_test(ops avx512 1 whole)
 add_op_test(ops avx512-vnni 2 tiles)
 add_op_test(ops avx512-bf16 2 built-in)
 
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT MINIGPT_SANITIZE) # A sanitizer cannot work in a small address space.
+  minigpt_add_test(cpu_blas blas.c)
+  target_link_libraries(test_cpu_blas PRIVATE ${CMAKE_DL_LIBS})
+  set_tests_properties(cpu_blas PROPERTIES LABELS "blas;native")
+endif()
+
 # The library once more, with the kernels that few CPUs can run compiled over emulated/immintrin.h.
 if(MINIGPT_X86_64)
   set(cpu ${minigpt_SOURCE_DIR}/lib/devices/cpu)

@@ -4,11 +4,12 @@ target_link_libraries(opencl_test_support PUBLIC
   test_support minigpt::minigpt-opencl MinigptDependency::OpenCL ${CMAKE_DL_LIBS})
 
 set(tests "")
-foreach(name ops layers training faults commands)
+foreach(name ops layers training faults commands tuning)
   minigpt_add_test(opencl_${name} ${name}.c)
   target_link_libraries(test_opencl_${name} PRIVATE opencl_test_support)
   list(APPEND tests opencl_${name})
 endforeach()
+target_link_libraries(test_opencl_tuning PRIVATE MinigptDependency::clblast)
 target_link_libraries(test_opencl_ops PRIVATE op_tests)
 target_link_libraries(test_opencl_commands PRIVATE test_shell)
 add_test(NAME opencl_ops_in_small_groups COMMAND test_opencl_ops small)

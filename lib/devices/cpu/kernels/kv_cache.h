@@ -45,6 +45,8 @@ FORMULA vec load_cached(const char *cache, bool is_half, size_t index) {
 
 static void write_slot(const cached_head *head, char *cache, size_t slot, const real *x) {
     const size_t size = head->size, first = slot_index(size, slot);
+    /* Each component has a cache line of its own. Stores would wait for those one at a time. */
+    for (size_t i = 0; i < size; i++) __builtin_prefetch(cache + (first + i * BLOCK) * (head->is_half ? 2 : 4), 1);
     if (!head->is_half) {
         for (size_t i = 0; i < size; i++) ((real *)(void *)cache)[first + i * BLOCK] = x[i];
         return;

@@ -115,15 +115,20 @@ static void prepare_rows(const mgi_blocked *job, size_t row, size_t term, mgi_pa
     }
 }
 
-static const char *panel_of_weights(const mgi_blocked *job, mgi_panel_place place, workspace *work) {
-    const char *ready = mgi_find_panel(job->set, job->weights, place);
-    if (!ready) mgi_make_panel(job->set, job->weights, place, work->panel);
-    return ready ? ready : work->panel;
+/* Takes the first of the panels that are ready. If there is none, it packs the one at `place`. */
+static const char *take_panel(const mgi_blocked *job, mgi_ready_panels *ready, mgi_panel_place place, workspace *work) {
+    if (ready->count == 0) {
+        mgi_make_panel(job->set, job->weights, place, work->panel);
+        return work->panel;
+    }
+    const char *panel = ready->first;
+    ready->first = --ready->count ? panel + ready->stride : NULL;
+    return panel;
 }
 
-static void widen(const mgi_blocked *job, mgi_panel_place place, float *floats, workspace *work) {
-    const mgi_microkernel *native = &job->set->of[native_kind(job->set, job->weights->dtype)];
-    native->widen_panel(floats, panel_of_weights(job, place, work), size_round_up(place.depth, MGI_GROUP));
+static void widen(const mgi_blocked *job, const char *panel, size_t depth, float *floats) {
+    job->set->of[native_kind(job->set, job->weights->dtype)].widen_panel(floats, panel,
+                                                                         size_round_up(depth, MGI_GROUP));
 }
 
 /* Where the floats of a strip's panel go. */
@@ -132,22 +137,24 @@ static float *floats_for(size_t col, workspace *work) { return work->floats + co
 /* For dx = dy·W, where b is W as it is stored: widens a strip of its columns, and turns each group into the panels. */
 static void widen_and_turn(const mgi_blocked *job, size_t term, size_t depth, size_t col, workspace *work) {
     const size_t panel = job->set->panel, cols = size_min(MGI_STRIP, job->p.n - col);
+    mgi_ready_panels ready = mgi_find_panels(job->set, job->weights, (mgi_panel_place){term, col, cols});
     for (size_t line = 0; line < depth; line += panel) {
-        widen(job, (mgi_panel_place){term + line, col, cols}, work->turned, work);
+        widen(job, take_panel(job, &ready, (mgi_panel_place){term + line, col, cols}, work), cols, work->turned);
         for (size_t first = 0; first < cols; first += panel)
             job->set->transpose(floats_for(first, work) + line * panel, panel, work->turned + first * panel, panel,
                                 panel, panel);
     }
 }
 
-/* The part of b from (term, col) on, as floats whose rows are a whole panel wide. */
+/* The part of b from (term, col) on, as floats whose rows are a whole panel wide. Transposed weights come as the
+ * panel that `part` points at. */
 static mgi_operand floats_of_panel(const mgi_blocked *job, size_t term, size_t col, const mgi_panel_product *part,
                                    workspace *work) {
     const size_t panel = job->set->panel;
     const mgi_operand b = job->p.b;
     float *floats = floats_for(col, work);
     if (job->weights && job->weights->transposed) {
-        widen(job, (mgi_panel_place){col, term, part->depth}, floats, work);
+        widen(job, part->b, part->depth, floats);
     } else if (job->weights) {
         if (col % MGI_STRIP == 0) widen_and_turn(job, term, part->depth, col, work);
     } else if (!b.transposed && part->cols == panel) {
@@ -163,11 +170,12 @@ static mgi_operand floats_of_panel(const mgi_blocked *job, size_t term, size_t c
 }
 
 /* Points `part` at its panel of b, from (term, col) on. */
-static void prepare_panel(const mgi_blocked *job, size_t term, size_t col, mgi_panel_product *part, workspace *work) {
+static void prepare_panel(const mgi_blocked *job, mgi_ready_panels *ready, size_t term, size_t col,
+                          mgi_panel_product *part, workspace *work) {
+    if (job->weights && job->weights->transposed)
+        part->b = take_panel(job, ready, (mgi_panel_place){col, term, part->depth}, work);
     if (reads_weights_as_stored(job)) {
-        part->b = part->next_b ? part->next_b : panel_of_weights(job, (mgi_panel_place){col, term, part->depth}, work);
-        part->next_b =
-            mgi_find_panel(job->set, job->weights, (mgi_panel_place){col + job->set->panel, term, part->depth});
+        part->next_b = ready->first;
         return;
     }
     const mgi_operand floats = floats_of_panel(job, term, col, part, work);
@@ -190,11 +198,14 @@ void mgi_multiply_blocked(const mgi_blocked *product, void *scratch) {
                                       .beta = term == 0 ? p->beta : 1,
                                       .c_stride = p->c_stride};
             prepare_rows(product, row, term, &part, scratch);
+            mgi_ready_panels ready = {NULL, 0, 0};
+            if (product->weights && product->weights->transposed)
+                ready = mgi_find_panels(product->set, product->weights, (mgi_panel_place){0, term, part.depth});
             for (size_t col = 0; col < p->n; col += panel) {
                 part.cols = size_min(panel, p->n - col);
                 part.bias = p->bias && term == 0 ? p->bias + col : NULL;
                 part.c = p->c + row * p->c_stride + col;
-                prepare_panel(product, term, col, &part, scratch);
+                prepare_panel(product, &ready, term, col, &part, scratch);
                 kernel_of(product)->multiply(&part);
             }
         }

@@ -111,16 +111,17 @@ mgpt_status mgi_unpack_in_place(const mgi_microkernels *set, mgpt_buffer *buffer
     return MGPT_OK;
 }
 
-const char *mgi_find_panel(const mgi_microkernels *set, const mgpt_tensor *weights, mgi_panel_place place) {
+mgi_ready_panels mgi_find_panels(const mgi_microkernels *set, const mgpt_tensor *weights, mgi_panel_place place) {
     const mgpt_tensor *packed = &weights->buffer->packed;
-    if (!packed->buffer || weights->stride != packed->cols || weights->dtype != packed->dtype) return NULL;
-    const size_t start = weights->offset + place.first, line = start / packed->cols + place.line,
-                 first = start % packed->cols;
-    if (line >= packed->rows || line % set->panel != 0 || (first | place.depth) % MGI_GROUP != 0 ||
-        first + place.depth > packed->cols)
-        return NULL;
-    return (const char *)weights->buffer->handle +
-           mgpt_dtype_bytes(packed->dtype, line * packed->cols + first * set->panel);
+    const mgi_ready_panels none = {NULL, 0, 0};
+    if (!packed->buffer || weights->stride != packed->cols || weights->dtype != packed->dtype) return none;
+    const size_t start = weights->offset + place.first;
+    const size_t line = start / packed->cols + place.line, first = start % packed->cols;
+    const bool is_aligned = line % set->panel == 0 && (first | place.depth) % MGI_GROUP == 0;
+    if (line >= packed->rows || !is_aligned || first + place.depth > packed->cols) return none;
+    const size_t offset = mgpt_dtype_bytes(packed->dtype, line * packed->cols + first * set->panel);
+    return (mgi_ready_panels){(const char *)weights->buffer->handle + offset, (packed->rows - line) / set->panel,
+                              mgpt_dtype_bytes(packed->dtype, set->panel * packed->cols)};
 }
 
 void mgi_make_panel(const mgi_microkernels *set, const mgpt_tensor *weights, mgi_panel_place place, char *panel) {

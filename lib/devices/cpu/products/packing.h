@@ -22,8 +22,14 @@ typedef struct mgi_panel_place {
     size_t line, first, depth;
 } mgi_panel_place;
 
-/* That panel, if the buffer holds it ready, and otherwise NULL. */
-const char *mgi_find_panel(const mgi_microkernels *set, const mgpt_tensor *weights, mgi_panel_place place);
+/* Panels that lie ready in a buffer, for successive lines. */
+typedef struct mgi_ready_panels {
+    const char *first;
+    size_t count, stride; /* `stride` is the bytes from one to the next. */
+} mgi_ready_panels;
+
+/* That panel and those after it, as far as the buffer holds them ready. There may be none. */
+mgi_ready_panels mgi_find_panels(const mgi_microkernels *set, const mgpt_tensor *weights, mgi_panel_place place);
 
 /* Packs that panel. What lies past the tensor's last line, or past `depth` in the last group, has the value 0. */
 void mgi_make_panel(const mgi_microkernels *set, const mgpt_tensor *weights, mgi_panel_place place, char *panel);

@@ -83,8 +83,8 @@ FORMULA float4 softmax_again(float4 score, float4 log_sum, int4 seen) {
     return select((float4)0, exp(select(gap, (float4)0, gap > 0)), seen);
 }
 
-/* dq = scale·dscore·k, with dscore = p ⊙ (doutput·vᵀ − along). `along` holds each doutput·output. */
-KERNEL attend_query_gradient(SHAPE, MATRIX(q), MATRIX(k), MATRIX(v), MATRIX(log_sums), MATRIX(along), MATRIX(doutput),
+/* dq = scale·dscore·k, with dscore = p ⊙ (doutput·vᵀ − sum_p_dp). `sum_p_dp` holds each doutput·output. */
+KERNEL attend_query_gradient(SHAPE, MATRIX(q), MATRIX(k), MATRIX(v), MATRIX(log_sums), MATRIX(sum_p_dp), MATRIX(doutput),
                              MATRIX(dq)) {
     local staging shared;
     const share mine = my_share(length, heads, head_size);
@@ -98,7 +98,7 @@ KERNEL attend_query_gradient(SHAPE, MATRIX(q), MATRIX(k), MATRIX(v), MATRIX(log_
             const uint row = patch_row() + r;
             const float log_sum = element(PART(log_sums, mine.row, mine.head, 1), row, 0);
             const int4 seen = IS_SEEN(mine.row + row, four_from(key + patch_col()));
-            dscores.rows[r] -= element(PART(along, mine.row, mine.head, 1), row, 0);
+            dscores.rows[r] -= element(PART(sum_p_dp, mine.row, mine.head, 1), row, 0);
             dscores.rows[r] *= scale * softmax_again(scale * scores.rows[r], log_sum, seen);
         }
         sums = add_weighted(sums, dscores, from_col(HEAD(k, key, kv_head), mine.col), &shared);
@@ -111,7 +111,7 @@ FORMULA float4 four_rows(operand x, uint row) {
 }
 
 /* dv = pᵀ·doutput and dk = scale·dscoreᵀ·q. Here the share is of keys, and a tile is (keys, queries). */
-KERNEL attend_key_gradient(SHAPE, MATRIX(q), MATRIX(k), MATRIX(v), MATRIX(log_sums), MATRIX(along), MATRIX(doutput),
+KERNEL attend_key_gradient(SHAPE, MATRIX(q), MATRIX(k), MATRIX(v), MATRIX(log_sums), MATRIX(sum_p_dp), MATRIX(doutput),
                            MATRIX(dk), MATRIX(dv)) {
     local staging shared;
     const share mine = my_share(length, heads / group, head_size);
@@ -124,7 +124,7 @@ KERNEL attend_key_gradient(SHAPE, MATRIX(q), MATRIX(k), MATRIX(v), MATRIX(log_su
         patch p = row_products(HEAD(k, mine.row, mine.head), HEAD(q, query, head), &shared);
         patch dscores = row_products(HEAD(v, mine.row, mine.head), HEAD(doutput, query, head), &shared);
         const float4 log_sum = four_rows(PART(log_sums, query, head, 1), patch_col());
-        const float4 mean_dp = four_rows(PART(along, query, head, 1), patch_col());
+        const float4 mean_dp = four_rows(PART(sum_p_dp, query, head, 1), patch_col());
         FOR_PATCH_ROWS(r) {
             const int4 seen = IS_SEEN(four_from(query + patch_col()), mine.row + patch_row() + r);
             p.rows[r] = softmax_again(scale * p.rows[r], log_sum, seen);

@@ -68,17 +68,17 @@ KERNEL normalize_gradient(uint rows, uint cols, uint lanes, uint groups, uint ce
     const float mean = us.cols ? AT(statistics, row, 2 * group) : 0;
     const float scale = us.cols ? AT(statistics, row, 2 * group + 1) : 0;
 
-    float sum = 0, along = 0;
+    float sum = 0, sum_gx = 0;
     FOR_MY_COLS(col, us) {
         const float g = AT(dy, row, first + col) * (gain ? gain_shift + AT(gain, 0, group * gain_step + col) : 1);
         sum += g;
-        along += g * (AT(x, row, first + col) - mean);
+        sum_gx += g * (AT(x, row, first + col) - mean);
     }
     const float mean_g = crew_sum(us, centred ? sum : 0, shared) / (float)cols;
-    const float mean_along = crew_sum(us, along, shared) * scale / (float)cols;
+    const float mean_gx = crew_sum(us, sum_gx, shared) * scale / (float)cols;
     FOR_MY_COLS(col, us) {
         const float g = AT(dy, row, first + col) * (gain ? gain_shift + AT(gain, 0, group * gain_step + col) : 1);
-        AT(dx, row, first + col) = (g - mean_g - (AT(x, row, first + col) - mean) * scale * mean_along) * scale;
+        AT(dx, row, first + col) = (g - mean_g - (AT(x, row, first + col) - mean) * scale * mean_gx) * scale;
     }
 }
 
