@@ -56,11 +56,11 @@ static mgpt_status find_linear_errors(mgi_window_batch *batch, mgi_part part) {
 static mgi_window draw_window(const training *self, uint64_t key, size_t index) {
     const mgpt_forecaster *forecaster = self->forecaster;
     const mgi_strands *strands = self->batch->strands;
-    const mgi_strand *strand = &strands->items[mgpt_random_below(key, 2 * index, strands->count)];
+    const mgi_strand *strand = &strands->items[(size_t)mgpt_random_below(key, 2 * index, strands->count)];
     const size_t steps = mgi_has_many_series(forecaster) ? 1 : forecaster->info.horizon;
     mgi_rows origins = mgi_origins(strand, self->part, mgi_least_past(forecaster), steps);
     const size_t count = origins.end - origins.first;
-    return (mgi_window){strand, count ? origins.first + mgpt_random_below(key, 2 * index + 1, count) : 0};
+    return (mgi_window){strand, count ? origins.first + (size_t)mgpt_random_below(key, 2 * index + 1, count) : 0};
 }
 
 static mgpt_status take_step(const training *self, size_t step) {

@@ -9,8 +9,10 @@ enum { MAX_SCORED_WINDOWS = 1 << 17 };
 
 static double square(double value) { return value * value; }
 
-/* Takes the simple forecast as a correction of the learned one. Each window counts alike, however large its errors. */
-static void add_window(const mgi_window_batch *batch, size_t index, mgi_correction_sums *sums) {
+/* Takes the simple forecast as a correction of the learned one. In `alike` each window counts the same, however large
+ * its errors; `plain` has them as they are scored. */
+static void add_window(const mgi_window_batch *batch, size_t index, mgi_correction_sums *alike,
+                       mgi_correction_sums *plain) {
     const mgpt_forecaster_info *info = &batch->forecaster->info;
     mgi_correction_sums own = {0};
     for (size_t h = 0; h < info->horizon && batch->windows[index].strand->scale.deviation > 0; h++) {
@@ -20,20 +22,27 @@ static void add_window(const mgi_window_batch *batch, size_t index, mgi_correcti
         if (!isnan(error) && !isnan(correction)) mgi_add_correction(&own, error, correction);
     }
     const double size = own.ee + mgi_corrected_error(own, 1);
-    if (size > 0) mgi_add_sums(sums, own, 1 / size);
+    if (size > 0) mgi_add_sums(alike, own, 1 / size);
+    mgi_add_sums(plain, own, 1 / square(batch->windows[index].strand->scale.unit));
 }
 
 mgpt_status mgi_find_simple_share(mgpt_forecaster *self, mgi_window_batch *batch) {
     const size_t horizon = self->info.horizon;
-    mgi_correction_sums sums = {0};
+    mgi_correction_sums sums = {0}, plain = {0};
     for (mgi_window_walk walk = {MGI_VALIDATION, .most = mgi_dear_windows(batch->strands)};
          mgi_next_windows(batch, &walk);) {
         MGPT_TRY(mgi_predict_windows(batch, true));
-        for (size_t i = 0; i < batch->count; i++) add_window(batch, i, &sums);
+        for (size_t i = 0; i < batch->count; i++) add_window(batch, i, &sums, &plain);
     }
     /* Before any validation, the learned forecast is trusted by how much it had to learn from, and up to a half. */
     const double examples = mgi_independent_windows(batch->strands, MGI_TRAINING, horizon);
     const double prior = 1 - 0.5 * examples / (examples + 30);
+    /* One long series has taught the linear path all that smoothing could add, unless that is clearly better alone. */
+    const bool is_long = !mgi_has_many_series(self) && examples > 50 && sums.cc > 0;
+    if (is_long && plain.ee < 1.1 * mgi_corrected_error(plain, 1)) {
+        self->info.simple_share = 0;
+        return MGPT_OK;
+    }
     /* Forecasts that differ by many times the better one's error need few windows to be told apart. */
     const double least_error = fmin(sums.ee, mgi_corrected_error(sums, 1));
     const double clarity = fmax(sums.cc / (10 * least_error + 1e-9 * sums.cc + 1e-300), 1);

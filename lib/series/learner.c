@@ -162,7 +162,7 @@ static mgpt_status train_on_sequences(mgpt_learner *self, const mgpt_learner_opt
     for (size_t step = 0; step < steps && status == MGPT_OK; step++) {
         mgpt_batch batches[HISTORY_BATCH];
         for (size_t i = 0; i < HISTORY_BATCH; i++) {
-            const size_t first = mgpt_random_below(mgpt_random(options->seed, step), i, rows - length + 1);
+            const size_t first = (size_t)mgpt_random_below(mgpt_random(options->seed, step), i, rows - length + 1);
             batches[i] = (mgpt_batch){inputs + first * 2 * self->channels, targets + first * self->channels, 1, length,
                                       .nan_is_unscored = true};
         }

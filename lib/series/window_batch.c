@@ -56,7 +56,7 @@ bool mgi_next_windows(mgi_window_batch *self, mgi_window_walk *walk) {
         const size_t start = size_share(origins, sample, walk->taken++);
         const size_t end = size_share(origins, sample, walk->taken);
         self->windows[self->count++] =
-            (mgi_window){strand, rows.first + start + mgpt_random_below(walk->strand, start, end - start)};
+            (mgi_window){strand, rows.first + start + (size_t)mgpt_random_below(walk->strand, start, end - start)};
     }
     return self->count > 0;
 }
