@@ -50,6 +50,7 @@ static bool is_told_by_the_first_rank(const char *message) {
 int main(int argc, char **argv) {
     static const cli_command *const commands[] = {&cli_train, NULL};
     int threading = 0, status = EXIT_FAILURE;
+    cli_start(&argc, &argv); /* The program cannot start again once MPI has begun. */
     /* Open MPI would sum along a tree, whose root sends the gradients log2(ranks) times. This way it is under twice. */
     cli_set_default_variable("OMPI_MCA_coll_libnbc_iallreduce_algorithm", "rabenseifner");
     MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &threading);

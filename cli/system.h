@@ -7,7 +7,8 @@
 
 #include <stdio.h>
 
-/** Call it first. It makes the arguments UTF-8, and the standard streams carry bytes unchanged. */
+/** Call it first. It makes the arguments UTF-8, and the standard streams carry bytes unchanged. Under
+ *  `ulimit -v` it may start the program again, once. */
 void cli_start(int *argc, char ***argv);
 
 /* ---- Requests to stop ---- */

@@ -14,7 +14,32 @@
 #include <time.h>
 #include <unistd.h>
 
-void cli_start(int *argc, char ***argv) { (void)argc, (void)argv; }
+#ifdef __linux__
+#include <sys/auxv.h>
+#include <sys/resource.h>
+
+static bool is_limited(int resource) {
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+/* Before main, OpenBLAS has started a thread for each core, and each maps 128 MiB. One that a limit refuses tries for
+ * ever, and the process can then never exit. The library uses none of them, so start again without them. */
+static void shed_blas_threads(char **argv) {
+    static const char name[] = "OPENBLAS_NUM_THREADS";
+    const char *threads = getenv(name);
+    if ((!is_limited(RLIMIT_AS) && !is_limited(RLIMIT_DATA)) || (threads && strcmp(threads, "1") == 0)) return;
+    const char *program = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
+    if (program && setenv(name, "1", 1) == 0) execv(program, argv);
+}
+#else
+static void shed_blas_threads(char **argv) { (void)argv; }
+#endif
+
+void cli_start(int *argc, char ***argv) {
+    (void)argc;
+    shed_blas_threads(*argv);
+}
 
 /* ---- Requests to stop ---- */
 

@@ -84,6 +84,17 @@ static void a_result_that_cannot_be_written_is_a_failure(void **state) {
     refuses(1, "cannot write standard output", "minigpt --help > /dev/full");
 }
 
+/* The limit is less than one buffer of OpenBLAS, whose own threads would wait for theirs and so block the exit. */
+static void under_a_limit_on_memory_the_command_trains_and_exits(void **state) {
+    (void)state;
+#ifdef SANITIZED
+    print_message("skipped: a sanitizer maps more than any such limit\n");
+    skip();
+#endif
+    succeeds("unset OPENBLAS_NUM_THREADS; ulimit -d 100000; timeout -s KILL 30 minigpt train --data story.txt " TINY
+             " --steps 50 --out limited");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(help_lists_every_command_and_describes_each),
@@ -94,6 +105,7 @@ int main(void) {
         cmocka_unit_test(bad_values_are_named_before_any_work),
         cmocka_unit_test(files_that_cannot_be_used_exit_with_1),
         cmocka_unit_test(a_result_that_cannot_be_written_is_a_failure),
+        cmocka_unit_test(under_a_limit_on_memory_the_command_trains_and_exits),
     };
     return cmocka_run_group_tests(tests, shell_open, shell_close);
 }
