@@ -71,6 +71,14 @@ static mgpt_status add_turn(const parser *self, json_t *turn) {
     if (has(turn, "tool_calls")) {
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "it has \"tool_calls\", which are not read; write the call in its content");
     }
+    /* OpenAI's layout marks a turn that must not be learned with a weight of 0. */
+    const json_t *weight = json_object_get(turn, "weight");
+    if (json_is_number(weight) && json_number_value(weight) != 1 && strcmp(usual_role(role), "assistant") == 0) {
+        return MGPT_FAIL(
+            MGPT_ERROR_FORMAT,
+            "its \"weight\" is %g, but every turn of the assistant is learned alike; remove the turn or its weight",
+            json_number_value(weight));
+    }
     if (json_is_array(json_object_get(turn, content_key))) MGPT_TRY(join_parts(self, turn, content_key));
     const char *content = json_string_value(json_object_get(turn, content_key));
     if (!content) return MGPT_FAIL(MGPT_ERROR_FORMAT, "it has no string \"%s\"", content_key);
