@@ -83,6 +83,52 @@ static void a_hugging_face_folder_serves_wherever_a_model_does(void **state) {
              "own/model-00001-of-00002.safetensors");
 }
 
+/* Leaves a small model in the file `tiny`, and its export in a new `folder`. */
+static void export_tiny_llama(const char *folder) {
+#ifndef MINIGPT_BPE
+    print_message("this build has no BPE\n");
+    skip();
+#endif
+    succeeds(
+        "minigpt train --data story.txt --out tiny --force --tokenizer bpe --vocab 260 --steps 2 --arch llama " TINY
+        " && minigpt export tiny --format hf --out %s",
+        folder);
+}
+
+static void a_folder_loses_only_what_force_allows(void **state) {
+    (void)state;
+    export_tiny_llama("first");
+    succeeds("mkdir mine && cp tiny mine/model.safetensors");
+    refuses(2, "never replaced", "cd mine && minigpt export model.safetensors --format hf --out . --force");
+    refuses(1, "--force", "minigpt export tiny --format hf --out mine");
+    refuses(2, "never replaced", "minigpt train --from first --data story.txt --out first/model.safetensors --force");
+    succeeds("cmp tiny mine/model.safetensors && echo old > mine/model-00001-of-00002.safetensors && "
+             "echo old > mine/generation_config.json && minigpt export tiny --format hf --out mine --force && diff -r "
+             "first mine");
+}
+
+static void a_model_with_a_nan_gives_no_result(void **state) {
+    (void)state;
+    export_tiny_llama("nan");
+    succeeds("cd nan && (head -c $(($(wc -c < model.safetensors) - 4)) model.safetensors; printf "
+             "'\\377\\377\\377\\177') > edited && mv edited model.safetensors");
+    refuses(1, "NaN", "minigpt eval nan --data story.txt");
+    refuses(1, "NaN", "minigpt generate nan");
+    refuses(1, "NaN", "minigpt export nan --format minigpt --out copy");
+    refuses(1, "NaN", "minigpt export nan --format gguf --out copy");
+    succeeds("test ! -e copy");
+}
+
+static void a_byte_that_an_imported_vocabulary_lacks_is_shown(void **state) {
+    (void)state;
+    export_tiny_llama("lacking");
+    /* A byte-level vocabulary spells the byte 4 as Ą. */
+    succeeds("cd lacking && sed 's/\"Ą\"/\"unused\"/' tokenizer.json > edited && mv edited tokenizer.json");
+    succeeds("(cat story.txt; printf '\\4') > odd.txt");
+    refuses(1, "0x04", "minigpt tokenize lacking < odd.txt");
+    refuses(1, "0x04", "minigpt eval lacking --data odd.txt");
+}
+
 static void refusals_name_what_would_work_and_write_nothing(void **state) {
     (void)state;
     refuses(1, "llama", "minigpt export story --format gguf --out none");
@@ -125,6 +171,9 @@ int main(void) {
         cmocka_unit_test(lora_is_merged),
         cmocka_unit_test(lora_trains_on_quantized_weights),
         cmocka_unit_test(a_hugging_face_folder_serves_wherever_a_model_does),
+        cmocka_unit_test(a_folder_loses_only_what_force_allows),
+        cmocka_unit_test(a_model_with_a_nan_gives_no_result),
+        cmocka_unit_test(a_byte_that_an_imported_vocabulary_lacks_is_shown),
         cmocka_unit_test(refusals_name_what_would_work_and_write_nothing),
         cmocka_unit_test(q8_says_when_it_cannot_shrink_a_model),
     };

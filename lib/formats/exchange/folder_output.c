@@ -51,15 +51,15 @@ static bool is_stale(const mgi_folder_layout *layout, const char *path) {
     return false;
 }
 
-/* `present` lists the paths in the folder. */
-static mgpt_status check_rules(mgpt_context *context, const char *folder, const mgi_folder_layout *layout,
-                               const mgpt_output_rules *rules, char *const *present) {
+/* `present` lists the paths in the folder. `claims` gets one for each file of the layout. */
+static mgpt_status claim_files(mgpt_context *context, const char *folder, const mgi_folder_layout *layout,
+                               const mgpt_output_rules *rules, char *const *present, mgpt_claim **claims) {
     const mgpt_output_rules usual = {.overwrite = mgi_folder_has(folder, layout->files[0].name),
                                      .remedy = "export to another folder, or give rules that allow overwriting"};
     if (!rules) rules = &usual;
     for (const mgi_folder_file *file = layout->files; file->name; file++) {
         const mgi_path path = mgi_join_path(folder, file->name);
-        MGPT_TRY(mgpt_check_output(context, path.text, rules));
+        MGPT_TRY(mgpt_claim_create(context, path.text, rules, claims++));
     }
     for (; *present; present++)
         if (is_stale(layout, *present)) MGPT_TRY(mgpt_check_output(context, *present, rules));
@@ -73,12 +73,16 @@ mgpt_status mgi_folder_write(const mgi_exporter *exporter, const char *folder, c
     char **present = NULL;
     size_t count = 0;
     mgpt_output *outputs[MGI_MAX_FOLDER_FILES] = {0};
+    mgpt_claim *claims[MGI_MAX_FOLDER_FILES] = {0};
     mgpt_status status = mgpt_folder_list(exporter->context, folder, &present, &count);
-    if (status == MGPT_OK) status = check_rules(exporter->context, folder, layout, rules, present);
+    if (status == MGPT_OK) status = claim_files(exporter->context, folder, layout, rules, present, claims);
     if (status == MGPT_OK) status = write_files(exporter, folder, layout->files, outputs);
     for (size_t i = 0; status == MGPT_OK && i < count; i++)
         if (is_stale(layout, present[i])) status = mgi_os_remove_file(present[i]);
-    for (size_t i = 0; i < MGI_MAX_FOLDER_FILES; i++) mgpt_output_destroy(outputs[i]);
+    for (size_t i = 0; i < MGI_MAX_FOLDER_FILES; i++) {
+        mgpt_output_destroy(outputs[i]);
+        mgpt_claim_destroy(claims[i]);
+    }
     mgpt_free(present);
     if (status != MGPT_OK && is_new) mgi_os_remove_folder(folder);
     return status;

@@ -40,6 +40,16 @@ static void an_input_is_never_replaced(void **state) {
     mgpt_language_model_destroy(model);
 }
 
+static void a_file_that_another_run_will_write_is_left_to_it(void **state) {
+    mgpt_language_model *model = tiny_language_model(*state, tiny_options(MGPT_LLAMA));
+    mgpt_claim *claim = NULL;
+    assert_ok(mgpt_claim_create(*state, "model.safetensors", NULL, &claim));
+    assert_fails(export_under(model, ".", &OVERWRITE), MGPT_ERROR_IO, "in use by another run");
+    mgpt_claim_destroy(claim);
+    assert_int_equal(count_files("."), 0);
+    mgpt_language_model_destroy(model);
+}
+
 static void nothing_of_an_earlier_model_stays_and_nothing_else_goes(void **state) {
     const char *const earlier[] = {"m/model-00001-of-00002.safetensors", "m/model.safetensors.index.json",
                                    "m/generation_config.json", "m/special_tokens_map.json", "m/chat_template.jinja"};
@@ -127,6 +137,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(files_that_are_not_an_earlier_export_are_kept),
         scratch_test(an_input_is_never_replaced),
+        scratch_test(a_file_that_another_run_will_write_is_left_to_it),
         scratch_test(nothing_of_an_earlier_model_stays_and_nothing_else_goes),
         scratch_test(a_loaded_model_survives_its_file_being_overwritten_unless_it_is_mapped),
         scratch_test(quantizing_while_loading_equals_loading_a_quantized_file),
