@@ -45,6 +45,12 @@ static mgpt_status check_files(const train_state *self) {
     }
     /* The job claims the model's path, but only the command knows all of its inputs and flags. */
     mgpt_output_rules rules = cli_output_rules(call);
+    /* A folder of texts is read without its .safetensors files, so the model may lie in it. */
+    const char *const besides_texts[] = {"-", options->from};
+    if (cli_has_suffix(options->out, ".safetensors")) {
+        rules.inputs = besides_texts;
+        rules.input_count = sizeof besides_texts / sizeof *besides_texts;
+    }
     rules.resume = options->resume;
     rules.remedy = "--resume continues its run, and --force replaces it";
     MGPT_TRY(mgpt_check_output(self->context, options->out, &rules));

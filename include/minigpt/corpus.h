@@ -22,9 +22,9 @@ typedef struct mgpt_source {
     size_t size;      /**< How many bytes `text` has. */
 } mgpt_source;
 
-/** Replaces each folder among the sources by the files in it and in its subfolders, sorted by name. Hidden entries and
- *  .safetensors files are left out. Every call that takes sources does this itself. Free `*files` with mgpt_free; the
- *  entries that were not in a folder point where the sources do. */
+/** Replaces each folder among the sources by the files in it and in its subfolders, sorted by name. Hidden entries,
+ *  .safetensors files and .svg files are left out. Every call that takes sources does this itself. Free `*files` with
+ *  mgpt_free; the entries that were not in a folder point where the sources do. */
 MGPT_API mgpt_status mgpt_sources_expand(mgpt_context *context, const mgpt_source *sources, size_t count,
                                          mgpt_source **files, size_t *file_count);
 

@@ -27,8 +27,9 @@ static mgpt_status add_folder(listing *self, const char *folder, size_t depth) {
     mgpt_status status = mgpt_folder_list(self->context, folder, &paths, &count);
     for (size_t index = 0; status == MGPT_OK && index < count; index++) {
         const char *path = paths[index];
-        /* A job may save its model among its texts, and must find the same texts when it resumes. */
-        if (strrchr(path, '/')[1] == '.' || mgi_has_suffix(path, ".safetensors")) continue;
+        /* A job may save its model and its plot among its texts, and must find the same texts the next time. */
+        if (strrchr(path, '/')[1] == '.' || mgi_has_suffix(path, ".safetensors") || mgi_has_suffix(path, ".svg"))
+            continue;
         const mgpt_path_kind kind = mgpt_path_get_kind(path);
         if (kind == MGPT_PATH_FOLDER) status = add_folder(self, path, depth + 1);
         /* A broken link is kept, so that reading it fails by name. A pipe would wait for ever. */

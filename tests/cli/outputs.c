@@ -65,6 +65,18 @@ static void no_command_replaces_an_input_even_with_force(void **state) {
     succeeds("cksum in/* | cmp - sums");
 }
 
+static void a_model_and_its_plot_may_lie_among_the_texts(void **state) {
+    (void)state;
+    succeeds("mkdir texts && cp story.txt texts");
+    for (int run = 0; run < 2; run++) {
+        succeeds(
+            TRAIN
+            "--data texts --out texts/m.safetensors --plot texts/loss.svg --force && cmp texts/m.safetensors model");
+    }
+    succeeds("minigpt train --data texts --out texts/m.safetensors --resume --steps 3");
+    refuses(2, "never replaced", TRAIN "--data texts/m.safetensors --out texts/m.safetensors --force");
+}
+
 static void two_outputs_cannot_share_a_path(void **state) {
     (void)state;
     refuses(2, "both.svg", TRAIN "--data story.txt --out both.svg --plot ./both.svg");
@@ -146,6 +158,7 @@ int main(void) {
         cmocka_unit_test(no_command_replaces_a_file_of_the_user_without_force),
         cmocka_unit_test(a_picture_that_the_command_drew_is_drawn_again),
         cmocka_unit_test(no_command_replaces_an_input_even_with_force),
+        cmocka_unit_test(a_model_and_its_plot_may_lie_among_the_texts),
         cmocka_unit_test(two_outputs_cannot_share_a_path),
         cmocka_unit_test(a_stream_takes_an_export_whole_and_is_refused_for_training),
         cmocka_unit_test(a_file_that_is_mounted_by_itself_is_refused_before_training),

@@ -44,7 +44,8 @@ static void each_text_gives_its_end_to_validation(void **state) {
 static void a_folder_gives_its_files_in_order(void **state) {
     (void)state;
     const char *const files[][2] = {{"texts/b.txt", "b"},    {"texts/a/z.txt", "z"},    {"texts/c", "c"},
-                                    {"texts/.hidden", "no"}, {"texts/empty.jsonl", ""}, {"texts/m.safetensors", "no"}};
+                                    {"texts/.hidden", "no"}, {"texts/empty.jsonl", ""}, {"texts/m.safetensors", "no"},
+                                    {"texts/loss.svg", "no"}};
     mkdir("texts", 0700);
     mkdir("texts/a", 0700);
     for (size_t i = 0; i < COUNT_OF(files); i++) {
