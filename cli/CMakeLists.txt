@@ -29,6 +29,7 @@ add_library(minigpt_commands STATIC
   phrases.c
   plot.c
   profile.c
+  predict.c
   progress.c
   projection.c
   sources.c
@@ -37,6 +38,7 @@ add_library(minigpt_commands STATIC
   train_flags.c
   writing.c
   train_report.c
+  train_target.c
 )
 add_subdirectory(series)
 target_link_libraries(minigpt_commands PUBLIC minigpt_device_flag m

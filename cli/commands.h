@@ -9,6 +9,7 @@ extern const cli_command cli_generate;
 extern const cli_command cli_chat;
 extern const cli_command cli_eval;
 extern const cli_command cli_embed;
+extern const cli_command cli_predict;
 extern const cli_command cli_compare;
 extern const cli_command cli_info;
 extern const cli_command cli_tokenize;

@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "model.h"
 #include "output.h"
+#include "predict.h"
 #include "progress.h"
 #include "sources.h"
 
@@ -108,11 +109,14 @@ static mgpt_status evaluate(const cli_call *call, const void *given, mgpt_langua
     return MGPT_OK;
 }
 
-static mgpt_status run(const cli_call *call, const void *options) { return cli_with_model(call, options, evaluate); }
+static mgpt_status run(const cli_call *call, const void *options) {
+    if (!cli_holds_predictor(call->context, call->operand)) return cli_with_model(call, options, evaluate);
+    return cli_evaluate_predictor(call, ((const eval_options *)options)->data);
+}
 
 const cli_command cli_eval = {
     .name = "eval",
-    .summary = "Measure a model's loss over all of a text",
+    .summary = "Measure a model's loss on a text, or its accuracy on a table",
     .usage = "MODEL --data TEXT [FLAGS]",
     .details = "The loss is in nats per token, so it compares only models that have the same tokenizer.\n",
     .operand = "MODEL",

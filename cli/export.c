@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "model.h"
 #include "output.h"
+#include "predict.h"
 
 #include <minigpt/exchange.h>
 
@@ -68,6 +69,23 @@ static void warn_of_short_positions(const mgpt_language_model *model) {
 
 static bool is_folder(int format) { return format == FORMAT_HF || format == FORMAT_ADAPTER; }
 
+/* Writes whichever of the two is given, as a model file or as C source. */
+static mgpt_status write_own_format(const cli_call *call, const export_options *options,
+                                    const mgpt_language_model *model, const mgpt_predictor *predictor) {
+    const unsigned bits = cli_quantization_bits(call, options->quantize);
+    char name[MGPT_NAME_SIZE];
+    name_array(options->out, name);
+    mgpt_save_options saving = {.quantize = bits != 0, .bits = bits};
+    if (options->format == FORMAT_C) saving.c_array = options->name ? options->name : name;
+    MGPT_TRY(model ? mgpt_language_model_save(model, options->out, &saving)
+                   : mgpt_predictor_save(predictor, options->out, &saving));
+    if (saving.c_array) {
+        fprintf(stderr, "Declare it with:\n  extern const unsigned char %s[];\n  extern const size_t %s_size;\n",
+                saving.c_array, saving.c_array);
+    }
+    return MGPT_OK;
+}
+
 static mgpt_status write_model(const cli_call *call, const void *given, mgpt_language_model *model) {
     const export_options *options = given;
     const unsigned bits = cli_quantization_bits(call, options->quantize);
@@ -84,17 +102,18 @@ static mgpt_status write_model(const cli_call *call, const void *given, mgpt_lan
         warn_of_short_positions(model);
         return MGPT_OK;
     }
-    char name[MGPT_NAME_SIZE];
-    name_array(options->out, name);
-    mgpt_save_options saving = {.quantize = quantize, .bits = bits};
-    if (options->format == FORMAT_C) saving.c_array = options->name ? options->name : name;
     MGPT_TRY(mgpt_language_model_merge_lora(model));
-    MGPT_TRY(mgpt_language_model_save(model, options->out, &saving));
-    if (saving.c_array) {
-        fprintf(stderr, "Declare it with:\n  extern const unsigned char %s[];\n  extern const size_t %s_size;\n",
-                saving.c_array, saving.c_array);
-    }
-    return MGPT_OK;
+    return write_own_format(call, options, model, NULL);
+}
+
+static mgpt_status write_predictor(const cli_call *call, const export_options *options) {
+    MGPT_REQUIRE(options->format != FORMAT_GGUF && !is_folder(options->format),
+                 "a model that was trained with --target can be exported only with --format minigpt or c");
+    mgpt_predictor *predictor = NULL;
+    MGPT_TRY(mgpt_predictor_load(call->context, call->operand, NULL, &predictor));
+    const mgpt_status status = write_own_format(call, options, NULL, predictor);
+    mgpt_predictor_destroy(predictor);
+    return status;
 }
 
 static mgpt_status run(const cli_call *call, const void *given) {
@@ -107,7 +126,8 @@ static mgpt_status run(const cli_call *call, const void *given) {
     mgpt_output_rules rules = cli_output_rules(call);
     rules.allow_stream = true;
     if (!is_folder(options->format)) MGPT_TRY(cli_claim_output(call, options->out, &rules));
-    MGPT_TRY(cli_with_model(call, options, write_model));
+    MGPT_TRY(cli_holds_predictor(call->context, call->operand) ? write_predictor(call, options)
+                                                               : cli_with_model(call, options, write_model));
     if (!call->json) return MGPT_OK;
     return cli_print_json(
         json_pack("{ss sb}", "format", format_names[options->format], "quantized", cli_given(call, "quantize")));

@@ -64,23 +64,39 @@ static bool on_scoring(void *user, double share) {
     return !anyone_interrupted(job);
 }
 
-mgpt_status cli_job_create(mgpt_context *context, const mgpt_training_options *options, bool quiet, cli_job **job) {
+/* Makes a job that has no training yet, and points the options' callbacks at it. */
+static cli_job *watch(mgpt_context *context, bool quiet, mgpt_training_options *options) {
     cli_job *self = mgpt_allocate(context, 1, sizeof *self);
-    if (!self) return MGPT_ERROR_MEMORY;
+    if (!self) return NULL;
     self->context = context;
     self->team = options->team;
     self->quiet = quiet;
-    mgpt_training_options watched = *options;
-    watched.progress = on_progress;
-    watched.scoring = on_scoring;
-    watched.user = self;
-    const mgpt_status status = mgpt_training_create(context, &watched, &self->training);
+    options->progress = on_progress;
+    options->scoring = on_scoring;
+    options->user = self;
+    return self;
+}
+
+static mgpt_status hand_over(cli_job *self, mgpt_status status, cli_job **job) {
     if (status != MGPT_OK) mgpt_free(self);
     *job = status == MGPT_OK ? self : NULL;
-    if (status == MGPT_ERROR_FORMAT && options->validation_sources) {
-        cli_explain_sources(context, options->validation_sources, options->validation_source_count, status);
-    }
+    return status;
+}
+
+mgpt_status cli_job_create(mgpt_context *context, const mgpt_training_options *options, bool quiet, cli_job **job) {
+    mgpt_training_options watched = *options;
+    cli_job *self = watch(context, quiet, &watched);
+    if (!self) return MGPT_ERROR_MEMORY;
+    const mgpt_status status = hand_over(self, mgpt_training_create(context, &watched, &self->training), job);
+    cli_explain_sources(context, options->validation_sources, options->validation_source_count, status);
     return cli_explain_sources(context, options->sources, options->source_count, status);
+}
+
+mgpt_status cli_predictor_job_create(mgpt_context *context, const mgpt_predictor_options *options, cli_job **job) {
+    mgpt_predictor_options watched = *options;
+    cli_job *self = watch(context, false, &watched.training);
+    return self ? hand_over(self, mgpt_predictor_training_create(context, &watched, &self->training), job)
+                : MGPT_ERROR_MEMORY;
 }
 
 void cli_job_destroy(cli_job *job) {
@@ -90,9 +106,12 @@ void cli_job_destroy(cli_job *job) {
 
 const mgpt_training_plan *cli_job_plan(const cli_job *job) { return mgpt_training_get_plan(job->training); }
 
+const mgpt_predictor *cli_job_predictor(const cli_job *job) { return mgpt_training_get_predictor(job->training); }
+
 mgpt_status cli_job_run(cli_job *job, const char *label, mgpt_training_report *report) {
     const mgpt_training_plan *plan = cli_job_plan(job);
     job->progress = cli_progress_begin(label, plan->first_step, plan->settings.steps);
+    if (cli_job_predictor(job)) job->progress.unit = "rows";
     const mgpt_status status = mgpt_training_run(job->training, report);
     cli_progress_end(&job->progress);
     return status == MGPT_OK ? job->team_status : status;
@@ -109,6 +128,7 @@ mgpt_status cli_job_plot(const cli_job *job, double bigram_loss, const char *pat
         {NULL, CLI_POINTS, 1, validation->count, .x = validation->steps, .y = validation->losses},
         {isnan(bigram_loss) ? NULL : "bigram", CLI_LINE, 2, 2, .x = ends, .y = level},
     };
-    const cli_panel panel = {"Loss", "step", "nats per token", curves, sizeof curves / sizeof *curves, .height = 480};
+    const char *unit = cli_job_predictor(job) ? "loss per row" : "nats per token";
+    const cli_panel panel = {"Loss", "step", unit, curves, sizeof curves / sizeof *curves, .height = 480};
     return cli_write_plot(job->context, path, &panel, 1);
 }

@@ -17,7 +17,7 @@ static const double seconds_between_lines = 10;
 
 cli_progress cli_progress_begin(const char *label, uint64_t first_step, uint64_t steps) {
     const double now = mgpt_seconds();
-    return (cli_progress){label, first_step, steps, cli_is_terminal(stderr), false, now, now};
+    return (cli_progress){label, first_step, steps, cli_is_terminal(stderr), false, now, now, "tokens"};
 }
 
 static int terminal_columns(void) {
@@ -40,7 +40,7 @@ static void describe(const cli_progress *progress, cli_step step, double now, ch
     char speed[48] = "";
     if (step.step > progress->first_step) {
         snprintf(loss, sizeof loss, "  loss %.4f", step.train_loss);
-        snprintf(speed, sizeof speed, "  %s tokens/s", cli_grouped((uint64_t)(step.tokens / seconds)).text);
+        snprintf(speed, sizeof speed, "  %s %s/s", cli_grouped((uint64_t)(step.tokens / seconds)).text, progress->unit);
     }
     snprintf(line, LINE_SIZE, "%s %*" PRIu64 "/%" PRIu64 "%s%s%s%s", progress->label, digits_of(progress->steps),
              step.step, progress->steps, loss, validation, speed, speed[0] ? left : "");

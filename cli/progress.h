@@ -10,6 +10,7 @@ typedef struct cli_progress {
     uint64_t first_step, steps;
     bool terminal, bar_drawn;
     double started, shown; /**< When it began, and when it last wrote. */
+    const char *unit;      /**< What the speed counts. It starts as "tokens". */
 } cli_progress;
 
 typedef struct cli_step {

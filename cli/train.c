@@ -5,10 +5,12 @@
 #include "job.h"
 #include "model.h"
 #include "phrases.h"
+#include "predict.h"
 #include "sources.h"
 #include "system.h"
 #include "train_flags.h"
 #include "train_report.h"
+#include "train_target.h"
 
 #include <minigpt/exchange.h>
 
@@ -90,6 +92,9 @@ static mgpt_status create_job(train_state *self) {
     };
     MGPT_TRY(cli_train_settings(self->call, options, &job.settings));
     MGPT_TRY(check_files(self));
+    const bool predicts = options->target || (options->resume && cli_holds_predictor(self->context, options->out));
+    MGPT_REQUIRE(predicts || (!options->columns && !cli_given(self->call, "task")),
+                 "--columns and --task need --target COLUMN, the column to predict");
     if (options->resume) MGPT_TRY(take_threads_of_checkpoint(self));
     const unsigned bits = cli_quantization_bits(self->call, options->quantize);
     const mgpt_load_options loading = {.quantize = bits != 0, .bits = bits};
@@ -106,7 +111,10 @@ static mgpt_status create_job(train_state *self) {
     job.sources = sources.items;
     job.source_count = sources.count;
     job.from = self->from;
-    if (status == MGPT_OK) status = cli_job_create(self->context, &job, self->quiet, &self->job);
+    if (status == MGPT_OK) {
+        status = predicts ? cli_create_target_job(self->call, self->context, options, &job, &self->job)
+                          : cli_job_create(self->context, &job, self->quiet, &self->job);
+    }
     cli_release_sources(&validation);
     cli_release_sources(&sources);
     return status == MGPT_OK ? cli_check_train_plan(self->call, options, cli_job_plan(self->job)) : status;
@@ -117,11 +125,13 @@ static mgpt_status create_job(train_state *self) {
 static mgpt_status conclude(const train_state *self, const mgpt_training_report *report) {
     const cli_train_options *options = self->options;
     const mgpt_training_plan *plan = cli_job_plan(self->job);
+    const mgpt_predictor *predictor = cli_job_predictor(self->job);
     double bigram_loss = NAN;
-    if (!report->stopped && !options->from && plan->validated_share > 0) {
+    if (!predictor && !report->stopped && !options->from && plan->validated_share > 0) {
         MGPT_TRY(mgpt_corpus_bigram_loss(plan->corpus, &bigram_loss));
     }
-    MGPT_TRY(cli_report_training(self->call, options, plan, report, bigram_loss));
+    MGPT_TRY(predictor ? cli_report_target(self->call, options, self->job, report)
+                       : cli_report_training(self->call, options, plan, report, bigram_loss));
     return options->plot ? cli_job_plot(self->job, bigram_loss, options->plot) : MGPT_OK;
 }
 
@@ -130,7 +140,11 @@ static mgpt_status create_and_run(train_state *self) {
     cli_catch_interrupts();
     /* Ctrl-C also ends a `tee` that reads the progress, and the run must outlive it to save. */
     cli_survive_closed_pipes();
-    if (!self->quiet) cli_announce_training(self->call, self->context, cli_job_plan(self->job), self->from != NULL);
+    if (cli_job_predictor(self->job)) {
+        cli_announce_target(self->call, self->job);
+    } else if (!self->quiet) {
+        cli_announce_training(self->call, self->context, cli_job_plan(self->job), self->from != NULL);
+    }
     mgpt_training_report report;
     MGPT_TRY(cli_job_run(self->job, "step", &report));
     return self->quiet ? MGPT_OK : conclude(self, &report);
@@ -148,7 +162,7 @@ static mgpt_status train(const cli_call *call, const void *options) {
 
 const cli_command cli_train = {
     .name = "train",
-    .summary = "Train a language model on a text, or fine-tune one",
+    .summary = "Train or fine-tune a model: on a text, or on a column of a table",
     .usage = "--data TEXT --out MODEL [FLAGS]",
     .details = "Every size and rate that is left out is chosen to suit the text. A tenth of each file is held out,\n"
                "and the model keeps the weights that did best on it. Ctrl-C saves the run.\n"
@@ -161,6 +175,7 @@ const cli_command cli_train = {
                "\n"
                "  minigpt train --data book.txt --out book.safetensors\n"
                "  minigpt train --data names.txt --lines --out names.safetensors\n"
+               "  minigpt train --data tickets.csv --target team --out router.safetensors\n"
                "  minigpt train --data chats.jsonl --from SmolLM2-135M-Instruct/ --lora 8 --out tuned.safetensors\n",
     .flags = cli_train_flags,
     .shared_flags = CLI_THREADS | CLI_DEVICE | CLI_ENCODING | CLI_JSON,

@@ -32,6 +32,13 @@ const cli_flag cli_train_flags[] = {
      .choices = tokenizer_names},
     {"vocab", "N", "tokens that bpe learns (default: 1024)", FIELD(vocab), .maximum = MGPT_MAX_VOCABULARY},
 
+    {"target", "COLUMN", "learn to predict this column of a table, and not to continue a text", FIELD(target),
+     .heading = "Tables"},
+    {"columns", "A,B", "the columns to predict from (default: the others, without identifiers and dates)",
+     FIELD(columns)},
+    {"task", "KIND", "what the target holds (default: guessed from its values)", FIELD(task),
+     .choices = mgpt_target_kind_names},
+
     {"model", "KIND", "the network (default: gpt)", FIELD(model), .choices = mgpt_network_kind_names,
      .heading = "Model"},
     {"arch", "NAME", "a GPT's architecture (default: modern)", FIELD(arch), .choices = mgpt_architecture_names},
@@ -146,8 +153,8 @@ mgpt_status cli_train_settings(const cli_call *call, const cli_train_options *op
 
 mgpt_status cli_check_train_plan(const cli_call *call, const cli_train_options *options,
                                  const mgpt_training_plan *plan) {
-    mgpt_tokenizer_info tokenizer;
-    mgpt_tokenizer_get_info(mgpt_corpus_get_info(plan->corpus).tokenizer, &tokenizer);
+    mgpt_tokenizer_info tokenizer = {.kind = (mgpt_tokenizer_kind)options->tokenizer};
+    if (plan->corpus) mgpt_tokenizer_get_info(mgpt_corpus_get_info(plan->corpus).tokenizer, &tokenizer);
     MGPT_REQUIRE(!cli_given(call, "tokenizer") || (int)tokenizer.kind == options->tokenizer,
                  "--tokenizer is %s, but the model has %s; leave the flag out", tokenizer_names[options->tokenizer],
                  tokenizer.name);

@@ -4,14 +4,15 @@
 
 #include "command.h"
 
-#include <minigpt/training.h>
+#include <minigpt/predictor.h>
 
 typedef struct cli_train_options {
     cli_texts data;
     const char *out, *from, *plot, *validation;
     bool lines, literal, resume, force, profile;
     int format, model, arch, activation, optimizer, tokenizer, preset;
-    int quantize;
+    const char *target, *columns;
+    int task, quantize;
     size_t context, embed, hidden, heads, blocks, vocab, lora;
     size_t steps, batch, accumulate, patience, eval_every, save_every;
     double dropout, lr;

@@ -124,7 +124,7 @@ static void explain(const char *path, const mgpt_training_plan *plan, const mgpt
     }
 }
 
-static json_t *result_as_json(const mgpt_training_plan *plan, const mgpt_training_report *report, double bigram_loss) {
+json_t *cli_training_json(const mgpt_training_plan *plan, const mgpt_training_report *report, double bigram_loss) {
     return json_pack("{sI sI sI sI so so so so sI sf sb}", "parameters", (json_int_t)plan->parameters,
                      "trained_parameters", (json_int_t)plan->trainable_parameters, "steps", (json_int_t)report->steps,
                      "best_step", (json_int_t)report->best_step, "train_loss", cli_json_real(report->train_loss),
@@ -156,7 +156,7 @@ mgpt_status cli_report_training(const cli_call *call, const cli_train_options *o
     const mgpt_model *network = mgpt_language_model_get_info(plan->model).network;
     json_t *profile = options->profile && plan->trainer ? cli_gather_profile(network, plan->trainer) : NULL;
     if (call->json) {
-        json_t *result = result_as_json(plan, report, bigram_loss);
+        json_t *result = cli_training_json(plan, report, bigram_loss);
         if (profile) json_object_set_new(result, "profile", profile);
         return cli_print_json(result);
     }

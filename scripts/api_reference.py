@@ -12,6 +12,7 @@ GROUPS = {
     "Basics": "status context",
     "Training a language model": "training corpus examples language_model gpt",
     "Using a language model": "generate conversation constraint session chat embedder tokenizer exchange",
+    "Classes and numbers": "predictor",
     "Tables and series": "table time_grid forecaster learner",
     "Models of your own": "layers sequence model trainer optimizer run stream snapshot",
     "Layers of your own": "layer ops tensor gradcheck random",

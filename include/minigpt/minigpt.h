@@ -23,6 +23,7 @@
 #include <minigpt/model.h>
 #include <minigpt/ops.h>
 #include <minigpt/optimizer.h>
+#include <minigpt/predictor.h>
 #include <minigpt/random.h>
 #include <minigpt/run.h>
 #include <minigpt/sequence.h>

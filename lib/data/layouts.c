@@ -147,7 +147,8 @@ static mgpt_status add_messages(const parser *self, mgpt_example_kind *kind) {
     }
     return MGPT_FAIL(MGPT_ERROR_FORMAT,
                      "an example needs \"messages\", \"conversations\", \"instruction\" and \"output\", \"prompt\" and "
-                     "\"completion\", or \"text\"; to learn the file as it stands, choose the format text");
+                     "\"completion\", or \"text\"; to predict a column, name it as the target; to learn the file as it "
+                     "stands, choose the format text");
 }
 
 mgpt_status mgi_example_from_record(mgpt_context *context, json_t *record, mgi_array *messages, mgpt_example *example) {

@@ -13,6 +13,7 @@ target_sources(minigpt_objects PRIVATE
   workload.c
 )
 
+add_subdirectory(labelled)
 if(MINIGPT_MPI)
   add_subdirectory(mpi)
 endif()

@@ -1,0 +1,228 @@
+#include "train/labelled/frame.h"
+
+#include "core/checks.h"
+#include "core/sizes.h"
+#include "data/document.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static void free_column(mgi_frame_column *column) {
+    mgpt_free(column->numbers.items);
+    mgpt_free(column->cells.items);
+}
+
+void mgi_frame_free(mgi_frame *frame) {
+    for (size_t index = 0; index < frame->columns.count; index++) free_column(mgi_frame_column_at(frame, index));
+    free_column(&frame->target);
+    mgpt_free(frame->columns.items);
+    mgpt_free(frame->texts.items);
+}
+
+mgpt_status mgi_frame_add_column(mgi_frame *frame, const char *name, bool is_number) {
+    mgi_frame_column column = {.is_number = is_number};
+    snprintf(column.name, sizeof column.name, "%s", name);
+    return mgi_array_append(frame->context, &frame->columns, &column, 1, sizeof column);
+}
+
+void mgi_frame_drop_column(mgi_frame *frame, size_t index) {
+    mgi_frame_column *column = mgi_frame_column_at(frame, index);
+    free_column(column);
+    memmove(column, column + 1, (--frame->columns.count - index) * sizeof *column);
+}
+
+/* ---- Cells ---- */
+
+static mgpt_status add_number(const mgi_frame *frame, mgi_frame_column *column, double number) {
+    return mgi_array_append(frame->context, &column->numbers, &number, 1, sizeof number);
+}
+
+/* One category may be saved as " a" and "a", or as "1.0" and "1", so blanks at the ends and a zero fraction go. */
+static mgpt_status add_cell(mgi_frame *frame, mgi_frame_column *column, const char *text) {
+    text += strspn(text, " \t");
+    size_t size = strlen(text);
+    while (size > 0 && (text[size - 1] == ' ' || text[size - 1] == '\t')) size--;
+    const size_t digits = strspn(text, "-0123456789");
+    if (digits > 0 && digits + 1 < size && text[digits] == '.' && digits + 1 + strspn(text + digits + 1, "0") == size) {
+        size = digits;
+    }
+    MGPT_TRY(mgi_array_append(frame->context, &column->cells, &frame->texts.count, 1, sizeof frame->texts.count));
+    MGPT_TRY(mgi_array_append(frame->context, &frame->texts, text, size, 1));
+    return mgi_array_append(frame->context, &frame->texts, "", 1, 1);
+}
+
+static bool is_blank(const char *text) { return text[strspn(text, " \t")] == '\0'; }
+
+/* ---- Tables ---- */
+
+static mgpt_status add_table_column(mgi_frame *frame, const mgpt_column *column) {
+    MGPT_TRY(mgi_frame_add_column(frame, column->name, column->kind == MGPT_CELL_NUMBER));
+    mgi_frame_column_at(frame, frame->columns.count - 1)->is_date = column->kind == MGPT_CELL_DATE;
+    return MGPT_OK;
+}
+
+static mgpt_status choose_table_columns(mgi_frame *frame, const mgpt_table *table) {
+    const mgpt_predictor_options *request = frame->request;
+    const mgpt_table_info info = mgpt_table_get_info(table);
+    size_t target = 0;
+    MGPT_REQUIRE(request->target, "the options name no target; give the column to predict");
+    MGPT_TRY(mgpt_table_find_column(table, request->target, &target));
+    memcpy(frame->target.name, info.columns[target].name, sizeof frame->target.name);
+    frame->target.is_number =
+        request->task ? request->task == MGPT_TARGET_NUMBER : info.columns[target].kind == MGPT_CELL_NUMBER;
+
+    for (size_t index = 0; index < (request->columns.count ? request->columns.count : info.column_count); index++) {
+        size_t column = index;
+        if (request->columns.count) MGPT_TRY(mgpt_table_find_column(table, request->columns.items[index], &column));
+        MGPT_REQUIRE(column != target || !request->columns.count, "%s is the target, so it cannot be an input too",
+                     frame->target.name);
+        if (column != target) MGPT_TRY(add_table_column(frame, &info.columns[column]));
+    }
+    return MGPT_OK;
+}
+
+static mgpt_status add_table_cell(mgi_frame *frame, mgi_frame_column *column, mgpt_table *table,
+                                  const mgpt_table_row *row, size_t place) {
+    double number = 0;
+    if (column->is_number) MGPT_TRY(mgpt_table_get_number(table, place, &number));
+    if (column->is_number) MGPT_TRY(add_number(frame, column, number));
+    return add_cell(frame, column, row->cells[place]);
+}
+
+/* `places` gets the table's column for each input, and then for the target. */
+static mgpt_status read_table_rows(mgi_frame *frame, mgpt_table *table, size_t *places) {
+    const size_t count = frame->columns.count;
+    for (size_t index = 0; index < count + frame->has_target; index++) {
+        const char *name = index < count ? mgi_frame_column_at(frame, index)->name : frame->target.name;
+        /* The model names the column, so a table that lacks it is at fault. */
+        if (mgpt_table_find_column(table, name, &places[index]) != MGPT_OK) return MGPT_ERROR_FORMAT;
+    }
+    /* Among words, "None" may be a class. Among numbers it is a missing one. */
+    const bool numeric_target =
+        frame->has_target &&
+        (frame->target.is_number || mgpt_table_get_info(table).columns[places[count]].kind == MGPT_CELL_NUMBER);
+    for (;;) {
+        mgpt_table_row row;
+        MGPT_TRY(mgpt_table_next(table, &row));
+        if (!row.cells) return MGPT_OK;
+        if (frame->has_target) {
+            const char *target = row.cells[places[count]];
+            const bool missing = numeric_target ? mgpt_cell_get_kind(target) == MGPT_CELL_MISSING : is_blank(target);
+            frame->skipped_rows += missing;
+            if (missing) continue;
+            MGPT_TRY(add_table_cell(frame, &frame->target, table, &row, places[count]));
+        }
+        for (size_t index = 0; index < count; index++) {
+            MGPT_TRY(add_table_cell(frame, mgi_frame_column_at(frame, index), table, &row, places[index]));
+        }
+        frame->rows++;
+    }
+}
+
+static mgpt_status read_table(mgi_frame *frame, const mgpt_source *file) {
+    /* A name that is known shows the table's reader where the header is. */
+    const char *known = frame->request      ? frame->request->target
+                        : frame->has_target ? frame->target.name
+                                            : mgi_frame_column_at(frame, 0)->name;
+    const mgpt_table_options options = {.form = MGPT_TABLE_EXAMPLES, .columns = {&known, known != NULL}};
+    const mgpt_table_source source = {.name = mgi_source_name(file), .bytes = {file->text, file->size}};
+    mgpt_table *table = NULL;
+    MGPT_TRY(mgpt_table_open(frame->context, source, &options, &table));
+    mgpt_status status = frame->request ? choose_table_columns(frame, table) : MGPT_OK;
+    frame->request = NULL;
+    size_t *places = NULL;
+    if (status == MGPT_OK) {
+        places = mgpt_allocate(frame->context, frame->columns.count + 1, sizeof *places);
+        status = places ? read_table_rows(frame, table, places) : MGPT_ERROR_MEMORY;
+    }
+    mgpt_free(places);
+    mgpt_table_destroy(table);
+    return status;
+}
+
+static mgpt_status read_tables(mgi_frame *frame, const mgpt_dataset *rows) {
+    mgpt_source *files = NULL;
+    size_t count = 0;
+    mgpt_status status =
+        mgpt_sources_expand(frame->context, rows->tables, size_max(rows->table_count, 1), &files, &count);
+    for (size_t index = 0; status == MGPT_OK && index < count; index++) status = read_table(frame, &files[index]);
+    mgpt_free(files);
+    return status;
+}
+
+/* ---- Arrays ---- */
+
+static mgpt_status choose_array_columns(mgi_frame *frame, const mgpt_dataset *rows) {
+    MGPT_REQUIRE(!rows->labels || frame->request->task != MGPT_TARGET_NUMBER, "a number needs `values`, not `labels`");
+    snprintf(frame->target.name, sizeof frame->target.name, "%s",
+             frame->request->target ? frame->request->target : "target");
+    frame->target.is_number = !rows->labels;
+    frame->request = NULL;
+    if (rows->texts) return mgi_frame_add_column(frame, "text", false);
+    for (size_t index = 0; index < rows->width; index++) {
+        char name[32];
+        snprintf(name, sizeof name, "column%zu", index + 1);
+        MGPT_TRY(mgi_frame_add_column(frame, name, true));
+    }
+    return MGPT_OK;
+}
+
+static mgpt_status check_arrays(const mgi_frame *frame, const mgpt_dataset *rows) {
+    MGPT_REQUIRE(frame->columns.count == (rows->texts ? 1 : rows->width),
+                 "the predictor takes %zu columns, but the arrays have %zu", frame->columns.count,
+                 rows->texts ? 1 : rows->width);
+    for (size_t index = 0; index < frame->columns.count; index++) {
+        const mgi_frame_column *column = mgi_frame_column_at(frame, index);
+        MGPT_REQUIRE(column->is_number == !rows->texts, "the column %s holds %s; give it in a table, or as `%s`",
+                     column->name, column->is_number ? "numbers" : "words", column->is_number ? "numbers" : "texts");
+    }
+    MGPT_REQUIRE(!frame->has_target || rows->values || (rows->labels && !frame->target.is_number),
+                 "the rows have no targets; give `values`, or `labels` for classes");
+    return MGPT_OK;
+}
+
+static mgpt_status add_array_text(mgi_frame *frame, mgi_frame_column *column, const char *text) {
+    MGPT_REQUIRE(text, "its text is NULL");
+    MGPT_TRY(mgpt_utf8_check(text, strlen(text), 0));
+    return add_cell(frame, column, text);
+}
+
+static mgpt_status add_array_row(mgi_frame *frame, const mgpt_dataset *rows, size_t row) {
+    if (frame->has_target) {
+        const bool has_label = rows->labels && !frame->target.is_number;
+        const bool missing = has_label ? !rows->labels[row] || is_blank(rows->labels[row]) : isnan(rows->values[row]);
+        frame->skipped_rows += missing;
+        if (missing) return MGPT_OK;
+        char label[64] = "";
+        if (!has_label) {
+            MGPT_REQUIRE(isfinite(rows->values[row]), "its value is infinite");
+            snprintf(label, sizeof label, "%.0f", rows->values[row] + 0.0);
+            MGPT_TRY(add_number(frame, &frame->target, rows->values[row]));
+        }
+        MGPT_TRY(add_array_text(frame, &frame->target, has_label ? rows->labels[row] : label));
+    }
+    if (rows->texts) MGPT_TRY(add_array_text(frame, mgi_frame_column_at(frame, 0), rows->texts[row]));
+    for (size_t index = 0; !rows->texts && index < rows->width; index++) {
+        const float number = rows->numbers[row * rows->width + index];
+        MGPT_REQUIRE(!isinf(number), "number %zu is infinite", index);
+        MGPT_TRY(add_number(frame, mgi_frame_column_at(frame, index), number));
+    }
+    frame->rows++;
+    return MGPT_OK;
+}
+
+mgpt_status mgi_frame_read(mgi_frame *frame, const mgpt_dataset *rows) {
+    MGPT_TRY(MGI_CHECK_RESERVED(rows));
+    MGPT_REQUIRE(rows && (rows->tables != NULL) + (rows->numbers != NULL) + (rows->texts != NULL) == 1,
+                 "rows need exactly one of `tables`, `numbers` and `texts`");
+    if (rows->tables) return read_tables(frame, rows);
+    MGPT_REQUIRE(rows->count > 0 && (rows->texts || rows->width > 0), "arrays need a `count`, and numbers a `width`");
+    if (frame->request) MGPT_TRY(choose_array_columns(frame, rows));
+    MGPT_TRY(check_arrays(frame, rows));
+    for (size_t row = 0; row < rows->count; row++) {
+        const mgpt_status status = add_array_row(frame, rows, row);
+        if (status != MGPT_OK) return MGPT_FAIL(status, "row %zu, from 0: %s", row, mgpt_last_error());
+    }
+    return MGPT_OK;
+}
