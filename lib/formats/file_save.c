@@ -18,20 +18,23 @@ typedef struct layout {
     bool checked;              /* Whether the first pass has found every weight finite. */
 } layout;
 
-static mgi_stored_tensor as_saved(const mgi_stored_tensor *tensor, mgpt_dtype quantization) {
+static mgi_stored_tensor as_saved(const mgi_stored_tensor *tensor, size_t blocks, mgpt_dtype quantization) {
     mgi_matrix matrix;
     if (quantization == MGPT_F32 || mgi_is_attachment(tensor->name) || !mgi_stored_as_matrix(tensor, &matrix))
         return *tensor;
-    matrix.dtype = mgi_quantized_type(tensor->name, matrix, quantization);
+    matrix.dtype = mgi_quantized_type(tensor->name, blocks, matrix, quantization);
     return mgi_stored_from_matrix(tensor->name, matrix);
 }
 
 /* The format allows no padding. Putting the roundest sizes first aligns every tensor as well as its size allows. */
 static void arrange(const mgpt_file_writer *writer, mgpt_dtype quantization, layout *file) {
     const mgi_file_entry *entries = writer->entries.items;
+    size_t blocks = 0;
+    for (size_t i = 0; i < writer->entries.count; i++)
+        blocks = size_max(blocks, mgi_blocks_up_to(entries[i].stored.name));
     for (size_t alignment = MGI_FILE_ALIGNMENT; alignment > 0; alignment /= 2) {
         for (size_t i = 0; i < writer->entries.count; i++) {
-            const mgi_stored_tensor tensor = as_saved(&entries[i].stored, quantization);
+            const mgi_stored_tensor tensor = as_saved(&entries[i].stored, blocks, quantization);
             const size_t capped = tensor.bytes.size | MGI_FILE_ALIGNMENT;
             if (capped % (2 * alignment) != alignment) continue;
             file->entries[file->count] = &entries[i];

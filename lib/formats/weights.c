@@ -6,6 +6,7 @@
 #include "models/network.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 mgpt_status mgi_quantization_of(bool quantize, unsigned bits, mgpt_dtype *quantization) {
@@ -15,13 +16,23 @@ mgpt_status mgi_quantization_of(bool quantize, unsigned bits, mgpt_dtype *quanti
     return MGPT_OK;
 }
 
-mgpt_dtype mgi_quantized_type(const char *parameter, mgi_matrix weight, mgpt_dtype quantization) {
+size_t mgi_blocks_up_to(const char *parameter) {
+    if (strncmp(parameter, "block", strlen("block")) != 0) return 0;
+    char *end = NULL;
+    const size_t index = strtoul(parameter + strlen("block"), &end, 10);
+    return *end == '.' ? index + 1 : 0;
+}
+
+mgpt_dtype mgi_quantized_type(const char *parameter, size_t blocks, mgi_matrix weight, mgpt_dtype quantization) {
     /* These are small, and are used in float32 whatever the file holds. */
     const bool stays = weight.rows == 1 || mgi_is_adapter(parameter) || strstr(parameter, "positions.");
     if (quantization == MGPT_F32 || stays) return weight.dtype;
 
-    /* Errors in the embeddings and the head go straight into the logits, so they keep 8 bits. */
-    const bool is_inner = strstr(parameter, ".weight") && strcmp(parameter, "head.weight") != 0;
+    /* Errors in the embeddings and the head go straight into the logits, so they keep 8 bits. So does the last
+     * block, if it is a small share of the model: it makes a sixth of SmolLM2-135M's error in 4 bits. */
+    enum { MANY_BLOCKS = 8 };
+    const bool is_last = blocks >= MANY_BLOCKS && mgi_blocks_up_to(parameter) == blocks;
+    const bool is_inner = strstr(parameter, ".weight") && strcmp(parameter, "head.weight") != 0 && !is_last;
     const mgpt_dtype dtype = is_inner ? quantization : MGPT_Q8_0;
     if (weight.cols % mgi_element_type_of(dtype)->block != 0) return weight.dtype;
     return mgpt_dtype_bytes(dtype, weight.cols) < mgpt_dtype_bytes(weight.dtype, weight.cols) ? dtype : weight.dtype;
@@ -74,7 +85,10 @@ mgpt_status mgi_loading_of(const mgpt_load_options *options, mgi_loading *loadin
 
 mgpt_status mgi_load_weight(mgpt_model *model, mgpt_parameter parameter, mgi_matrix weight, mgi_loading loading) {
     const char *name = mgpt_model_parameter(model, parameter).name;
-    const mgpt_dtype dtype = mgi_quantized_type(name, weight, loading.quantization);
+    size_t blocks = 0; /* Parameters come in the order of their blocks. */
+    for (mgpt_parameter p = mgpt_model_get_info(model).parameter_count; mgi_blocks_up_to(name) && !blocks; p--)
+        blocks = mgi_blocks_up_to(mgpt_model_parameter(model, p).name);
+    const mgpt_dtype dtype = mgi_quantized_type(name, blocks, weight, loading.quantization);
     if (dtype == weight.dtype)
         return (loading.borrow ? mgpt_model_borrow : mgpt_model_write)(model, parameter, dtype, weight.data);
 

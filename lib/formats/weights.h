@@ -9,8 +9,12 @@
 /* The type that the options `quantize` and `bits` ask for. MGPT_F32 stands for no quantization. */
 mgpt_status mgi_quantization_of(bool quantize, unsigned bits, mgpt_dtype *quantization);
 
-/* The type that the parameter with this name takes under `quantization`. It may be the type that it has. */
-mgpt_dtype mgi_quantized_type(const char *parameter, mgi_matrix weight, mgpt_dtype quantization);
+/* One more than the number of the block that a parameter belongs to, or 0 if it is in none. */
+size_t mgi_blocks_up_to(const char *parameter);
+
+/* The type that a parameter takes under `quantization`, in a model of so many blocks. It may be the type that it has.
+ */
+mgpt_dtype mgi_quantized_type(const char *parameter, size_t blocks, mgi_matrix weight, mgpt_dtype quantization);
 
 /* Converts a matrix's values to `dtype`, on the context's threads. */
 mgpt_status mgi_convert_matrix(mgpt_context *context, mgi_matrix from, mgpt_dtype dtype, void *to);

@@ -27,8 +27,34 @@ static void quantize_rounds_the_weights_and_precision_f32_nothing_more(void **st
     refuses(2, "--precision takes f32", "minigpt generate m.safetensors --precision f16");
 }
 
+static mgpt_dtype type_of(const mgpt_model *network, const char *name) {
+    return mgpt_model_parameter(network, mgpt_model_find(network, name)).weight.dtype;
+}
+
+static void the_last_of_many_blocks_keeps_8_bits_when_saved_and_when_loaded(void **state) {
+    (void)state;
+    succeeds(
+        "minigpt train --data story.txt --out deep.safetensors --steps 2 --embed 32 --heads 2 --blocks 8 --context 8 "
+        "--batch 2 --threads 1");
+    succeeds("minigpt export deep.safetensors --format minigpt --quantize q4 --out q4.safetensors");
+    mgpt_context *context = NULL;
+    assert_ok(mgpt_context_create(&(mgpt_context_options){.threads = 1}, &context));
+    for (int on_load = 0; on_load <= 1; on_load++) {
+        const mgpt_load_options options = {.quantize = on_load, .bits = on_load ? 4 : 0};
+        mgpt_language_model *model = NULL;
+        assert_ok(mgpt_language_model_open(context, on_load ? "deep.safetensors" : "q4.safetensors", &options, &model));
+        const mgpt_model *network = mgpt_language_model_get_info(model).network;
+        assert_int_equal(type_of(network, "block6.attention.qkv.weight"), MGPT_Q4_0);
+        assert_int_equal(type_of(network, "block7.attention.qkv.weight"), MGPT_Q8_0);
+        mgpt_language_model_destroy(model);
+    }
+    mgpt_context_destroy(context);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(the_reference_device_trains_the_mlp_as_the_cpu_does),
-                                       cmocka_unit_test(quantize_rounds_the_weights_and_precision_f32_nothing_more)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_reference_device_trains_the_mlp_as_the_cpu_does),
+        cmocka_unit_test(quantize_rounds_the_weights_and_precision_f32_nothing_more),
+        cmocka_unit_test(the_last_of_many_blocks_keeps_8_bits_when_saved_and_when_loaded)};
     return cmocka_run_group_tests(tests, shell_open, shell_close);
 }

@@ -8,7 +8,7 @@
 
 static mgpt_dtype stored_type(const mgi_exporter *exporter, const mgi_mapped_tensor *tensor) {
     const mgi_matrix weight = {MGPT_F32, tensor->rows, tensor->cols, NULL};
-    return mgi_quantized_type(tensor->parameter, weight, exporter->quantization);
+    return mgi_quantized_type(tensor->parameter, exporter->gpt.blocks, weight, exporter->quantization);
 }
 
 /* The rows that the file has of a tensor. Only a table of positions gains any. */
