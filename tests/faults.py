@@ -37,7 +37,7 @@ FAULTS = [
     ("data_corpus", "lib/data/document.c", "mgpt_utf8_bom_size(document->text, document->size)", "0"),
     ("data_split", "lib/data/batcher.c", "mgpt_random(key, draw / count)", "mgpt_random(key, 0 * draw / count)"),
     ("data_split", "lib/data/split.c", "uint64_t hash = self->key;", "uint64_t hash = self->key + example;"),
-    ("series_tables", "lib/data/table/records.c", "self->after_return = byte == '\\r';", "self->after_return = false;"),
+    ("series_tables", "lib/data/table/csv_records.c", "self->after_return = byte == '\\r';", "self->after_return = false;"),
 ]  # fmt: skip
 
 

@@ -131,7 +131,9 @@ static mgpt_status train_with_validation(training *self, size_t steps) {
             best_mse = mse;
             stale = 0;
         }
-        if (self->options->progress && !self->options->progress(self->options->user, step, steps, mse)) break;
+        self->forecaster->was_stopped =
+            self->options->progress && !self->options->progress(self->options->user, step, steps, mse);
+        if (self->forecaster->was_stopped) break;
     }
     return mgpt_snapshot_restore(self->best);
 }
@@ -174,6 +176,6 @@ mgpt_status mgi_train_correction(mgpt_forecaster *self, mgi_window_batch *batch,
 
 mgpt_status mgi_finish_correction(mgpt_forecaster *self, mgi_window_batch *batch,
                                   const mgpt_forecaster_options *options) {
-    const size_t steps = self->info.block_share > 0 ? count_steps(batch, options) : 0;
+    const size_t steps = self->info.block_share > 0 && !self->was_stopped ? count_steps(batch, options) : 0;
     return run_training((training){self, batch, options, .part = MGI_ALL_ROWS}, steps);
 }

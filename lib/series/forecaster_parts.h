@@ -20,6 +20,7 @@ struct mgpt_forecaster {
     mgi_scale *scales; /* One for each channel. A forecaster of many series finds each one's anew, and ignores these. */
     mgpt_tensor linear; /* (context, horizon) */
     mgpt_model *model;  /* It maps patches of a strand's past to the linear path's error. */
+    bool was_stopped;   /* Whether the caller ended the blocks' training. */
     mgpt_absolute_errors *absolute_errors;
     /* With a factor of 0, the band is what its low and high bounds add to a forecast: (channels, horizon, 2).
      * Otherwise it is that factor times the band of the simple forecast. */

@@ -2,7 +2,7 @@ target_sources(minigpt_objects PRIVATE
   cells.c
   columns.c
   dates.c
-  records.c
+  csv_records.c
   sample.c
   several_series.c
   table.c

@@ -2,7 +2,7 @@
 #ifndef MINIGPT_DATA_TABLE_SAMPLE_H
 #define MINIGPT_DATA_TABLE_SAMPLE_H
 
-#include "data/table/records.h"
+#include "data/table/csv_records.h"
 
 enum { MGI_SAMPLE_LINES = 1000 };
 

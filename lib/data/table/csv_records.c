@@ -1,4 +1,4 @@
-#include "data/table/records.h"
+#include "data/table/csv_records.h"
 
 #include "core/array.h"
 #include "core/utf8.h"

@@ -1,6 +1,6 @@
 /* Splits text into records of cells, with libcsv. The start of the text can be read again with another separator. */
-#ifndef MINIGPT_DATA_TABLE_RECORDS_H
-#define MINIGPT_DATA_TABLE_RECORDS_H
+#ifndef MINIGPT_DATA_TABLE_CSV_RECORDS_H
+#define MINIGPT_DATA_TABLE_CSV_RECORDS_H
 
 #include <minigpt/table.h>
 
