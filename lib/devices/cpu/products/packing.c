@@ -1,11 +1,13 @@
 #include "devices/cpu/products/packing.h"
 
+#include "core/dtype.h"
 #include "core/sizes.h"
 
 #include <string.h>
 
 /* Words move in squares of four lines by four, which any CPU's vectors hold. */
 enum { WORD = sizeof(uint32_t), SIDE = 4, LARGEST_BLOCK = MGI_GROUP * sizeof(uint16_t) };
+enum { CACHE_LINE = 64, FETCH_AHEAD = 8192 };
 typedef uint32_t four_words __attribute__((vector_size(SIDE * WORD)));
 
 #ifdef __clang__
@@ -21,15 +23,24 @@ typedef struct layout {
     uint32_t flip;
 } layout;
 
+static layout layout_for(size_t panel, size_t block, uint32_t flip) {
+    return (layout){panel, block, block % WORD, block / WORD, flip};
+}
+
 static layout layout_of(const mgi_microkernels *set, mgpt_dtype dtype) {
-    const size_t block = mgpt_dtype_bytes(dtype, MGI_GROUP);
-    return (layout){set->panel, block, block % WORD, block / WORD, dtype == MGPT_Q8_0 ? set->q8_flip : 0};
+    return layout_for(set->panel, mgpt_dtype_bytes(dtype, MGI_GROUP), dtype == MGPT_Q8_0 ? set->q8_flip : 0);
 }
 
 /* Packs `groups` blocks of each of four lines, which are `stride` bytes apart, as the panel's lines from `lane` on. */
-static void pack_lines(layout shape, char *group, size_t lane, const char *lines, size_t stride, size_t groups) {
+static inline __attribute__((always_inline)) void pack_blocks(layout shape, char *group, size_t lane, const char *lines,
+                                                              size_t stride, size_t groups) {
     const size_t word_row = shape.panel * WORD;
-    for (; groups > 0; groups--, group += shape.panel * shape.block, lines += shape.block) {
+    uintptr_t ahead = (uintptr_t)lines + FETCH_AHEAD; /* Lines usually follow one another, and come from memory. */
+    for (; groups > 0;
+         groups--, group += shape.panel * shape.block, lines += shape.block, ahead += SIDE * shape.block) {
+        for (size_t at = 0; at < SIDE * shape.block; at += CACHE_LINE)
+            __builtin_prefetch((const void *)(ahead + at), 0,
+                               2); /* NOLINT(performance-no-int-to-ptr): may pass the end. */
         for (size_t word = 0; word < shape.words; word += SIDE) {
             four_words in[SIDE];
             for (size_t i = 0; i < SIDE; i++)
@@ -44,6 +55,18 @@ static void pack_lines(layout shape, char *group, size_t lane, const char *lines
         for (size_t i = 0; i < SIDE && shape.scale; i++)
             memcpy(group + shape.words * word_row + (lane + i) * sizeof(uint16_t), lines + i * stride,
                    sizeof(uint16_t));
+    }
+}
+
+/* Mapped weights go through here for every token, so each size of block gets loops with constant bounds. */
+static __attribute__((noinline)) void pack_lines(layout shape, char *group, size_t lane, const char *lines,
+                                                 size_t stride, size_t groups) {
+    if (shape.block == sizeof(q8_block)) {
+        pack_blocks(layout_for(shape.panel, sizeof(q8_block), shape.flip), group, lane, lines, stride, groups);
+    } else if (shape.block == sizeof(q4_block)) {
+        pack_blocks(layout_for(shape.panel, sizeof(q4_block), 0), group, lane, lines, stride, groups);
+    } else {
+        pack_blocks(shape, group, lane, lines, stride, groups);
     }
 }
 
