@@ -14,6 +14,14 @@ minigpt_add_example(train_gpt)
 minigpt_add_example(train_mlp)
 minigpt_add_example(tune_json)
 
-include(names_model.cmake)
+include(link_model.cmake)
+minigpt_add_example(classifier)
+minigpt_link_model(classifier tickets_model ${CMAKE_CURRENT_SOURCE_DIR}/tickets.safetensors) # From scripts/train_tickets.
+
+set(MINIGPT_NAMES_MODEL "" CACHE FILEPATH "The model, trained with --lines, to link into examples/name_generator")
+set(names_model ${MINIGPT_NAMES_MODEL})
+if(NOT names_model)
+  set(names_model ${CMAKE_CURRENT_SOURCE_DIR}/villages.safetensors) # From scripts/train_villages.
+endif()
 minigpt_add_example(name_generator -pthread)
-target_sources(name_generator PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/names_model.c)
+minigpt_link_model(name_generator names_model ${names_model})

@@ -3,7 +3,7 @@ target_compile_definitions(test_shell PRIVATE PROGRAMS_DIR="$<TARGET_FILE_DIR:mi
 target_link_libraries(test_shell PUBLIC test_support MinigptDependency::jansson)
 add_dependencies(test_shell minigpt_cli)
 
-foreach(name calls outputs train resume texts data generate chat inspect export precision public_data)
+foreach(name calls outputs train resume texts data predict generate chat inspect export precision public_data)
   minigpt_add_test(cli_${name} ${name}.c)
   target_link_libraries(test_cli_${name} PRIVATE test_shell)
   set_tests_properties(cli_${name} PROPERTIES LABELS native)

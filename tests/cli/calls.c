@@ -1,7 +1,8 @@
 /* How the command is called: help, the manual, and wrong calls. */
 #include "shell.h"
 
-static const char *const commands[] = {"train", "generate", "chat", "eval", "compare", "info", "tokenize", "export"};
+static const char *const commands[] = {"train",   "generate", "chat",     "eval",  "predict",
+                                       "compare", "info",     "tokenize", "export"};
 
 static void help_lists_every_command_and_describes_each(void **state) {
     (void)state;

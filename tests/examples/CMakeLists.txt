@@ -10,3 +10,6 @@ minigpt_add_test(example_trainers trainers.c)
 target_link_libraries(test_example_trainers PRIVATE test_shell)
 add_dependencies(test_example_trainers train_gpt train_mlp)
 set_tests_properties(example_trainers PROPERTIES LABELS native)
+
+add_test(NAME example_classifier COMMAND classifier "my parcel has not arrived" "REFUND me" "I forgot the pasword")
+set_tests_properties(example_classifier PROPERTIES PASS_REGULAR_EXPRESSION "^shipping .*\nbilling .*\naccount ")

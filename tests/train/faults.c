@@ -97,12 +97,33 @@ static void tuning_and_merging_survive(void **state) {
     remove(path);
 }
 
+static mgpt_status train_a_predictor(mgpt_context *failing, void *table) {
+    const mgpt_source source = source_of(table);
+    const mgpt_predictor_options options = {
+        .rows.tables = &source,
+        .target = "y",
+        .training = {.output = path, .overwrite = true, .settings = {.steps = 1, .validation_share = 0.4}}};
+    mgpt_predictor *predictor = NULL;
+    mgpt_predictor_score score;
+    MGPT_TRY(mgpt_predictor_train(failing, &options, NULL, NULL));
+    MGPT_TRY(mgpt_predictor_load(failing, path, NULL, &predictor));
+    const mgpt_status status = mgpt_predictor_evaluate(predictor, &options.rows, &score);
+    mgpt_predictor_destroy(predictor);
+    return status;
+}
+
+static void predictors_survive(void **state) {
+    (void)state;
+    assert_true(fail_each_allocation(NULL, train_a_predictor, "x,c,y\n1,a,p\n2,b,q\n3,a,p\n5,b,q\n") > 20);
+    assert_true(fail_each_allocation(NULL, train_a_predictor, "t,y\nab,p\ncd,q\nabc,p\ncde,q\n") > 20);
+    remove(path);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(training_survives),
-        cmocka_unit_test(reading_survives),
-        cmocka_unit_test(resuming_and_saving_survive),
-        cmocka_unit_test(tuning_and_merging_survive),
+        cmocka_unit_test(training_survives),           cmocka_unit_test(reading_survives),
+        cmocka_unit_test(resuming_and_saving_survive), cmocka_unit_test(tuning_and_merging_survive),
+        cmocka_unit_test(predictors_survive),
     };
     return cmocka_run_group_tests(tests, open_context, close_context);
 }

@@ -8,6 +8,8 @@ enum { MOST_ITERATIONS = 12 };
 
 /* The sharpness, which is 1 / temperature, stays within these bounds. */
 static const double least_sharpness = 0.1, most_sharpness = 4;
+/* A few rows give a noisy estimate, so a prior draws the sharpness towards 1. This is the prior's 1 / variance. */
+static const double prior_precision = 16;
 
 static size_t largest_of(const float *logits, size_t classes) {
     size_t largest = 0;
@@ -24,8 +26,9 @@ size_t mgi_calibrated_softmax(const float *logits, size_t classes, double temper
     return likeliest;
 }
 
-/* The mean loss at a sharpness s, and its first two derivatives by s. With z the logits and p their softmax, a row's
- * loss is log Σ exp(s·z) − s·z[target], its slope is E_p[z] − z[target], and its curvature is Var_p[z]. */
+/* The mean loss at a sharpness s, and the first two derivatives of the summed loss by s. With z the logits and p their
+ * softmax, a row's loss is log Σ exp(s·z) − s·z[target], its slope is E_p[z] − z[target], and its curvature is
+ * Var_p[z]. */
 typedef struct curve {
     double loss, slope, curvature;
 } curve;
@@ -34,7 +37,7 @@ static curve curve_at(double sharpness, const float *logits, const int32_t *targ
     /* A few rows that are all right would drive the sharpness up for ever. So, as in Platt scaling, the slope takes
      * each label to be wrong with a small probability, as if there were one more row and it were a mistake. */
     const double doubt = 1 / ((double)rows + 2);
-    curve total = {0};
+    curve total = {.slope = prior_precision * (sharpness - 1), .curvature = prior_precision};
     for (const float *z = logits; z < logits + rows * classes; z += classes, targets++) {
         const double top = z[largest_of(z, classes)], right = z[*targets] - top;
         double sum = 0, first = 0, second = 0, rival = -INFINITY;
@@ -57,7 +60,7 @@ double mgi_fit_temperature(const float *logits, const int32_t *targets, size_t r
     double sharpness = 1;
     curve here = curve_at(sharpness, logits, targets, rows, classes);
     for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
-        const double newton = sharpness - here.slope / (here.curvature + 1e-12);
+        const double newton = sharpness - here.slope / here.curvature;
         const double next =
             fmin(fmax(newton, fmax(sharpness / 2, least_sharpness)), fmin(2 * sharpness, most_sharpness));
         if (fabs(next - sharpness) < 0.002 * sharpness) break;

@@ -62,14 +62,14 @@ static void tune_optimizer(mgpt_training_settings *settings, mgi_labelled_kind k
     mgpt_optimizer_options *optimizer = &settings->optimizer;
     if (!optimizer->type) optimizer->type = mgpt_adam();
     if (optimizer->type == mgpt_adam()) {
-        /* A body's rate is for a width of 384, and falls with it. Adapters start from zero, and need ten times that. */
-        const double scale =
-            kind != MGI_TUNED_BODY ? 1 : 384 / (double)base->gpt.width * (settings->model.gpt.lora.rank ? 10 : 1);
-        mgi_default_real(&optimizer->learning_rate, fmin(scale * usual->rate, 5e-3));
+        /* A step moves a layer's outputs by its rate times its width, so the rates for a pretrained model are those at
+         * a width of 384. Adapters start from zero, and need ten times the rate. */
+        const double scale = base ? 384 / (double)base->gpt.width : 1;
+        mgi_default_real(&optimizer->learning_rate, scale * usual->rate * (settings->model.gpt.lora.rank ? 10 : 1));
         mgi_default_real(&optimizer->weight_decay, usual->weight_decay);
         /* Each n-gram is one of about a hundred in its text's mean, and has to move that much further. */
         if (kind == MGI_NGRAM_BAG) mgi_default_real(&optimizer->embedding_rate, 6 * optimizer->learning_rate);
-        if (kind == MGI_TUNED_BODY) mgi_default_real(&optimizer->head_rate, 1e-3);
+        if (kind == MGI_TUNED_BODY) mgi_default_real(&optimizer->head_rate, scale * recipes[MGI_FROZEN_BODY].rate);
     }
     if (kind == MGI_TUNED_BODY) mgi_default_real(&optimizer->clip_norm, 1);
     if (optimizer->schedule.steps) return;

@@ -1,0 +1,303 @@
+/* The job on labelled rows, and the predictor that it makes. */
+#include "support/texts.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static mgpt_predictor *learned(const mgpt_predictor_options *options, mgpt_training_report *report) {
+    mgpt_predictor *predictor = NULL;
+    assert_ok(mgpt_predictor_train(context, options, &predictor, report));
+    return predictor;
+}
+
+static mgpt_predictor_score score_of(const mgpt_predictor *predictor, const mgpt_dataset *rows) {
+    mgpt_predictor_score score;
+    assert_ok(mgpt_predictor_evaluate(predictor, rows, &score));
+    return score;
+}
+
+/* Few steps of a small network, which the rules in these tests do not outgrow. */
+static mgpt_predictor_options brief(mgpt_dataset rows) {
+    return (mgpt_predictor_options){
+        .rows = rows, .target = "y", .training.settings = {.model.mlp = {.hidden = 16, .width = 8}, .steps = 200}};
+}
+
+enum { ROWS = 4000, TRAINING_ROWS = 2000 };
+
+/* Two inputs in very different units, u and v once they are scaled to (−1, 1), and a third that is constant. */
+static float numbers[ROWS][3], values[ROWS];
+
+static void fill_rows(double (*target)(double u, double v, double noise)) {
+    for (size_t row = 0; row < ROWS; row++) {
+        const double u = 2 * mgpt_random_uniform(1, row) - 1, v = 2 * mgpt_random_uniform(2, row) - 1;
+        numbers[row][0] = (float)(5e6 + 1e5 * u);
+        numbers[row][1] = (float)(1e-4 * v);
+        numbers[row][2] = 7;
+        values[row] = (float)target(u, v, mgpt_random_uniform(3, row));
+    }
+}
+
+static mgpt_dataset rows_from(size_t first, size_t count) {
+    return (mgpt_dataset){.count = count, .numbers = numbers[first], .width = 3, .values = values + first};
+}
+
+static double noisy_side(double u, double v, double noise) { return noise < 1 / (1 + exp(-3 * (u + v))); }
+static double plane(double u, double v, double noise) { return 1e6 + 300 * u - 400 * v + 10 * noise; }
+
+static void probabilities_are_those_that_made_the_labels(void **state) {
+    (void)state;
+    fill_rows(noisy_side);
+    const mgpt_predictor_options options = brief(rows_from(0, TRAINING_ROWS));
+    const mgpt_dataset test = rows_from(TRAINING_ROWS, ROWS - TRAINING_ROWS);
+    mgpt_predictor *predictor = learned(&options, NULL);
+    const mgpt_predictor_info info = mgpt_predictor_get_info(predictor);
+    assert_true(info.task == MGPT_TARGET_CLASSES && info.validation_rows == 200 && info.training_rows == 1800);
+    assert_string_equal(info.classes.items[1], "1");
+
+    mgpt_predictions *predictions = NULL;
+    assert_ok(mgpt_predictor_predict(predictor, &test, &predictions));
+    double gap = 0, right = 0;
+    for (size_t row = 0; row < test.count; row++) {
+        const float *x = numbers[TRAINING_ROWS + row];
+        gap += fabs(predictions->probabilities[2 * row + 1] - 1 / (1 + exp(-3 * ((x[0] - 5e6) / 1e5 + x[1] / 1e-4))));
+        right += (float)predictions->classes[row] == test.values[row];
+    }
+    assert_true(gap / (double)test.count < 0.04);
+    const mgpt_predictor_score score = score_of(predictor, &test);
+    assert_near(score.accuracy, right / (double)test.count, 1e-12);
+    assert_near(score.baseline_accuracy, 0.5, 0.04);
+    assert_near(score.calibration_error, 0, 0.04);
+    assert_int_equal(score.confusions[2].count, 0);
+    assert_int_equal(score.confusions[0].count + score.confusions[1].count, test.count - (size_t)right);
+    mgpt_free(predictions);
+    mgpt_predictor_destroy(predictor);
+}
+
+static void a_number_comes_back_in_its_own_units_from_the_file(void **state) {
+    (void)state;
+    fill_rows(plane);
+    values[3] = numbers[5][1] = NAN;
+    mgpt_predictor_options options = brief(rows_from(0, 500));
+    options.training.output = "number.safetensors";
+    options.training.overwrite = true;
+    mgpt_training_report report;
+    mgpt_predictor *predictor = learned(&options, &report), *loaded = NULL;
+    assert_ok(mgpt_predictor_load(context, options.training.output, NULL, &loaded));
+    assert_true(mgpt_predictor_get_info(loaded).task == MGPT_TARGET_NUMBER &&
+                mgpt_predictor_get_info(loaded).skipped_rows == 1);
+    const mgpt_dataset test = rows_from(TRAINING_ROWS, 1000);
+    const mgpt_predictor_score score = score_of(loaded, &test);
+    assert_near(score.baseline_rmse, 500 / sqrt(3), 15);
+    assert_true(score.rmse < 40 && report.val_metric < 60);
+    assert_near(score.rmse, score_of(predictor, &test).rmse, 0);
+    mgpt_predictor_destroy(loaded);
+    mgpt_predictor_destroy(predictor);
+    remove(options.training.output);
+}
+
+static void a_stopped_run_ends_with_the_file_of_an_unbroken_one(void **state) {
+    (void)state;
+    fill_rows(noisy_side);
+    mgpt_predictor_options options = brief(rows_from(0, 200));
+    options.training.settings.steps = 40;
+    options.training.output = "labelled_whole.safetensors";
+    options.training.overwrite = true;
+    assert_ok(mgpt_predictor_train(context, &options, NULL, NULL));
+    uint64_t stop = 13;
+    options.training.output = "labelled_broken.safetensors";
+    options.training.progress = stop_at;
+    options.training.user = &stop;
+    assert_ok(mgpt_predictor_train(context, &options, NULL, NULL));
+    options.training.resume = true;
+    assert_ok(mgpt_predictor_train(context, &options, NULL, NULL));
+    assert_true(same_files("labelled_whole.safetensors", options.training.output));
+    options.rows.count--;
+    assert_fails(mgpt_predictor_train(context, &options, NULL, NULL), MGPT_ERROR_ARGUMENT, "the table is not");
+    remove("labelled_whole.safetensors");
+    remove(options.training.output);
+}
+
+/* The class is the colour, unless the size is missing. The rows are sorted by it, so their numbers give it away. */
+static char *colour_table(void) {
+    static const char *const colours[] = {"red", "green", "None"};
+    char *table = checked_calloc(130, 64), *end = table + sprintf(table, "id,key,day,size,colour,y\n");
+    for (size_t row = 0; row < 120; row++) {
+        end += sprintf(end, "%zu,k%zux,2024-01-%02zu,", row + 1, row * 7919 % 1000, 1 + row % 28);
+        if (row < 90) end += sprintf(end, "%zu.5", row * 37 % 101);
+        end +=
+            sprintf(end, ",%s,%s\n", colours[row < 90 ? row / 30 : row % 3], row < 90 ? colours[row / 30] : "unsized");
+    }
+    sprintf(end, "121,z,2024-01-01,1,blue,rare\n122,w,2024-01-01,1,blue,\n");
+    return table;
+}
+
+static void categories_and_missing_values_count_and_identifiers_do_not(void **state) {
+    (void)state;
+    char *table = colour_table();
+    const mgpt_source source = source_of(table);
+    const mgpt_predictor_options options = brief((mgpt_dataset){.tables = &source});
+    mgpt_predictor *predictor = learned(&options, NULL);
+    const mgpt_predictor_info info = mgpt_predictor_get_info(predictor);
+    assert_true(info.columns.count == 2 && info.unused_columns.count == 3 && !info.reads_text);
+    assert_true(info.classes.count == 5 && info.skipped_rows == 1 && info.validation_rows == 12);
+
+    const mgpt_source question = source_of("extra;Colour;size\n0; green ;3,5\n0;None;9\n0;red;NA\n0;pink;4\n");
+    const char *const expected[] = {"green", "None", "unsized"};
+    mgpt_predictions *predictions = NULL;
+    assert_ok(mgpt_predictor_predict(predictor, &(mgpt_dataset){.tables = &question}, &predictions));
+    assert_true(predictions->count == 4 && predictions->unseen_categories == 1);
+    for (size_t row = 0; row < 3; row++)
+        assert_string_equal(info.classes.items[predictions->classes[row]], expected[row]);
+    mgpt_free(predictions);
+
+    const mgpt_source answers = source_of("size,colour,y\n1,red,red\n2,red,mauve\n");
+    const mgpt_predictor_score score = score_of(predictor, &(mgpt_dataset){.tables = &answers});
+    assert_true(score.accuracy == 0.5 && score.unknown_classes == 1);
+    const char *const bad[][2] = {{"size,other\n1,red\n", "colour"}, {"size,colour\n1,red\nbig,red\n", "line 3"}};
+    for (size_t i = 0; i < COUNT_OF(bad); i++) {
+        const mgpt_source text = source_of(bad[i][0]);
+        assert_fails(mgpt_predictor_predict(predictor, &(mgpt_dataset){.tables = &text}, &predictions),
+                     MGPT_ERROR_FORMAT, bad[i][1]);
+    }
+    const mgpt_dataset arrays = {.count = 1, .numbers = numbers[0], .width = 2};
+    assert_fails(mgpt_predictor_predict(predictor, &arrays, &predictions), MGPT_ERROR_ARGUMENT, "colour holds words");
+    mgpt_predictor_destroy(predictor);
+    free(table);
+}
+
+static void equal_rows_fall_on_one_side_and_every_class_trains(void **state) {
+    (void)state;
+    /* Two classes of ten different rows, six times each, and one class that has only copies of one row. */
+    for (size_t row = 0; row < 150; row++) {
+        numbers[row][0] = numbers[row][1] = numbers[row][2] = (float)(row < 120 ? row % 20 : 99);
+        values[row] = (float)(row < 120 ? row % 2 : 2);
+    }
+    for (uint64_t seed = 0; seed < 5; seed++) {
+        mgpt_predictor_options options = brief(rows_from(0, 150));
+        options.training.settings.seed = seed;
+        mgpt_training *job = NULL;
+        assert_ok(mgpt_predictor_training_create(context, &options, &job));
+        const size_t held_out = mgpt_predictor_get_info(mgpt_training_get_predictor(job)).validation_rows;
+        assert_true(held_out == 12 || held_out == 6);
+        mgpt_training_destroy(job);
+    }
+}
+
+static void tables_that_teach_nothing_are_refused_with_the_cause(void **state) {
+    (void)state;
+    const struct {
+        const char *table, *words;
+        mgpt_status status;
+    } cases[] = {
+        {"x,y\n1,a\n2,a\n3,a\n", "y is the same in every row", MGPT_ERROR_FORMAT},
+        {"x,y\n1,2.5\n2,2.50\n", "y is the same in every row", MGPT_ERROR_FORMAT},
+        {"x,y\n1,\n2,\n", "no row has a value for y", MGPT_ERROR_FORMAT},
+        {"y\na\nb\n", "no column to predict y from", MGPT_ERROR_FORMAT},
+        {"x,z\n1,a\n2,b\n", "z", MGPT_ERROR_ARGUMENT},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const mgpt_source source = source_of(cases[i].table);
+        const mgpt_predictor_options options = brief((mgpt_dataset){.tables = &source});
+        assert_fails(mgpt_predictor_train(context, &options, NULL, NULL), cases[i].status, cases[i].words);
+    }
+}
+
+/* ---- Texts ---- */
+
+enum { TEXTS = 120 };
+
+/* Lines of random words. The class says whether a line has a "moon". Free the first text. */
+static mgpt_dataset moon_texts(const char **texts, const char **labels) {
+    char *line = random_lines(TEXTS, 5);
+    for (size_t row = 0; row < TEXTS; row++) {
+        texts[row] = line;
+        line = strchr(line, '\n');
+        *line++ = '\0';
+        labels[row] = strstr(texts[row], "moon") ? "night" : "day";
+    }
+    return (mgpt_dataset){.count = TEXTS, .texts = texts, .labels = labels};
+}
+
+static void assert_independent_of_the_batch(const mgpt_predictor *predictor, const char *const *texts, size_t count) {
+    mgpt_predictions *together = NULL, *alone = NULL;
+    assert_ok(mgpt_predictor_predict(predictor, &(mgpt_dataset){.count = count, .texts = texts}, &together));
+    for (size_t row = 0; row < count; row++) {
+        assert_ok(mgpt_predictor_predict(predictor, &(mgpt_dataset){.count = 1, .texts = texts + row}, &alone));
+        assert_near(alone->probabilities[0], together->probabilities[2 * row], 1e-5);
+        mgpt_free(alone);
+    }
+    mgpt_free(together);
+}
+
+static void texts_are_learned_from_nothing_in_any_case_or_form(void **state) {
+    (void)state;
+    const char *texts[TEXTS], *labels[TEXTS];
+    const mgpt_predictor_options options = brief(moon_texts(texts, labels));
+    mgpt_predictor *predictor = learned(&options, NULL);
+    assert_true(score_of(predictor, &options.rows).accuracy > 0.97);
+
+    char *endless = checked_calloc(20001, 1);
+    for (size_t at = 0; at < 20000; at++) endless[at] = "sun "[at % 4];
+    const char *const questions[] = {"mão moon", "MA\u0303O \t MOON", "", endless, "月亮 🌙"};
+    mgpt_predictions *predictions = NULL;
+    assert_ok(mgpt_predictor_predict(predictor, &(mgpt_dataset){.count = 5, .texts = questions}, &predictions));
+    assert_true(predictions->classes[0] == 1 && predictions->classes[3] == 0 && predictions->cut_texts == 1);
+    assert_near(predictions->probabilities[0], predictions->probabilities[2], 1e-6);
+    assert_independent_of_the_batch(predictor, questions, COUNT_OF(questions));
+    mgpt_free(predictions);
+    mgpt_predictor_destroy(predictor);
+    free(endless);
+    free((void *)texts[0]);
+}
+
+static void a_pretrained_model_gets_a_head_and_is_not_changed(void **state) {
+    (void)state;
+    const char *texts[TEXTS], *labels[TEXTS];
+    char *lines = random_lines(100, 1);
+    const mgpt_source source = source_of(lines);
+    mgpt_training_options pretraining = tiny_job(&source);
+    pretraining.settings.model.gpt.context = 24;
+    mgpt_language_model *twin = trained(&pretraining, NULL);
+    mgpt_predictor_options options = {.rows = moon_texts(texts, labels)};
+    for (int variant = 0; variant < 3; variant++) {
+        options.training = (mgpt_training_options){
+            .from = trained(&pretraining, NULL), .output = "headed.safetensors", .overwrite = true};
+        options.training.settings =
+            (mgpt_training_settings){.preset = variant ? MGPT_PRESET_STANDARD : MGPT_PRESET_QUICK,
+                                     .model.gpt.lora.rank = variant == 2 ? 2 : 0,
+                                     .steps = variant ? 150 : 0};
+        mgpt_predictor *predictor = learned(&options, NULL), *loaded = NULL;
+        assert_near(weight_distance(options.training.from, twin), 0, 0);
+        mgpt_language_model_destroy(options.training.from);
+
+        assert_ok(mgpt_predictor_load(context, options.training.output, NULL, &loaded));
+        const mgpt_predictor_score score = score_of(predictor, &options.rows);
+        if (!(score.accuracy > 0.85 && score.accuracy > score.baseline_accuracy + 0.1))
+            fail_test("variant %d: %g", variant, score.accuracy);
+        assert_near(score_of(loaded, &options.rows).loss, score.loss, 1e-6);
+        const char *const questions[] = {texts[1], "", texts[2], "sun sun sun sun sun sun sun sun sun"};
+        assert_independent_of_the_batch(loaded, questions, COUNT_OF(questions));
+        mgpt_predictor_destroy(loaded);
+        mgpt_predictor_destroy(predictor);
+    }
+    remove(options.training.output);
+    mgpt_language_model_destroy(twin);
+    free((void *)texts[0]);
+    free(lines);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(probabilities_are_those_that_made_the_labels),
+        cmocka_unit_test(a_number_comes_back_in_its_own_units_from_the_file),
+        cmocka_unit_test(a_stopped_run_ends_with_the_file_of_an_unbroken_one),
+        cmocka_unit_test(categories_and_missing_values_count_and_identifiers_do_not),
+        cmocka_unit_test(equal_rows_fall_on_one_side_and_every_class_trains),
+        cmocka_unit_test(tables_that_teach_nothing_are_refused_with_the_cause),
+        cmocka_unit_test(texts_are_learned_from_nothing_in_any_case_or_form),
+        cmocka_unit_test(a_pretrained_model_gets_a_head_and_is_not_changed),
+    };
+    return cmocka_run_group_tests(tests, open_context, close_context);
+}
