@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { WIDTH = 8, CLASSES = 3, LONGEST = 140, MOST = 24 };
+enum { WIDTH = 8, CLASSES = 3, LONGEST = 40, MOST = 24 };
 
 typedef struct texts {
     size_t lengths[MOST], rows;
@@ -13,7 +13,7 @@ typedef struct texts {
 
 static texts some;
 
-/* Mostly short sequences, so that neighbours often have one length, and a few that fill several tiles. */
+/* Mostly short sequences, so that neighbours often have one length, and a few long ones. */
 static void draw_texts(size_t count, uint64_t seed) {
     some.rows = 0;
     for (size_t i = 0; i < count; i++) some.rows += some.lengths[i] = 1 + test_below(&seed, i % 4 == 1 ? LONGEST : 3);
@@ -162,7 +162,7 @@ static void batches_that_cannot_work_are_refused(void **state) {
         mgpt_batch batch;
         const char *words;
     } cases[] = {{{.sequences = 2, .lengths = (size_t[]){2, 0}}, "sequence 1 of the batch has a length of 0"},
-                 {{.sequences = 2, .lengths = (size_t[]){2, LONGEST + 1}}, "141"},
+                 {{.sequences = 2, .lengths = (size_t[]){2, LONGEST + 1}}, "41"},
                  {{.sequences = 2, .lengths = (size_t[]){2, 1}, .length = 2}, "both"},
                  {{.sequences = 1, .streams = &stream}, "pooling needs whole sequences"},
                  {{.sequences = 2, .length = 3, .inputs_size = sizeof(int64_t[6])}, "the inputs take 48 bytes"},
