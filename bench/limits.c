@@ -1,6 +1,7 @@
 /* This machine's two ceilings, as one line of JSON: limits [THREADS]
  *
- * They are the rate of float32 multiply-adds, with the vectors that the library would use, and of reading memory. */
+ * They are the rate of float32 multiply-adds, with the vectors that the library would use, and of reading memory.
+ * It also says whether the CPU can train in bfloat16. */
 #include "limits_probe.h"
 
 #include <minigpt/minigpt.h>
@@ -65,9 +66,10 @@ int main(int argc, char **argv) {
     mgpt_context_get_info(context, &info);
     trial t = {probe_for(info.description), data, FLOATS / info.threads / 1024 * 1024};
     const double flops = 2.0 * ROUNDS * PROBE_CHAINS * t.probe->lanes, bytes = (double)(t.share * sizeof *data);
-    printf("{\"threads\": %zu, \"lanes\": %d, \"gflops\": %.1f, \"gbytes\": %.1f}\n", info.threads, t.probe->lanes,
-           1e-9 * flops * (double)info.threads / best_seconds(context, info.threads, multiply_add, &t),
-           1e-9 * bytes * (double)info.threads / best_seconds(context, info.threads, read_memory, &t));
+    printf("{\"threads\": %zu, \"lanes\": %d, \"gflops\": %.1f, \"gbytes\": %.1f, \"bf16\": %s}\n", info.threads,
+           t.probe->lanes, 1e-9 * flops * (double)info.threads / best_seconds(context, info.threads, multiply_add, &t),
+           1e-9 * bytes * (double)info.threads / best_seconds(context, info.threads, read_memory, &t),
+           info.has_fast_bf16 ? "true" : "false");
     mgpt_free(data);
     mgpt_context_destroy(context);
     return 0;

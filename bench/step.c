@@ -5,16 +5,16 @@
 
 #include <getopt.h>
 
-static const char usage[] = "usage: step [--threads N] [--seconds S] [--device NAME] [--modern] WORKLOAD\n"
-                            "WORKLOAD is mlp, gpt-nano, gpt-tiny, gpt-small, gpt-long, gpt2, or a shape:\n"
-                            "vocab,context,width,heads,blocks,batch. --modern times that architecture, with Muon.\n";
+static const char usage[] =
+    "usage: step [--threads N] [--seconds S] [--device NAME] [--precision f32|bf16] [--modern] WORKLOAD\n"
+    "WORKLOAD is mlp, gpt-nano, gpt-tiny, gpt-small, gpt-long, gpt2, or a shape:\n"
+    "vocab,context,width,heads,blocks,batch. --modern times that architecture, with Muon.\n";
 
 int main(int argc, char **argv) {
-    static const struct option flags[] = {{"threads", required_argument, NULL, 't'},
-                                          {"seconds", required_argument, NULL, 's'},
-                                          {"device", required_argument, NULL, 'd'},
-                                          {"modern", no_argument, NULL, 'm'},
-                                          {NULL, 0, NULL, 0}};
+    static const struct option flags[] = {
+        {"threads", required_argument, NULL, 't'}, {"seconds", required_argument, NULL, 's'},
+        {"device", required_argument, NULL, 'd'},  {"precision", required_argument, NULL, 'p'},
+        {"modern", no_argument, NULL, 'm'},        {NULL, 0, NULL, 0}};
     bench self = {.modern = false};
     const char *device = NULL;
     size_t threads = 0;
@@ -25,7 +25,9 @@ int main(int argc, char **argv) {
         if (flag == 's') seconds = strtod(optarg, NULL);
         if (flag == 'm') self.modern = true;
         if (flag == 'd') device = optarg;
-        if (flag == '?') understood = false;
+        if (flag == 'p') self.precision = strcmp(optarg, "bf16") == 0 ? MGPT_PRECISION_BF16 : MGPT_PRECISION_F32;
+        if (flag == '?' || (flag == 'p' && strcmp(optarg, mgpt_precision_names[self.precision - 1]) != 0))
+            understood = false;
     }
     if (!understood || optind != argc - 1 || !find_workload(argv[optind], &self.shape)) {
         fputs(usage, stderr);

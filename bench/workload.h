@@ -24,6 +24,7 @@ static const workload workloads[] = {
 typedef struct bench {
     workload shape;
     bool modern;
+    mgpt_precision precision;
     mgpt_context *context;
     const mgpt_team *team;
     mgpt_model *model;
@@ -75,6 +76,7 @@ static inline mgpt_status build(bench *self) {
                                            .sequences = shape.batch,
                                            .length = length,
                                            .team = self->team,
+                                           .precision = self->precision,
                                            .optimizer = {.type = self->modern ? mgpt_muon() : mgpt_adam(),
                                                          .learning_rate = 1e-5,
                                                          .weight_decay = 0.01,

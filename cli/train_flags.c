@@ -57,6 +57,8 @@ const cli_flag cli_train_flags[] = {
      .choices = optimizer_names},
     {"lr", "X", "the peak learning rate", FIELD(lr)},
     {"patience", "N", "end early after this many validations in a row find no better weights", FIELD(patience)},
+    {"precision", "NAME", "of the products (default: f32, but bf16 for fine-tuning on a CPU that has it)",
+     FIELD(precision), .choices = mgpt_precision_names},
     {"seed", "N", "seeds the weights, the batches, dropout and the split (default: 1234)", FIELD(seed)},
 
     {"from", "MODEL", "start from this model file or Hugging Face folder", FIELD(from), .is_input = true,
@@ -147,6 +149,7 @@ mgpt_status cli_train_settings(const cli_call *call, const cli_train_options *op
         .eval_every = cli_interval(call, "eval-every", options->eval_every),
         .patience = options->patience,
         .literal = options->literal,
+        .precision = (mgpt_precision)choice(call, "precision", options->precision),
     };
     return validation_share(options, &settings->validation_share);
 }

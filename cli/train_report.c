@@ -63,13 +63,15 @@ static void describe_steps(const mgpt_training_plan *plan, bool has_examples) {
             settings->optimizer.learning_rate);
 }
 
-static void describe_device(const cli_call *call, const mgpt_context *context) {
+static void describe_device(const cli_call *call, const mgpt_context *context, const mgpt_training_plan *plan) {
     mgpt_context_info machine;
     mgpt_context_get_info(context, &machine);
     fprintf(stderr, "device  %s", machine.description);
     if (machine.runs_on_host) fprintf(stderr, ", %zu thread%s", machine.threads, plural(machine.threads));
     if (call->team && call->team->size > 1) fprintf(stderr, ", %zu ranks", call->team->size);
-    fputc('\n', stderr);
+    fputs(plan->precision == MGPT_PRECISION_BF16 ? ", products in bfloat16\n" : "\n", stderr);
+    if (plan->precision != plan->settings.precision)
+        fputs("The run began in bfloat16, which this device lacks, so it goes on without it.\n", stderr);
 }
 
 void cli_announce_training(const cli_call *call, const mgpt_context *context, const mgpt_training_plan *plan,
@@ -81,7 +83,7 @@ void cli_announce_training(const cli_call *call, const mgpt_context *context, co
     describe_model(plan);
     if (!plan->trainer) return;
     describe_steps(plan, corpus.examples > 0);
-    describe_device(call, context);
+    describe_device(call, context, plan);
     if (cli_given(call, "resume")) fprintf(stderr, "resume  after step %s\n", cli_grouped(plan->first_step).text);
     if (plan->split_changed) {
         fputs("The run held out another part of the text, so its best weights are validated again. They may have "

@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parent.parent
 # The test that should notice, the file, a piece of one line, and what replaces it.
 FAULTS = [
     ("gradcheck_layers", "lib/layers/linear.c", "mgpt_matmul_add(queue, mgpt_transposed(dy), x,", "mgpt_matmul(queue, mgpt_transposed(dy), x,"),
-    ("gradcheck_layers", "lib/layers/linear.c", ".c = dlow, .alpha = self->options.lora.scale", ".c = dlow, .alpha = 1"),
+    ("gradcheck_layers", "lib/layers/linear.c", "self->options.lora.scale, dy, up", "1, dy, up"),
     ("gradcheck_layers", "lib/layers/residual.c", "mgpt_add(mgpt_run_queue(run), dx, dy, dx)", "MGPT_OK"),
     ("gradcheck_layers", "lib/layers/mha.c", "bucket, true, dready.qk)", "bucket, false, dready.qk)"),
     ("gradcheck_layers", "lib/layers/dropout.c", "forward(layer, run, dy, dx)", "mgpt_copy(mgpt_run_queue(run), dy, dx)"),
@@ -26,6 +26,7 @@ FAULTS = [
     ("optimizers", "lib/optim/schedule.c", "(double)(step + 1) /", "(double)step /"),
     ("train_trainer", "lib/train/trainer.c", "{self->noise_key, slice->first_row}", "{self->noise_key, 0}"),
     ("train_trainer", "lib/train/trainer.c", "seed, mgpt_optimizer_steps(trainer->optimizer))", "seed, 0)"),
+    ("train_wide_head", "lib/runtime/head.c", "if (run->stage == FORWARDED) MGPT_TRY(mgpt_clear(run->queue, mgi_head_input_gradient(run)));", ""),
     ("lengths", "lib/train/trainer.c", "run->first_sequence = slice->first_sequence;", ""),
     ("lengths", "lib/runtime/run.c", "end < all.count && run->lengths[end] == length", "end < all.count && run->lengths[end] >= length"),
     ("gradcheck_layers", "lib/layers/pooling.c", "1 / (double)dchosen.rows", "1"),

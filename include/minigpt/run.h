@@ -24,8 +24,9 @@ typedef struct mgpt_run_options {
     /** Gives one output row for each sequence, its last, and saves the last layer's work on the others. For
      *  MGPT_INFER, batches of at most `sequences` sequences, and a last layer that treats each row alone. */
     bool last_only;
-    bool input_gradient; /**< Also computes the gradient of a real-valued input. */
-    bool profile;        /**< Times every method of every layer. */
+    bool input_gradient;      /**< Also computes the gradient of a real-valued input. */
+    bool profile;             /**< Times every method of every layer. */
+    mgpt_precision precision; /**< What its products may round. Default: the context's precision. */
     MGPT_RESERVED;
 } mgpt_run_options;
 

@@ -44,8 +44,14 @@ typedef struct mgpt_trainer_options {
     bool profile;                     /**< Keeps the times for mgpt_trainer_seconds. */
     const mgpt_team *team;            /**< Shares steps and evaluations. It must outlive the trainer. Default: none. */
     mgpt_custom_loss custom_loss;     /**< Takes the place of `loss`. */
+    /** What the passes may round. MGPT_PRECISION_BF16 is mixed precision: products take bfloat16, while weights, sums
+     * and moments stay float32. It is refused unless mgpt_can_train_in_bf16. Default: the context's precision. */
+    mgpt_precision precision;
     MGPT_RESERVED;
 } mgpt_trainer_options;
+
+/** Whether the device has bfloat16 instructions, or is the reference device, which rounds as they do. */
+MGPT_API bool mgpt_can_train_in_bf16(const mgpt_context *context);
 
 MGPT_API mgpt_status mgpt_trainer_create(mgpt_model *model, const mgpt_trainer_options *options,
                                          mgpt_trainer **trainer);

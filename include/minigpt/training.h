@@ -20,6 +20,9 @@ typedef enum mgpt_preset { MGPT_PRESET_QUICK = 1, MGPT_PRESET_STANDARD, MGPT_PRE
 /** The names of the presets from MGPT_PRESET_QUICK on ("quick", "standard", "best"), ending with NULL. */
 MGPT_API extern const char *const mgpt_preset_names[];
 
+/** The names of the precisions from MGPT_PRECISION_F32 on ("f32", "bf16"), ending with NULL. */
+MGPT_API extern const char *const mgpt_precision_names[];
+
 /** For `eval_every` and `save_every`: only when the job ends. */
 #define MGPT_AT_END UINT64_MAX
 
@@ -45,6 +48,9 @@ typedef struct mgpt_training_settings {
     uint64_t eval_every; /**< Steps between validations. Default: as often as costs little. */
     uint64_t patience; /**< Ends the job once this many validations in a row found no better weights. Default: never. */
     bool literal;      /**< Keeps a marker such as <|im_end|> as text, in documents and pairs too. */
+    /** What the products may round, as in mgpt_trainer_options. Default: bfloat16 for fine-tuning on a CPU that has it,
+     *  and otherwise the context's precision. */
+    mgpt_precision precision;
     uint64_t reserved[6]; /**< Room for later settings. Leave it zero. */
 } mgpt_training_settings;
 
@@ -85,8 +91,8 @@ typedef struct mgpt_training_options {
     const char *output;
     bool overwrite; /**< Allows an `output` that exists. */
     /** Continues the run in `output`, on the same text. A setting that is not zero must be the stored one, except that
-     *  `steps`, `eval_every` and `patience` may change. With the same CPU and threads it ends with the bits of an
-     *  unbroken run; the file's integer "training.threads" says how many there were. */
+     *  `steps`, `eval_every`, `patience` and `precision` may change. With the same CPU and threads it ends with the
+     * bits of an unbroken run; the file's integer "training.threads" says how many there were. */
     bool resume;
     uint64_t save_every; /**< Steps between checkpoints. Default: as many as take 8 TFLOP of arithmetic. */
 
@@ -125,6 +131,8 @@ typedef struct mgpt_training_plan {
     size_t cut_examples; /**< How many examples are longer than a window, and so are learned in parts. */
     /** The resumed run had held out another part of the text. Its best weights are validated again on the new part. */
     bool split_changed;
+    /** The precision in use. It is not that of the settings if a bfloat16 run was resumed on a CPU without it. */
+    mgpt_precision precision;
     uint64_t reserved[6]; /**< Room for later fields. */
 } mgpt_training_plan;
 

@@ -20,6 +20,11 @@ static inline size_t size_multiply(size_t a, size_t b) {
 static inline size_t size_divide_up(size_t a, size_t b) { return a / b + (a % b != 0); }
 static inline size_t size_round_up(size_t a, size_t unit) { return size_multiply(size_divide_up(a, unit), unit); }
 
+/* The size of the first of the fewest parts, of at most `most` items and all about equal, that hold `count` above 0. */
+static inline size_t size_even_part(size_t count, size_t most) {
+    return size_divide_up(count, size_divide_up(count, most));
+}
+
 /* Where share `index` starts, when `count` items are dealt out in `shares` runs that differ by at most one. */
 static inline size_t size_share(size_t count, size_t shares, size_t index) {
     return index * (count / shares) + size_min(index, count % shares);

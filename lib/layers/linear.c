@@ -50,6 +50,14 @@ static mgpt_status plan(const mgpt_layer *layer, mgpt_plan *plan) {
     return mgpt_plan_slot(plan, layer, DLOW, self->options.lora.rank, MGPT_FOR_DELTA);
 }
 
+/* c = alpha·a·b + beta·c, for an adapter. Its products are so thin that rounding the operands would only cost time. */
+static mgpt_status thin_product(mgpt_queue *queue, double alpha, mgpt_tensor a, mgpt_tensor b, double beta,
+                                mgpt_tensor c) {
+    const mgpt_product product = {
+        .a = a, .b = b, .c = c, .alpha = alpha, .beta = beta, .precision = MGPT_PRECISION_F32};
+    return mgpt_multiply(queue, &product);
+}
+
 /* y = x·Wᵀ + b. With an adapter, low = scale·x·downᵀ and y += low·upᵀ. */
 static mgpt_status forward(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor x, mgpt_tensor y) {
     const linear *self = mgpt_layer_data(layer);
@@ -61,9 +69,8 @@ static mgpt_status forward(const mgpt_layer *layer, mgpt_run *run, mgpt_tensor x
 
     const mgpt_tensor low = mgpt_slot(run, layer, LOW), down = mgpt_weight(run, self->down),
                       up = mgpt_weight(run, self->up);
-    MGPT_TRY(mgpt_multiply(
-        queue, &(mgpt_product){.a = x, .b = mgpt_transposed(down), .c = low, .alpha = self->options.lora.scale}));
-    return mgpt_matmul_add(queue, low, mgpt_transposed(up), y);
+    MGPT_TRY(thin_product(queue, self->options.lora.scale, x, mgpt_transposed(down), 0, low));
+    return thin_product(queue, 1, low, mgpt_transposed(up), 1, y);
 }
 
 /* dx = dy·W. With an adapter, dlow = scale·dy·up and dx += dlow·down. */
@@ -77,8 +84,8 @@ static mgpt_status calc_hidden_gradient(const mgpt_layer *layer, mgpt_run *run, 
 
     const mgpt_tensor dlow = mgpt_slot(run, layer, DLOW), down = mgpt_weight(run, self->down),
                       up = mgpt_weight(run, self->up);
-    MGPT_TRY(mgpt_multiply(queue, &(mgpt_product){.a = dy, .b = up, .c = dlow, .alpha = self->options.lora.scale}));
-    return mgpt_matmul_add(queue, dlow, down, dx);
+    MGPT_TRY(thin_product(queue, self->options.lora.scale, dy, up, 0, dlow));
+    return thin_product(queue, 1, dlow, down, 1, dx);
 }
 
 /* dW += dyᵀ·x, and db += Σ_rows dy. With an adapter, dup += dyᵀ·low and ddown += dlowᵀ·x. */
@@ -89,8 +96,9 @@ static mgpt_status calc_delta_weights(const mgpt_layer *layer, mgpt_run *run, mg
     MGPT_TRY(mgpt_add_row_sums(queue, dy, mgpt_gradient(run, self->bias)));
     if (!self->down) return MGPT_OK;
 
-    MGPT_TRY(mgpt_matmul_add(queue, mgpt_transposed(dy), mgpt_slot(run, layer, LOW), mgpt_gradient(run, self->up)));
-    return mgpt_matmul_add(queue, mgpt_transposed(mgpt_slot(run, layer, DLOW)), x, mgpt_gradient(run, self->down));
+    const mgpt_tensor low = mgpt_slot(run, layer, LOW), dlow = mgpt_slot(run, layer, DLOW);
+    MGPT_TRY(thin_product(queue, 1, mgpt_transposed(dy), low, 1, mgpt_gradient(run, self->up)));
+    return thin_product(queue, 1, mgpt_transposed(dlow), x, 1, mgpt_gradient(run, self->down));
 }
 
 static mgpt_status update_weights(const mgpt_layer *layer, mgpt_run *run, mgpt_optimizer *optimizer) {

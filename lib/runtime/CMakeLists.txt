@@ -5,6 +5,7 @@ target_sources(minigpt_objects PRIVATE
   declare.c
   forward.c
   gradcheck.c
+  head.c
   kv_cache.c
   layer.c
   loss.c

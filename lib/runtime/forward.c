@@ -37,6 +37,7 @@ mgpt_status mgi_forward(mgpt_run *run, const mgpt_batch *batch, run_stage stage)
     run->sequences = (mgpt_sequences){batch->sequences, batch->lengths ? 0 : sequence_length(batch, 0), batch->streams};
     run->lengths = batch->lengths;
     run->rows = mgi_batch_rows(batch);
+    run->output_rows = run->model->pooling || run->plan->last_only_part ? batch->sequences : run->rows;
 
     const mgpt_status status = MGI_ON_DEVICE(run->model->context, write_and_forward(run, batch->inputs));
     if (status != MGPT_OK) run->stage = NO_PASS;

@@ -16,15 +16,21 @@ static mgpt_status score_rows(mgpt_run *run, mgpt_loss loss, const char *targets
     return MGPT_OK;
 }
 
-mgpt_status mgi_calc_loss(mgpt_run *run, mgpt_loss loss, const mgpt_batch *batch) {
-    MGPT_TRY(MGI_ON_DEVICE(run->model->context, score_rows(run, loss, batch->targets)));
-    if (run->stage == FORWARDED) run->stage = SCORED;
-
+mgpt_status mgi_add_loss_of_output(mgpt_run *run, mgpt_loss loss, const void *targets) {
+    MGPT_TRY(score_rows(run, loss, targets));
     mgpt_view losses;
     MGPT_TRY(mgpt_map(mgpt_run_row_losses(run), MGPT_READ, &losses));
-    run->loss = (mgpt_loss_total){0, mgi_count_scored(run->model, loss, batch, losses.tensor.rows)};
     for (size_t row = 0; row < losses.tensor.rows; row++) run->loss.sum += mgpt_get(losses, row, 0);
     return mgpt_unmap(losses);
+}
+
+mgpt_status mgi_calc_loss(mgpt_run *run, mgpt_loss loss, const mgpt_batch *batch) {
+    run->loss = (mgpt_loss_total){0, mgi_count_scored(run->model, loss, batch, run->output_rows)};
+    MGPT_TRY(MGI_ON_DEVICE(run->model->context, run->plan->chunked_head
+                                                    ? mgi_score_head_in_chunks(run, batch->targets)
+                                                    : mgi_add_loss_of_output(run, loss, batch->targets)));
+    if (run->stage == FORWARDED) run->stage = SCORED;
+    return MGPT_OK;
 }
 
 mgpt_status mgpt_calc_loss(mgpt_run *run, mgpt_loss loss, const mgpt_batch *batch, mgpt_loss_total *total) {
@@ -33,7 +39,7 @@ mgpt_status mgpt_calc_loss(mgpt_run *run, mgpt_loss loss, const mgpt_batch *batc
     MGPT_TRY(mgi_check_loss(run->model, loss));
     MGPT_REQUIRE(batch && batch->sequences == run->sequences.count && mgi_batch_rows(batch) == run->rows,
                  "the batch must have the shape of the one that went forward");
-    MGPT_TRY(mgi_check_targets(run->model, loss, batch, run_output_rows(run)));
+    MGPT_TRY(mgi_check_targets(run->model, loss, batch, run->output_rows));
     MGPT_TRY(mgi_calc_loss(run, loss, batch));
     if (!total) return MGPT_OK;
     MGPT_TRY(mgi_check_finite("the loss", MGPT_F64, &run->loss.sum, 1));

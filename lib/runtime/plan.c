@@ -31,6 +31,7 @@ mgpt_status mgpt_plan_part(mgpt_plan *plan, const mgpt_layer *part) {
     const mgpt_layer *root = plan->model->root;
     const size_t scratch = plan->used[MGPT_FOR_CALL], deltas = plan->used[MGPT_FOR_DELTA];
     if (part == plan->last_only_part) plan->rows = plan->options.sequences;
+    if (part == plan->chunked_head) plan->rows = size_min(plan->rows, plan->chunk_rows);
     if (part->vtable.plan) MGPT_TRY(part->vtable.plan(part, plan));
     plan->used[MGPT_FOR_CALL] = scratch;
     /* mgpt_backward finishes with one of the root's parts before it starts on the next. */
@@ -40,6 +41,7 @@ mgpt_status mgpt_plan_part(mgpt_plan *plan, const mgpt_layer *part) {
 
 static mgpt_status fill_defaults(const mgpt_model *model, mgpt_run_options *options) {
     MGPT_TRY(MGI_CHECK_RESERVED(options));
+    MGPT_TRY(mgi_check_precision(options->precision));
     if (model->pooling) options->last_only = false; /* It gives one row for each sequence already. */
     options->sequences = size_max(options->sequences, 1);
     options->length = size_max(options->length, 1);
@@ -56,20 +58,29 @@ static mgpt_status fill_defaults(const mgpt_model *model, mgpt_run_options *opti
     return MGPT_OK;
 }
 
-mgpt_status mgi_plan_create(const mgpt_model *model, const mgpt_run_options *options, mgpt_plan *plan) {
+mgpt_status mgi_plan_create(const mgpt_model *model, const mgpt_run_options *options, size_t chunk_rows,
+                            mgpt_plan *plan) {
     *plan = (mgpt_plan){.model = model, .options = options ? *options : (mgpt_run_options){.mode = MGPT_INFER}};
     MGPT_TRY(fill_defaults(model, &plan->options));
     plan->slots = mgpt_allocate(model->context, model->layer_count, sizeof *plan->slots);
     if (!plan->slots) return MGPT_ERROR_MEMORY;
 
-    plan->first_pooled = model->pooling ? model->pooling->number + model->pooling->tree_size : SIZE_MAX;
+    plan->first_reduced = model->pooling ? model->pooling->number + model->pooling->tree_size : SIZE_MAX;
     if (plan->options.last_only) {
         plan->last_only_part = mgpt_last_part(model->root);
-        plan->first_pooled = plan->last_only_part->number;
+        plan->first_reduced = plan->last_only_part->number;
+    } else if (chunk_rows) {
+        plan->chunked_head = mgpt_last_part(model->root);
+        plan->chunk_rows = chunk_rows;
+        plan->first_reduced = plan->chunked_head->number;
     }
     plan->rows = plan->options.sequences * plan->options.length;
     if (plan->options.input_gradient) plan->input_gradient = reserve(plan, MGPT_FOR_BACKWARD, model->root->input.width);
     MGPT_TRY(mgpt_plan_part(plan, model->root));
+    if (plan->chunked_head) {
+        plan->chunk_input = reserve(plan, MGPT_FOR_BACKWARD, plan->chunked_head->input.width);
+        plan->chunk_gradient = reserve(plan, MGPT_FOR_BACKWARD, plan->chunked_head->input.width);
+    }
     plan->output = reserve(plan, MGPT_FOR_BACKWARD, model->root->output.width);
     plan->losses = reserve(plan, MGPT_FOR_BACKWARD, 1);
     for (size_t lifetime = 0; lifetime <= MGPT_FOR_DELTA; lifetime++) {

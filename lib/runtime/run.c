@@ -23,7 +23,7 @@ size_t mgi_run_bytes(const mgpt_plan *plan) {
 mgpt_status mgpt_run_size(const mgpt_model *model, const mgpt_run_options *options, size_t *bytes) {
     MGPT_REQUIRE(model && bytes, "model or bytes is NULL");
     mgpt_plan plan;
-    const mgpt_status status = mgi_plan_create(model, options, &plan);
+    const mgpt_status status = mgi_plan_create(model, options, 0, &plan);
     if (status == MGPT_OK) *bytes = mgi_run_bytes(&plan);
     mgi_plan_destroy(&plan);
     return status;
@@ -36,11 +36,17 @@ static mgpt_status allocate_tensors(mgpt_run *run) {
     const mgpt_shape input = model->root->input, output = model->root->output;
     MGPT_TRY(mgpt_check_memory(context, mgi_run_bytes(plan), "a run of this size"));
     MGPT_TRY(mgpt_queue_create(context, plan->options.threads, &run->queue));
+    if (plan->options.precision) MGPT_TRY(mgpt_queue_set_precision(run->queue, plan->options.precision));
     MGPT_TRY(mgpt_tensor_create(context, model->dtype, 1, plan->total, &run->arena));
     MGPT_TRY(mgpt_tensor_create(context, input.symbols ? MGPT_I32 : model->dtype, input_rows(plan), input.width,
                                 &run->inputs));
     MGPT_TRY(mgpt_tensor_create(context, MGPT_I32, plan->rows, 1, &run->target_ids));
     MGPT_TRY(mgpt_tensor_create(context, model->dtype, real_target_rows(plan), output.width, &run->real_targets));
+    if (plan->chunked_head) {
+        MGPT_TRY(mgpt_tensor_create(context, MGPT_I32, plan->rows, 1, &run->chunk_places));
+        run->chunk_ids = mgpt_allocate(context, 2 * plan->rows, sizeof *run->chunk_ids);
+        if (!run->chunk_ids) return MGPT_ERROR_MEMORY;
+    }
     if (mgpt_plan_trains(plan)) MGPT_TRY(mgi_slab_create(model, &run->gradients));
     if (!plan->options.profile) return MGPT_OK;
     run->is_timed = true;
@@ -63,7 +69,7 @@ mgpt_status mgi_run_create_on(const mgpt_plan *plan, mgpt_run **run) {
 mgpt_status mgpt_run_create(const mgpt_model *model, const mgpt_run_options *options, mgpt_run **run) {
     MGPT_REQUIRE(model && run, "model or run is NULL");
     mgpt_plan plan;
-    mgpt_status status = mgi_plan_create(model, options, &plan);
+    mgpt_status status = mgi_plan_create(model, options, 0, &plan);
     if (status == MGPT_OK) status = mgi_run_create_on(&plan, run);
     if (status != MGPT_OK) {
         mgi_plan_destroy(&plan);
@@ -78,6 +84,8 @@ void mgpt_run_destroy(mgpt_run *run) {
     if (!run) return;
     mgpt_free(run->seconds);
     mgi_slab_destroy(&run->gradients);
+    mgpt_free(run->chunk_ids);
+    mgpt_buffer_destroy(run->chunk_places.buffer);
     mgpt_buffer_destroy(run->real_targets.buffer);
     mgpt_buffer_destroy(run->target_ids.buffer);
     mgpt_buffer_destroy(run->inputs.buffer);
@@ -90,10 +98,10 @@ void mgpt_run_destroy(mgpt_run *run) {
 mgpt_queue *mgpt_run_queue(const mgpt_run *run) { return run->queue; }
 bool mgpt_run_trains(const mgpt_run *run) { return mgpt_plan_trains(run->plan); }
 
-/* After pooling, each sequence is one row with no past. */
+/* Once the rows have been reduced, each is a sequence of its own, with no past. */
 static mgpt_sequences active_sequences(const mgpt_run *run) {
-    return run->active && is_pooled(run->plan, run->active) ? (mgpt_sequences){run->sequences.count, 1, NULL}
-                                                            : run->sequences;
+    return run->active && is_reduced(run->plan, run->active) ? (mgpt_sequences){run->output_rows, 1, NULL}
+                                                             : run->sequences;
 }
 
 mgpt_sequences mgpt_run_sequences(const mgpt_run *run) {
@@ -114,10 +122,6 @@ bool mgpt_next_bucket(const mgpt_run *run, mgpt_bucket *bucket) {
                             .first_sequence = first,
                             .first_row = bucket->first_row + bucket->sequences.count * bucket->sequences.length};
     return true;
-}
-
-static mgpt_tensor from_arena(const mgpt_run *run, mgpt_lifetime lifetime, size_t offset, size_t rows, size_t cols) {
-    return mgpt_carve(run->arena, run->plan->start[lifetime] + offset, rows, cols);
 }
 
 mgpt_tensor mgpt_slot(const mgpt_run *run, const mgpt_layer *layer, size_t slot) {
@@ -142,19 +146,19 @@ void mgpt_run_set_noise(mgpt_run *run, mgpt_noise noise) {
 }
 
 bool mgpt_run_noise(const mgpt_run *run, const mgpt_layer *layer, mgpt_noise *noise) {
-    const uint64_t first_row = is_pooled(run->plan, layer) ? run->first_sequence : run->noise.first_row;
+    const uint64_t first_row = is_reduced(run->plan, layer) ? run->first_sequence : run->noise.first_row;
     *noise = (mgpt_noise){mgpt_random(run->noise.key, layer->number), first_row};
     return run->stage >= FORWARDED;
 }
 
 mgpt_tensor mgpt_run_output(const mgpt_run *run) {
     if (run->stage == NO_PASS) return mgpt_absent();
-    return from_arena(run, MGPT_FOR_BACKWARD, run->plan->output, run_output_rows(run), run->model->root->output.width);
+    return from_arena(run, MGPT_FOR_BACKWARD, run->plan->output, run->output_rows, run->model->root->output.width);
 }
 
 mgpt_tensor mgpt_run_row_losses(const mgpt_run *run) {
     if (run->stage == NO_PASS) return mgpt_absent();
-    return from_arena(run, MGPT_FOR_BACKWARD, run->plan->losses, run_output_rows(run), 1);
+    return from_arena(run, MGPT_FOR_BACKWARD, run->plan->losses, run->output_rows, 1);
 }
 
 mgpt_tensor mgpt_run_input_gradient(const mgpt_run *run) {

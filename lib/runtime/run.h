@@ -16,17 +16,24 @@ typedef struct plan_slot {
 struct mgpt_plan {
     const mgpt_model *model;
     mgpt_run_options options;
-    size_t rows;         /* The most that the layer being planned is given, and in the end the most in the output. */
-    size_t first_pooled; /* Layers from this number on are given one row for each sequence. */
-    const mgpt_layer *last_only_part;      /* With `last_only`, the root's last part. Otherwise NULL. */
-    mgi_array *slots;                      /* Each layer's plan_slots, by its number. */
+    size_t rows;      /* The most that the layer being planned is given, and in the end the most in the output. */
+    mgi_array *slots; /* Each layer's plan_slots, by its number. */
     size_t used[3], size[3], start[3];     /* Of each region, in elements. */
     size_t output, losses, input_gradient; /* Offsets in the region that is kept for the backward pass. */
+    size_t chunk_input, chunk_gradient;    /* Offsets there too, for a chunked head. */
     size_t total;                          /* Elements in the arena. */
+
+    /* The output may have fewer rows than the batch: after pooling, with `last_only`, or from a chunked head. */
+    size_t first_reduced;             /* Layers from this number on are given only as many rows as the output has. */
+    const mgpt_layer *last_only_part; /* With `last_only`, the root's last part. Otherwise NULL. */
+    const mgpt_layer *chunked_head;   /* The root's last part, if head.c runs it. Otherwise NULL. */
+    size_t chunk_rows;                /* The most rows that such a head takes at once. */
 };
 
-/* Fills in the defaults of `options`, and plans the run. Destroy the plan whether or not this fails. */
-mgpt_status mgi_plan_create(const mgpt_model *model, const mgpt_run_options *options, mgpt_plan *plan);
+/* Fills in the defaults of `options`, and plans the run. Destroy the plan whether or not this fails.
+ * `chunk_rows` is 0, or asks for a chunked head: only for cross-entropy, and a last part that treats each row alone. */
+mgpt_status mgi_plan_create(const mgpt_model *model, const mgpt_run_options *options, size_t chunk_rows,
+                            mgpt_plan *plan);
 void mgi_plan_destroy(mgpt_plan *plan);
 
 /* The bytes that one run on this plan takes. */
@@ -46,6 +53,8 @@ struct mgpt_run {
     mgpt_tensor arena;
     mgpt_tensor inputs, target_ids; /* These have room for the largest batch. */
     mgpt_tensor real_targets;       /* This has room for a few rows, which are scored in turn. */
+    mgpt_tensor chunk_places;       /* For a chunked head: the row of the batch that each row of the chunk is. */
+    int32_t *chunk_ids;             /* Those in host memory, and then the chunk's targets. */
     mgi_slab gradients;
     mgpt_loss_total pending; /* The loss of the batches whose gradients have added up. */
     double (*seconds)[MGPT_METHOD_COUNT];
@@ -56,7 +65,7 @@ struct mgpt_run {
     run_stage stage;
     mgpt_sequences sequences; /* Its length is 0 if the sequences have `lengths`. */
     const size_t *lengths;
-    size_t rows;
+    size_t rows, output_rows;
     mgpt_loss_total loss;
     mgpt_noise noise;
     uint64_t first_sequence; /* Takes the place of noise.first_row in layers that have one row for each sequence. */
@@ -65,17 +74,18 @@ struct mgpt_run {
     const mgpt_layer *assumed_one_length; /* A layer that asked for the length of sequences that have several. */
 };
 
-static inline bool is_pooled(const mgpt_plan *plan, const mgpt_layer *layer) {
-    return layer->number >= plan->first_pooled;
+static inline bool is_reduced(const mgpt_plan *plan, const mgpt_layer *layer) {
+    return layer->number >= plan->first_reduced;
 }
 
 /* The rows of a layer's input in the last pass. */
 static inline size_t layer_rows(const mgpt_run *run, const mgpt_layer *layer) {
-    return is_pooled(run->plan, layer) ? run->sequences.count : run->rows;
+    return is_reduced(run->plan, layer) ? run->output_rows : run->rows;
 }
 
-static inline size_t run_output_rows(const mgpt_run *run) {
-    return run->plan->first_pooled == SIZE_MAX ? run->rows : run->sequences.count;
+static inline mgpt_tensor from_arena(const mgpt_run *run, mgpt_lifetime lifetime, size_t offset, size_t rows,
+                                     size_t cols) {
+    return mgpt_carve(run->arena, run->plan->start[lifetime] + offset, rows, cols);
 }
 
 static inline mgpt_tensor run_input(const mgpt_run *run) { return mgpt_rows(run->inputs, 0, run->rows); }
@@ -120,7 +130,10 @@ mgpt_status mgi_forward(mgpt_run *run, const mgpt_batch *batch, run_stage stage)
 /* Copies the output to host memory, and fails if it is not finite. */
 mgpt_status mgi_read_output(const mgpt_run *run, void *outputs);
 
-/* Leaves the loss in `run->loss`. */
+/* Adds the loss of the output's rows to `run->loss.sum`. In a pass that trains, the output becomes its gradient. */
+mgpt_status mgi_add_loss_of_output(mgpt_run *run, mgpt_loss loss, const void *targets);
+
+/* Leaves the whole pass's loss in `run->loss`. */
 mgpt_status mgi_calc_loss(mgpt_run *run, mgpt_loss loss, const mgpt_batch *batch);
 
 /* Hears from the backward pass each time that the gradients of one of the root's parts are complete. */
@@ -138,6 +151,16 @@ mgpt_status mgi_sequence_backward(const mgpt_layer *layer, mgpt_run *run, mgpt_t
 
 /* Narrows `x` to the last row of each sequence, for a run made with `last_only`. */
 mgpt_status mgi_keep_last_rows(const mgpt_run *run, mgpt_tensor *x);
+
+/* ---- A chunked head (head.c) ---- */
+
+/* The input of the root's last part, and the place for its gradient, which is absent if nothing needs it. */
+mgpt_tensor mgi_head_input(const mgpt_run *run);
+mgpt_tensor mgi_head_input_gradient(const mgpt_run *run);
+
+/* These finish the forward pass. The first needs `run->loss.count`, the number of rows that are scored. */
+mgpt_status mgi_score_head_in_chunks(mgpt_run *run, const int32_t *targets);
+mgpt_status mgi_predict_head_in_chunks(mgpt_run *run, void *outputs);
 
 /* ---- Streams (kv_cache.c) ---- */
 

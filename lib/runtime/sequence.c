@@ -33,7 +33,8 @@ static mgpt_status plan_between(const mgpt_layer *layer, mgpt_plan *plan, betwee
 static mgpt_tensor before(const mgpt_layer *layer, const mgpt_run *run, between what, size_t index) {
     const mgpt_layer *part = mgpt_part(layer, index);
     const mgpt_tensor slot = mgpt_slot(run, layer, slot_before(layer, run->plan, what, index));
-    const size_t rows = part == run->plan->last_only_part ? run->rows : layer_rows(run, part);
+    /* Without pooling, a last part that takes fewer rows picks them from all of the batch's. */
+    const size_t rows = layer->parent || run->model->pooling ? layer_rows(run, part) : run->rows;
     return mgpt_present(slot) ? mgpt_carve(slot, 0, rows, part->input.width) : slot;
 }
 
@@ -66,6 +67,16 @@ mgpt_tensor mgpt_sequence_gradient(const mgpt_layer *layer, const mgpt_run *run,
     return mgpt_absent();
 }
 
+mgpt_tensor mgi_head_input(const mgpt_run *run) {
+    return before(run->model->root, run, VALUE, mgpt_part_count(run->model->root) - 1);
+}
+
+mgpt_tensor mgi_head_input_gradient(const mgpt_run *run) {
+    const mgpt_layer *root = run->model->root;
+    const size_t head = mgpt_part_count(root) - 1;
+    return needs_gradient(root, run, head) ? before(root, run, GRADIENT, head) : mgpt_absent();
+}
+
 /* ---- The methods ---- */
 
 mgpt_status mgpt_sequence_declare(mgpt_layer *layer, mgpt_shape input, mgpt_shape *output) {
@@ -88,6 +99,7 @@ mgpt_status mgpt_sequence_forward(const mgpt_layer *layer, mgpt_run *run, mgpt_t
     for (size_t i = 0, count = mgpt_part_count(layer); i < count; i++) {
         const mgpt_layer *part = mgpt_part(layer, i);
         const mgpt_tensor output = i + 1 < count ? before(layer, run, VALUE, i + 1) : y;
+        if (part == run->plan->chunked_head) break; /* It runs later, with the loss, in head.c. */
         if (part == run->plan->last_only_part) MGPT_TRY(mgi_keep_last_rows(run, &x));
         MGPT_TRY(mgpt_layer_forward(part, run, x, output));
         x = output;
@@ -105,8 +117,9 @@ static mgpt_status chain_rule(const mgpt_layer *layer, mgpt_run *run, mgpt_tenso
         const bool is_final = i == 0 || !needs_gradient(layer, run, i);
         const mgpt_tensor input = i > 0 ? before(layer, run, VALUE, i) : x;
         const mgpt_tensor dinput = !is_final ? before(layer, run, GRADIENT, i) : i == 0 ? dx : mgpt_absent();
-        if (methods & HIDDEN_GRADIENT) MGPT_TRY(mgpt_layer_calc_hidden_gradient(part, run, input, dy, dinput));
-        if (methods & DELTA_WEIGHTS) MGPT_TRY(mgpt_layer_calc_delta_weights(part, run, input, dy));
+        const unsigned due = part == run->plan->chunked_head ? 0 : methods; /* Such a head has written its dinput. */
+        if (due & HIDDEN_GRADIENT) MGPT_TRY(mgpt_layer_calc_hidden_gradient(part, run, input, dy, dinput));
+        if (due & DELTA_WEIGHTS) MGPT_TRY(mgpt_layer_calc_delta_weights(part, run, input, dy));
         if (hook) MGPT_TRY(hook->part_is_done(hook->user, i));
         if (is_final) break;
         dy = dinput;

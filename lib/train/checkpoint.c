@@ -28,6 +28,7 @@ static const mgpt_setting settings_schema[] = {
     MGI_MEMBER(mgpt_training_settings, eval_every, COUNT),
     MGI_MEMBER(mgpt_training_settings, patience, COUNT),
     MGI_MEMBER(mgpt_training_settings, literal, FLAG),
+    MGI_CHOICE(mgpt_training_settings, precision, mgpt_precision_names),
     {0},
 };
 
@@ -62,6 +63,12 @@ static mgpt_status apply_options(mgpt_training *job) {
     if (stored->format == MGPT_CORPUS_EXAMPLES) given.model.lines = false;
     if (given.eval_every) stored->eval_every = given.eval_every;
     if (given.patience) stored->patience = given.patience;
+    /* A run resumes on any CPU, and keeps its setting for the next one. Only a new request for bfloat16 can fail. */
+    const bool asks_anew = given.precision && given.precision != stored->precision;
+    if (asks_anew) stored->precision = given.precision;
+    const bool falls_back =
+        stored->precision == MGPT_PRECISION_BF16 && !asks_anew && !mgpt_can_train_in_bf16(job->context);
+    job->plan.precision = falls_back ? MGPT_PRECISION_AUTO : stored->precision;
     if (given.steps) {
         MGPT_REQUIRE(given.steps == stored->steps || given.steps > job->state.reviewed,
                      "steps is %" PRIu64 ", but %s has already taken %" PRIu64 "; give more", given.steps, owner,

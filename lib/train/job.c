@@ -7,6 +7,8 @@
 #include <minigpt/random.h>
 #include <string.h>
 
+const char *const mgpt_precision_names[] = {"f32", "bf16", NULL};
+
 /* ---- The output ---- */
 
 static size_t list_paths(const mgpt_source *sources, size_t count, const char **paths) {
@@ -53,6 +55,7 @@ static void complete_trainer_options(const mgpt_training *job, mgpt_trainer_opti
     trainer->seed = mgpt_random(job->plan.settings.seed, 1);
     trainer->profile = job->options.profile;
     trainer->team = job->options.team;
+    trainer->precision = job->plan.precision;
 }
 
 mgpt_status mgi_job_check_memory(mgpt_training *job, const mgpt_model *network, mgpt_trainer_options trainer,
@@ -171,6 +174,10 @@ mgpt_status mgi_job_create(mgpt_context *context, const mgpt_training_options *o
                                       .best_loss = INFINITY,
                                       .start_loss = NAN},
                             .kept = {NAN, NAN}};
+
+    const bool tunes_in_bf16 = options->from && machine.has_fast_bf16 && machine.precision == MGPT_PRECISION_AUTO;
+    if (!options->settings.precision && tunes_in_bf16) made->plan.settings.precision = MGPT_PRECISION_BF16;
+    made->plan.precision = made->plan.settings.precision;
 
     const mgpt_status status = prepare(made, request);
     if (status != MGPT_OK) {

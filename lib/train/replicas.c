@@ -1,6 +1,8 @@
 #include "train/replicas.h"
 
-#include "runtime/model.h"
+#include "core/dtype.h"
+#include "layers/built_in.h"
+#include "runtime/run.h"
 
 enum {
     /* Rows in a micro-batch for each thread: enough to pay for reading the weights, few enough to stay in cache. */
@@ -14,6 +16,12 @@ enum {
     SMALL_WORK = 1 << 26             /* Weights times rows, below which single operations are too short to share. */
 };
 
+enum {
+    WIDE_HEAD = 1024,       /* From this many classes on, the head works in chunks. */
+    CHUNK_LOGITS = 1 << 24, /* A chunk has at most this many logits, unless that would leave it under FEWEST_ROWS. */
+    FEWEST_ROWS = 128       /* Saving memory stops here: with fewer rows, a product waits for its weights. */
+};
+
 static size_t count_replicas(const mgpt_model *model, size_t sequences, size_t length, size_t threads) {
     const size_t rows = size_multiply(sequences, length);
     const size_t replicas = size_max(size_min(size_min(threads, sequences), rows / MIN_REPLICA_ROWS), 1);
@@ -22,7 +30,40 @@ static size_t count_replicas(const mgpt_model *model, size_t sequences, size_t l
     return busy >= 0.85 || size_multiply(model->weights, rows) < (size_t)SMALL_WORK * threads ? replicas : 1;
 }
 
-mgi_replicas mgi_choose_replicas(const mgpt_model *model, const mgpt_trainer_options *options) {
+static size_t choose_chunk_rows(const mgpt_model *model, mgpt_loss loss) {
+    const mgpt_layer *head = mgpt_last_part(model->root);
+    const bool suits = loss == MGPT_CROSS_ENTROPY && head->type == &mgi_linear_type &&
+                       head->output.width >= WIDE_HEAD && mgpt_part_count(model->root) > 1 && !model->pooling;
+    return suits ? size_max(CHUNK_LOGITS / head->output.width, FEWEST_ROWS) : 0;
+}
+
+/* The bytes of the frozen weights that are quantized. */
+static size_t quantized_bytes(const mgpt_model *model) {
+    size_t bytes = 0;
+    for (mgpt_parameter p = 1; p <= model->parameter_count; p++) {
+        const mgpt_tensor weight = model->parameters[p].weight;
+        if (model->parameters[p].frozen && mgi_element_type_of(weight.dtype)->block > 1)
+            bytes += mgpt_dtype_bytes(weight.dtype, weight.rows * weight.cols);
+    }
+    return bytes;
+}
+
+/* Weights are quantized to save memory, which activations would soon spend again. So those of all the replicas get
+ * about twice what the weights take. */
+static mgpt_status limit_rows_to_weights(const mgpt_model *model, size_t replica_count, bool is_chunked, size_t *rows) {
+    const size_t budget = size_multiply(quantized_bytes(model), 2) / replica_count;
+    if (budget == 0) return MGPT_OK;
+    mgpt_plan plan;
+    const mgpt_run_options probe = {.mode = MGPT_TRAIN, .sequences = FEWEST_ROWS};
+    const size_t one_row = is_chunked ? 1 : 0; /* A chunked head's memory does not grow with the rows. */
+    const mgpt_status status = mgi_plan_create(model, &probe, one_row, &plan);
+    const size_t row_bytes = size_divide_up(mgpt_dtype_bytes(model->dtype, plan.total), FEWEST_ROWS);
+    if (status == MGPT_OK) *rows = size_min(*rows, size_max(budget / row_bytes, FEWEST_ROWS));
+    mgi_plan_destroy(&plan);
+    return status;
+}
+
+mgpt_status mgi_choose_replicas(const mgpt_model *model, const mgpt_trainer_options *options, mgi_replicas *replicas) {
     const size_t threads = model->context->options.threads;
     const bool on_host = model->context->options.device->runs_on_host;
     const size_t sequences = size_divide_up(options->sequences, options->team ? options->team->size : 1);
@@ -30,13 +71,17 @@ mgi_replicas mgi_choose_replicas(const mgpt_model *model, const mgpt_trainer_opt
 
     const size_t replica_rows = model->weights <= SMALL_MODEL ? SMALL_MICRO_BATCH_ROWS : MICRO_BATCH_ROWS;
     const size_t host_rows = count > 1 ? replica_rows : size_min(MICRO_BATCH_ROWS * threads, MAX_MICRO_BATCH_ROWS);
-    const size_t rows = on_host ? host_rows : DEVICE_MICRO_BATCH_ROWS;
-    const size_t share = size_divide_up(sequences, count),
-                 micro_batches = size_divide_up(share, size_max(rows / options->length, 1));
-    return (mgi_replicas){count,
-                          {.mode = options->evaluate_only ? MGPT_INFER : MGPT_TRAIN,
-                           .sequences = size_divide_up(share, micro_batches),
-                           .length = options->length,
-                           .threads = count > 1 ? 1 : 0,
-                           .profile = options->profile}};
+    size_t rows = on_host ? host_rows : DEVICE_MICRO_BATCH_ROWS;
+    const size_t chunk_rows = choose_chunk_rows(model, options->loss);
+    if (!options->evaluate_only) MGPT_TRY(limit_rows_to_weights(model, count, chunk_rows > 0, &rows));
+    const size_t share = size_divide_up(sequences, count);
+    *replicas = (mgi_replicas){.count = count,
+                               .run = {.mode = options->evaluate_only ? MGPT_INFER : MGPT_TRAIN,
+                                       .sequences = size_even_part(share, size_max(rows / options->length, 1)),
+                                       .length = options->length,
+                                       .threads = count > 1 ? 1 : 0,
+                                       .profile = options->profile,
+                                       .precision = options->precision},
+                               .chunk_rows = chunk_rows};
+    return MGPT_OK;
 }

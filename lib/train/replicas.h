@@ -9,9 +9,10 @@
 typedef struct mgi_replicas {
     size_t count;
     mgpt_run_options run; /* Each one's run holds one micro-batch. */
+    size_t chunk_rows;    /* The most rows that the head takes at once, or 0 if it takes the whole micro-batch. */
 } mgi_replicas;
 
 /* `options` has its defaults filled in. */
-mgi_replicas mgi_choose_replicas(const mgpt_model *model, const mgpt_trainer_options *options);
+mgpt_status mgi_choose_replicas(const mgpt_model *model, const mgpt_trainer_options *options, mgi_replicas *replicas);
 
 #endif

@@ -37,6 +37,6 @@ mgi_slice mgi_slice_share(mgi_slice whole, size_t count, size_t index) {
 
 /* The micro-batches are of about equal size, since a small last one would be slow for its rows. */
 mgi_slice mgi_slice_take(mgi_slice *rest, size_t capacity) {
-    const size_t even = size_divide_up(rest->rows, size_divide_up(rest->rows, capacity));
+    const size_t even = size_even_part(rest->rows, capacity);
     return cut(rest, size_max(even, sequence_length(&rest->batch, 0)), capacity);
 }

@@ -27,12 +27,23 @@ struct mgpt_trainer {
 
 /* ---- Making one ---- */
 
+bool mgpt_can_train_in_bf16(const mgpt_context *context) {
+    mgpt_context_info info;
+    mgpt_context_get_info(context, &info);
+    return info.has_fast_bf16 || strcmp(info.device, mgpt_reference_device()->name) == 0;
+}
+
 static mgpt_status fill_defaults(const mgpt_model *model, const mgpt_trainer_options *given,
                                  mgpt_trainer_options *options) {
     MGPT_REQUIRE(given && (given->loss != 0) != (given->custom_loss.calc != NULL),
                  "a trainer needs one loss: either `loss`, such as MGPT_CROSS_ENTROPY or MGPT_MSE, or `custom_loss`");
     MGPT_TRY(MGI_CHECK_RESERVED(given));
     if (given->loss) MGPT_TRY(mgi_check_loss(model, given->loss));
+    if (given->precision == MGPT_PRECISION_BF16 && !mgpt_can_train_in_bf16(model->context)) {
+        return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED,
+                         "the precision bf16 needs a CPU with AVX512-BF16, such as AMD's Zen 4 or "
+                         "Intel's Sapphire Rapids, and this device has no such instructions; train in f32");
+    }
     *options = *given;
     if (!options->sequences) options->sequences = 32;
     if (!options->length) options->length = 1;
@@ -52,9 +63,10 @@ static size_t loss_gradient_bytes(const mgpt_trainer *self) {
 /* Chooses the replicas and plans their memory, but allocates none of it. Destroy the plan even if this fails. */
 static mgpt_status lay_out(mgpt_trainer *self, const mgpt_trainer_options *options, size_t *bytes) {
     MGPT_TRY(fill_defaults(self->model, options, &self->options));
-    const mgi_replicas replicas = mgi_choose_replicas(self->model, &self->options);
+    mgi_replicas replicas;
+    MGPT_TRY(mgi_choose_replicas(self->model, &self->options, &replicas));
     self->replica_count = replicas.count;
-    MGPT_TRY(mgi_plan_create(self->model, &replicas.run, &self->plan));
+    MGPT_TRY(mgi_plan_create(self->model, &replicas.run, replicas.chunk_rows, &self->plan));
     size_t optimizer = 0;
     if (!options->evaluate_only) MGPT_TRY(mgi_optimizer_size(self->model, &options->optimizer, &optimizer));
     const size_t each = size_add(mgi_run_bytes(&self->plan), loss_gradient_bytes(self));
@@ -163,7 +175,7 @@ static mgpt_status calc_loss(const mgpt_trainer *trainer, size_t index, const mg
     if (trainer->options.loss) return mgi_calc_loss(run, trainer->options.loss, batch);
 
     const mgpt_custom_loss *custom = &trainer->options.custom_loss;
-    const size_t rows = run_output_rows(run);
+    const size_t rows = run->output_rows;
     void *gradient = run->stage == FORWARDED ? trainer->replicas[index].loss_gradient : NULL;
     if (gradient) memset(gradient, 0, output_bytes(trainer->model, rows));
     run->loss = (mgpt_loss_total){0, 0};
@@ -182,7 +194,8 @@ static mgpt_status do_micro_batch(work *self, size_t index, const mgi_slice *sli
     MGPT_TRY(mgi_forward(run, &slice->batch, self->purpose == TRAIN ? FORWARDED : PREDICTED));
     if (self->purpose == PREDICT) {
         const size_t first = slice->pools ? slice->first_sequence : slice->first_row;
-        return mgi_read_output(run, self->outputs + output_bytes(trainer->model, first));
+        void *outputs = self->outputs + output_bytes(trainer->model, first);
+        return trainer->plan.chunked_head ? mgi_predict_head_in_chunks(run, outputs) : mgi_read_output(run, outputs);
     }
     MGPT_TRY(calc_loss(trainer, index, &slice->batch));
     if (self->purpose == EVALUATE) {

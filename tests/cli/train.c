@@ -165,6 +165,15 @@ static void the_plot_never_replaces_the_model(void **state) {
     refuses(2, "would replace the model", "minigpt train --data story.txt --out both.svg --plot both.svg");
 }
 
+static void bfloat16_is_refused_without_it_and_named_where_it_runs(void **state) {
+    (void)state;
+    const char *train =
+        "minigpt train --data story.txt --out mixed --precision bf16 --eval-every 0 --validation 0 " TINY;
+    refuses(1, "train in f32", "MINIGPT_ISA=baseline %s --steps 1", train);
+    assert_contains(succeeds("%s --steps 1 --device reference", train).err, "products in bfloat16");
+    assert_contains(succeeds("MINIGPT_ISA=baseline %s --steps 2 --resume", train).err, "goes on without it");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_gpt_learns_and_reports_one_object),
@@ -178,6 +187,7 @@ int main(void) {
         cmocka_unit_test(the_plot_of_a_long_run_is_thinned_and_reaches_both_ends),
         cmocka_unit_test(the_profile_names_layers_and_fits_in_the_run),
         cmocka_unit_test(fine_tuning_adapts_a_model_to_another_text),
+        cmocka_unit_test(bfloat16_is_refused_without_it_and_named_where_it_runs),
         cmocka_unit_test(compare_ranks_the_three_models),
         cmocka_unit_test(the_plot_never_replaces_the_model),
     };

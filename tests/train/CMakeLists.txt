@@ -1,4 +1,4 @@
-foreach(name trainer training resume tuning predictor faults public_data)
+foreach(name precision wide_head trainer training resume tuning predictor faults public_data)
   minigpt_add_test(train_${name} ${name}.c)
 endforeach()
 target_compile_definitions(test_train_resume PRIVATE RELEASED_FILES="${PROJECT_SOURCE_DIR}/tests/formats/version1")
