@@ -63,6 +63,13 @@ static void the_mlp_follows_the_cpu(void **state) {
     }
 }
 
+static void a_head_that_works_in_chunks_follows_the_cpu(void **state) {
+    twins *pair = *state;
+    const mgpt_mlp_options mlp = {.vocabulary = 1100, .context = CONTEXT, .width = 3, .hidden = 5};
+    FOR_BOTH(side) assert_ok(mgpt_mlp_create(pair->contexts[side], &mlp, NULL, &pair->models[side]));
+    compare_curves(pair, CONTEXT, 1, (mgpt_optimizer_options){.type = mgpt_sgd(), .learning_rate = 0.1});
+}
+
 static mgpt_optimizer_options make_gpts(twins *pair, mgpt_architecture architecture) {
     const mgpt_gpt_options gpt = {.architecture = architecture,
                                   .vocabulary = VOCABULARY,
@@ -158,6 +165,7 @@ static void the_same_seed_gives_the_same_bits(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         twins_test(the_mlp_follows_the_cpu),
+        twins_test(a_head_that_works_in_chunks_follows_the_cpu),
         twins_test(each_gpt_follows_the_cpu),
         twins_test(the_streaming_block_follows_the_cpu),
         twins_test(a_step_moves_only_the_batch_and_the_loss),
