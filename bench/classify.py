@@ -3,8 +3,8 @@
     classify.py MINIGPT tables
     classify.py MINIGPT texts DATA_FOLDER [FLAGS OF TRAIN...]
 
-Each figure is a mean over seeds. For tables, a seed also chooses the quarter of the rows that is the test. Our time is that
-of the whole command, with reading and saving; scikit-learn's is that of `fit` alone.
+Each figure is a mean over seeds. For tables, a seed also chooses the quarter of the rows that is the test.
+Our time is that of the whole command, with reading and saving; scikit-learn's is that of `fit` alone.
 """
 
 import csv

@@ -3,6 +3,7 @@
 #include "embeddings.h"
 #include "model.h"
 #include "output.h"
+#include "predict.h"
 
 #include <math.h>
 
@@ -129,6 +130,7 @@ static mgpt_status claim_embeddings(const cli_call *call, const char *path) {
 
 static mgpt_status run(const cli_call *call, const void *given) {
     const info_options *options = given;
+    if (!options->embeddings && cli_holds_predictor(call->context, call->operand)) return cli_describe_predictor(call);
     if (options->embeddings) MGPT_TRY(claim_embeddings(call, options->embeddings));
     return cli_with_model(call, options, info);
 }

@@ -1,4 +1,4 @@
-/* minigpt predict, and minigpt eval on a predictor. */
+/* minigpt predict, and eval and info on a predictor. */
 #include "predict.h"
 
 #include "commands.h"
@@ -76,6 +76,10 @@ static mgpt_status predict(const cli_call *call, const mgpt_predictor *predictor
     if (predictions->unseen_categories) {
         fprintf(stderr, "Cells with a category that training never saw, which count as none: %s.\n",
                 cli_grouped(predictions->unseen_categories).text);
+    }
+    if (predictions->missing_numbers) {
+        fprintf(stderr, "Numbers missing from a column that was complete in training, which count as its mean: %s.\n",
+                cli_grouped(predictions->missing_numbers).text);
     }
     if (predictions->cut_texts) {
         fprintf(stderr, "Texts that were too long, and lost their ends: %s.\n",
@@ -158,3 +162,38 @@ static mgpt_status evaluate(const cli_call *call, const mgpt_predictor *predicto
 }
 
 mgpt_status cli_evaluate_predictor(const cli_call *call, cli_texts data) { return with_tables(call, data, evaluate); }
+
+/* ---- info ---- */
+
+static json_t *names_as_json(mgpt_names names) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < names.count; i++) json_array_append_new(list, json_string(names.items[i]));
+    return list;
+}
+
+static void print_names(const char *heading, mgpt_names names) {
+    for (size_t i = 0; i < names.count; i++) printf("%-12s%s\n", i ? "" : heading, names.items[i]);
+}
+
+static mgpt_status describe(const cli_call *call, const mgpt_predictor_info *info) {
+    const char *task = mgpt_target_kind_names[info->task - MGPT_TARGET_CLASSES];
+    const size_t parameters = mgpt_model_get_info(info->network).weights;
+    if (call->json) {
+        return cli_print_json(json_pack("{ss ss sI so so}", "target", info->target, "task", task, "parameters",
+                                        (json_int_t)parameters, "columns", names_as_json(info->columns), "classes",
+                                        names_as_json(info->classes)));
+    }
+    printf("target      %s (%s)\nparameters  %s\n", info->target, task, cli_grouped(parameters).text);
+    print_names("columns", info->columns);
+    print_names("classes", info->classes);
+    return MGPT_OK;
+}
+
+mgpt_status cli_describe_predictor(const cli_call *call) {
+    mgpt_predictor *predictor = NULL;
+    MGPT_TRY(mgpt_predictor_load(call->context, call->operand, NULL, &predictor));
+    const mgpt_predictor_info info = mgpt_predictor_get_info(predictor);
+    const mgpt_status status = describe(call, &info);
+    mgpt_predictor_destroy(predictor);
+    return status;
+}

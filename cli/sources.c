@@ -64,3 +64,21 @@ mgpt_status cli_explain_sources(mgpt_context *context, const mgpt_source *source
     mgpt_set_error("%s", message);
     return index < count ? cli_explain_text(status) : status;
 }
+
+/* One block holds the pointers and then the names. */
+mgpt_status cli_split_columns(mgpt_context *context, const char *list, mgpt_names *names) {
+    const size_t size = strlen(list) + 1;
+    const char **items = mgpt_allocate(context, size, sizeof *items + 1);
+    if (!items) return MGPT_ERROR_MEMORY;
+    *names = (mgpt_names){items, 0};
+    for (char *name = memcpy(items + size, list, size), *next = NULL; name; name = next) {
+        name += strspn(name, " ");
+        size_t length = strcspn(name, ",");
+        next = name[length] ? name + length + 1 : NULL;
+        while (length > 0 && name[length - 1] == ' ') length--;
+        MGPT_REQUIRE(length > 0, "--columns '%s' has an empty name", list);
+        name[length] = '\0';
+        items[names->count++] = name;
+    }
+    return MGPT_OK;
+}

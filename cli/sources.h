@@ -5,6 +5,7 @@
 #include "command.h"
 
 #include <minigpt/corpus.h>
+#include <minigpt/table.h>
 
 /** Rows of a flag table, for the members `cli_texts data`, `int format` and `bool literal` of `type`. */
 // clang-format off
@@ -39,5 +40,8 @@ mgpt_status cli_explain_sources(mgpt_context *context, const mgpt_source *source
 /** Returns `status`, which came from encoding a user's text. If the text was not UTF-8, the message gains the remedy.
  *  A character that the model lacks becomes a failure, not a wrong call. */
 mgpt_status cli_explain_text(mgpt_status status);
+
+/** Cuts the value of --columns at its commas. Free `names->items` with mgpt_free, after a failure too. */
+mgpt_status cli_split_columns(mgpt_context *context, const char *list, mgpt_names *names);
 
 #endif

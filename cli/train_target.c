@@ -2,30 +2,12 @@
 
 #include "output.h"
 #include "phrases.h"
+#include "sources.h"
 #include "train_report.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { MOST_LISTED = 8 };
-
-/* Cuts a list at its commas, into one block that holds the pointers and then the names. */
-static mgpt_status split_names(mgpt_context *context, const char *list, mgpt_names *names) {
-    const size_t size = strlen(list) + 1;
-    const char **items = mgpt_allocate(context, size, sizeof *items + 1);
-    if (!items) return MGPT_ERROR_MEMORY;
-    *names = (mgpt_names){items, 0};
-    for (char *name = memcpy(items + size, list, size), *next = NULL; name; name = next) {
-        name += strspn(name, " ");
-        size_t length = strcspn(name, ",");
-        next = name[length] ? name + length + 1 : NULL;
-        while (length > 0 && name[length - 1] == ' ') length--;
-        MGPT_REQUIRE(length > 0, "--columns '%s' has an empty name", list);
-        name[length] = '\0';
-        items[names->count++] = name;
-    }
-    return MGPT_OK;
-}
 
 mgpt_status cli_create_target_job(const cli_call *call, mgpt_context *context, const cli_train_options *options,
                                   const mgpt_training_options *training, cli_job **job) {
@@ -42,7 +24,7 @@ mgpt_status cli_create_target_job(const cli_call *call, mgpt_context *context, c
         .task = cli_given(call, "task") ? (mgpt_target_kind)(MGPT_TARGET_CLASSES + options->task) : 0,
         .training = *training};
     if (training->from) fputs("It first runs the pretrained model on the texts.\n", stderr);
-    mgpt_status status = options->columns ? split_names(context, options->columns, &request.columns) : MGPT_OK;
+    mgpt_status status = options->columns ? cli_split_columns(context, options->columns, &request.columns) : MGPT_OK;
     if (status == MGPT_OK) status = cli_predictor_job_create(context, &request, job);
     mgpt_free((void *)request.columns.items);
     return status;

@@ -1,5 +1,6 @@
 #include "table_file.h"
 
+#include "../sources.h"
 #include "../system.h"
 
 #include <string.h>
@@ -18,17 +19,14 @@ static mgpt_status read_bytes(void *reader, const char **bytes, size_t *size) {
 
 static bool has_input(void *reader, double seconds) { return cli_has_input(reader, seconds); }
 
-static mgpt_status split_names(const char *list, json_t *names) {
-    for (const char *name = list;; name++) {
-        name += strspn(name, " ");
-        size_t size = strcspn(name, ",");
-        const char *end = name + size;
-        while (size > 0 && name[size - 1] == ' ') size--;
-        MGPT_REQUIRE(size > 0, "--columns '%s' has an empty name", list);
-        if (json_array_append_new(names, json_stringn_nocheck(name, size)) != 0) return no_memory();
-        name = end;
-        if (!*name) return MGPT_OK;
+static mgpt_status split_names(mgpt_context *context, const char *list, json_t *array) {
+    mgpt_names names = {0};
+    mgpt_status status = cli_split_columns(context, list, &names);
+    for (size_t i = 0; status == MGPT_OK && i < names.count; i++) {
+        if (json_array_append_new(array, json_string_nocheck(names.items[i])) != 0) status = no_memory();
     }
+    mgpt_free((void *)names.items);
+    return status;
 }
 
 /* Appends an array's strings to `list`. A note that another program wrote may have none. */
@@ -49,7 +47,7 @@ static mgpt_status gather_names(mgpt_context *context, const char *columns, cons
     }
     if (columns) {
         if (json_object_set_new(file->names, "columns", json_array()) != 0) return no_memory();
-        MGPT_TRY(split_names(columns, json_object_get(file->names, "columns")));
+        MGPT_TRY(split_names(context, columns, json_object_get(file->names, "columns")));
     }
     const json_t *wanted = json_object_get(file->names, "columns");
     const json_t *header = json_object_get(file->names, "header");

@@ -91,7 +91,8 @@ typedef struct mgpt_predictions {
     const float *probabilities; /**< For each row, the calibrated probability of every class; NULL for a number. */
     const double *values;       /**< Each row's number; NULL for classes. */
     size_t unseen_categories;   /**< How many cells held a category that training never saw, and so counted as none. */
-    size_t cut_texts;           /**< How many texts were too long, and lost their ends. */
+    size_t missing_numbers; /**< How many numbers were missing where training had none, and so counted as the mean. */
+    size_t cut_texts;       /**< How many texts were too long, and lost their ends. */
 } mgpt_predictions;
 
 /** A row's result does not depend on the other rows.

@@ -151,7 +151,8 @@ static mgpt_status keep_columns(mgi_frame *frame, const mgpt_predictor_options *
                                                     "prose", contents[index] == PROSE)));
     }
     if (frame->columns.count > 0) return MGPT_OK;
-    return MGPT_FAIL(MGPT_ERROR_FORMAT, "there is no column to predict %s from, other than identifiers and dates",
+    return MGPT_FAIL(MGPT_ERROR_FORMAT,
+                     "there is no column to predict %s from, other than identifiers and dates; name the columns to use",
                      frame->target.name);
 }
 

@@ -53,6 +53,7 @@ static mgpt_status encode_features(const mgpt_predictor *predictor, const mgi_fr
             const double number = mgi_frame_number(column, row);
             *input++ = isnan(number) ? 0 : scaled(number, feature->mean, feature->scale);
             if (feature->marks_missing) *input++ = isnan(number) ? 1.0F : 0.0F;
+            inputs->missing_numbers += isnan(number) && !feature->marks_missing;
             continue;
         }
         const size_t category = mgi_find_name(feature->categories, mgi_frame_cell(frame, column, row));

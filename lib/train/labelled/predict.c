@@ -29,6 +29,7 @@ static mgpt_status make_predictions(const mgpt_predictor *predictor, const mgi_i
                                .probabilities = classes ? probabilities : NULL,
                                .values = classes ? NULL : values,
                                .unseen_categories = inputs->unseen_categories,
+                               .missing_numbers = inputs->missing_numbers,
                                .cut_texts = inputs->texts.cut};
     *predictions = made;
     return MGPT_OK;

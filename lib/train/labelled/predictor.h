@@ -82,7 +82,7 @@ typedef struct mgi_inputs {
     mgi_texts texts;   /* Or those texts. */
     mgi_array lengths; /* The length of each text as size_t, for a batch; only of rows that were copied. */
     mgi_array targets; /* Each row's class as int32_t, or its scaled number as float, if the frame has targets. */
-    size_t unseen_categories;
+    size_t unseen_categories, missing_numbers; /* As in mgpt_predictions. */
 } mgi_inputs;
 
 void mgi_inputs_free(mgi_inputs *inputs);
