@@ -223,7 +223,7 @@ const cli_command cli_chat = {
         "  minigpt chat tuned.safetensors --data new.jsonl --schema ticket.json --temp 0\n",
     .operand = "MODEL",
     .flags = flags,
-    .shared_flags = CLI_THREADS | CLI_DEVICE | CLI_PRECISION | CLI_ENCODING | CLI_JSON | CLI_PRECISION | CLI_QUANTIZE,
+    .shared_flags = CLI_THREADS | CLI_DEVICE | CLI_PRECISION | CLI_ENCODING | CLI_JSON | CLI_QUANTIZE,
     .options_size = sizeof(chat_options),
     .run = run,
 };

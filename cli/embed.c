@@ -5,21 +5,18 @@
 #include "output.h"
 
 #include <minigpt/embedder.h>
-#include <minigpt/exchange.h>
 
 #include <inttypes.h>
 #include <string.h>
 
 typedef struct embed_options {
-    int quantize, pooling;
+    int pooling;
     size_t context;
 } embed_options;
 
 #define FIELD(member) CLI_FIELD(embed_options, member)
 
 static const cli_flag flags[] = {
-    {"quantize", "TYPE", "round the weights to 8 or 4 bits, which is faster", FIELD(quantize),
-     .choices = cli_quantization_names},
     {"pooling", "KIND", "the hidden states that make a vector (default: the model's, or else mean)", FIELD(pooling),
      .choices = mgpt_pooling_names},
     {"context", "N", "tokens at which a text is cut (default: the model's)", FIELD(context)},
@@ -66,11 +63,9 @@ static void print_vectors(const embedding_job *job, mgpt_embedder_info info, boo
 }
 
 static mgpt_status embed(const cli_call *call, const embed_options *options, embedding_job *job) {
-    const unsigned bits = cli_quantization_bits(call, options->quantize);
-    const mgpt_load_options loading = {.quantize = bits != 0, .bits = bits};
     mgpt_embedder_options embedding = {.max_tokens = options->context};
     if (cli_given(call, "pooling")) embedding.pooling = (mgpt_pooling)(MGPT_POOL_LAST + options->pooling);
-    MGPT_TRY(mgpt_language_model_open(call->context, call->operand, &loading, &job->model));
+    MGPT_TRY(cli_open_model(call, &job->model));
     MGPT_TRY(mgpt_embedder_create(job->model, &embedding, &job->embedder));
     MGPT_TRY(read_lines(call, job));
 
@@ -106,7 +101,7 @@ const cli_command cli_embed = {
                "meaning get vectors with a large dot product.\n",
     .operand = "MODEL",
     .flags = flags,
-    .shared_flags = CLI_THREADS | CLI_DEVICE | CLI_PRECISION | CLI_ENCODING | CLI_JSON,
+    .shared_flags = CLI_THREADS | CLI_DEVICE | CLI_PRECISION | CLI_QUANTIZE | CLI_ENCODING | CLI_JSON,
     .options_size = sizeof(embed_options),
     .run = run,
 };

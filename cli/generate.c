@@ -99,7 +99,7 @@ const cli_command cli_generate = {
                "  minigpt generate names.safetensors --count 20\n",
     .operand = "MODEL",
     .flags = flags,
-    .shared_flags = CLI_THREADS | CLI_DEVICE | CLI_PRECISION | CLI_ENCODING | CLI_JSON | CLI_PRECISION | CLI_QUANTIZE,
+    .shared_flags = CLI_THREADS | CLI_DEVICE | CLI_PRECISION | CLI_ENCODING | CLI_JSON | CLI_QUANTIZE,
     .options_size = sizeof(cli_writing_flags),
     .run = run,
 };
