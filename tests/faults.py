@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 FAULTS = [
     ("gradcheck_layers", "lib/layers/linear.c", "mgpt_matmul_add(queue, mgpt_transposed(dy), x,", "mgpt_matmul(queue, mgpt_transposed(dy), x,"),
     ("gradcheck_layers", "lib/layers/linear.c", "self->options.lora.scale, dy, up", "1, dy, up"),
+    ("gradcheck_layers", "lib/devices/reference/embedding.c", "gradient += get(", "gradient = get("),
     ("gradcheck_layers", "lib/layers/residual.c", "mgpt_add(mgpt_run_queue(run), dx, dy, dx)", "MGPT_OK"),
     ("gradcheck_layers", "lib/layers/mha.c", "bucket, true, dready.qk)", "bucket, false, dready.qk)"),
     ("gradcheck_layers", "lib/layers/dropout.c", "forward(layer, run, dy, dx)", "mgpt_copy(mgpt_run_queue(run), dy, dx)"),
