@@ -36,6 +36,18 @@ mgpt_status mgpt_language_model_save(const mgpt_language_model *model, const cha
     return mgi_language_model_write(model, NULL, NULL, NULL, path, options);
 }
 
+bool mgi_is_0_1_checkpoint(const mgpt_file *file) {
+    return mgpt_file_has(file, "training.settings.steps") && !mgpt_file_has(file, "training.start_loss");
+}
+
+/* Version 0.1 recorded this only among a checkpoint's settings. */
+static bool was_tuned_on_pairs_by_0_1(const mgpt_file *file) {
+    static const char name[] = "training.settings.format";
+    const char *format = NULL;
+    return mgi_is_0_1_checkpoint(file) && mgpt_file_has(file, name) &&
+           mgpt_file_get_text(file, name, &format) == MGPT_OK && strcmp(format, "pairs") == 0;
+}
+
 mgpt_status mgpt_language_model_load_file(const mgpt_file *file, mgpt_language_model **model) {
     MGPT_REQUIRE(file && model, "file or model is NULL");
     const mgpt_file_info info = mgpt_file_get_info(file);
@@ -45,6 +57,7 @@ mgpt_status mgpt_language_model_load_file(const mgpt_file *file, mgpt_language_m
     mgpt_language_model parts = {0};
     mgpt_bytes json = {0};
     MGPT_TRY(mgi_file_get_struct(file, prefix, mgi_description_schema, &parts.description));
+    if (was_tuned_on_pairs_by_0_1(file)) parts.description.pairs = true;
     MGPT_TRY(mgi_file_get_struct(file, prefix, record_schema, &parts));
     MGPT_TRY(mgpt_file_get_bytes(file, "tokenizer", &json));
     MGPT_TRY(mgpt_file_load_model(file, &parts.network));

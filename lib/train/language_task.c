@@ -152,6 +152,19 @@ static mgpt_status take_model_to_tune(mgpt_training *job) {
     return status;
 }
 
+/* A resumed run needs the very ids that it began with. */
+static mgpt_status read_corpus_again(mgpt_training *job, const mgpt_file *checkpoint) {
+    mgpt_status status = read_corpus(job, false);
+    if (status == MGPT_OK) status = mgi_job_compare_data(job);
+    const bool blames_text = status == MGPT_ERROR_ARGUMENT || status == MGPT_ERROR_FORMAT;
+    if (!blames_text || job->plan.settings.format == MGPT_CORPUS_TEXT || !mgi_is_0_1_checkpoint(checkpoint))
+        return status;
+    return MGPT_FAIL(status,
+                     "%s. Version 0.1 began this run, and read a marker in a line or a pair's \"system\" differently; "
+                     "such a run can go on only as fine-tuning",
+                     mgpt_last_error());
+}
+
 static mgpt_status load_model(mgpt_training *job, const mgpt_file *checkpoint) {
     language_task *task = job->task;
     const mgpt_training_settings *settings = &job->plan.settings;
@@ -166,9 +179,8 @@ static mgpt_status load_model(mgpt_training *job, const mgpt_file *checkpoint) {
         planned.gpt.context > stored->gpt.context || task->check_stride < 1 || task->check_stride > MGPT_MAX_SIZE) {
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s cannot be resumed: its settings are for another model", job->output);
     }
-    MGPT_TRY(read_corpus(job, false));
+    MGPT_TRY(read_corpus_again(job, checkpoint));
     stored->pairs = settings->model.pairs;
-    MGPT_TRY(mgi_job_compare_data(job));
     MGPT_TRY(mgi_corpus_check_size(task->corpus, mgi_description_context(&settings->model)));
     return make_plan(job, task->model->network);
 }

@@ -75,10 +75,22 @@ static void an_8_bit_file_stays_in_8_bits(void **state) {
     mgpt_language_model_destroy(model);
 }
 
+/* Its prompts must not be healed, though that release had no such flag. */
+static void a_checkpoint_of_pairs_is_known_as_one(void **state) {
+    const char *const paths[] = {FOLDER "lines.safetensors", FOLDER "pairs.safetensors"};
+    for (size_t pairs = 0; pairs < COUNT_OF(paths); pairs++) {
+        mgpt_language_model *model = NULL;
+        assert_ok(mgpt_language_model_load(*state, paths[pairs], NULL, &model));
+        assert_int_equal(mgpt_language_model_get_info(model).description.pairs, pairs);
+        mgpt_language_model_destroy(model);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_checkpoint_has_its_best_weights_and_its_training_state),
         scratch_test(a_lora_checkpoint_has_its_adapters_and_its_frozen_base),
+        scratch_test(a_checkpoint_of_pairs_is_known_as_one),
         scratch_test(an_8_bit_file_stays_in_8_bits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

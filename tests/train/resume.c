@@ -313,13 +313,16 @@ static void a_second_job_cannot_have_the_output_nor_any_job_a_source(void **stat
     free(text);
 }
 
-/* Resumes a copy of a checkpoint that version 0.1.0 wrote, and checks its loss against a scoring of its own. */
-static mgpt_training_report resume_released(const char *path, const mgpt_source *sources, size_t count, bool changed) {
+static void copy_released(const char *path) {
     mgpt_input *file = NULL;
     assert_ok(mgpt_input_open(context, path, &file));
     assert_ok(mgpt_write_file(context, broken_path, mgpt_input_bytes(file).data, mgpt_input_bytes(file).size));
     mgpt_input_destroy(file);
+}
 
+/* Resumes a copy of a checkpoint that version 0.1.0 wrote, and checks its loss against a scoring of its own. */
+static mgpt_training_report resume_released(const char *path, const mgpt_source *sources, size_t count, bool changed) {
+    copy_released(path);
     const mgpt_training_options options = {sources, count, .output = broken_path, .resume = true};
     mgpt_training_report report;
     for (int time = 0; time < 2; time++) {
@@ -367,6 +370,26 @@ static void a_released_checkpoint_on_another_split_is_validated_again(void **sta
     mgpt_input_destroy(file);
 }
 
+/* The checkpoint began on these two pairs. Its version ignored a "system", which now makes a conversation. */
+static void a_released_run_on_pairs_resumes_or_says_why_not(void **state) {
+    (void)state;
+#define PAIRS(more) "{\"prompt\": \"a \", \"completion\": \"b\"" more "}\n{\"prompt\": \"b \", \"completion\": \"a\"}\n"
+    const mgpt_source plain = {"p.jsonl", PAIRS(""), sizeof PAIRS("") - 1};
+    static const char with_system[] = PAIRS(", \"system\": \"a\"");
+    mgpt_training *job = NULL;
+    copy_released(RELEASED_FILES "/pairs.safetensors");
+    mgpt_training_options options = {.sources = &(mgpt_source){"p.jsonl", with_system, sizeof with_system - 1},
+                                     .output = broken_path,
+                                     .resume = true,
+                                     .settings.steps = 4};
+    assert_fails(mgpt_training_create(context, &options, &job), MGPT_ERROR_FORMAT, "only as fine-tuning");
+    options.sources = &plain;
+    mgpt_training_report report;
+    assert_ok(mgpt_train(context, &options, NULL, &report));
+    assert_int_equal(report.steps, 4);
+    remove(broken_path);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_stopped_run_ends_with_the_file_of_an_unbroken_one),
@@ -381,6 +404,7 @@ int main(void) {
         cmocka_unit_test(a_second_job_cannot_have_the_output_nor_any_job_a_source),
         cmocka_unit_test(released_checkpoints_resume),
         cmocka_unit_test(a_released_checkpoint_on_another_split_is_validated_again),
+        cmocka_unit_test(a_released_run_on_pairs_resumes_or_says_why_not),
     };
     return cmocka_run_group_tests(tests, open_context, close_context);
 }

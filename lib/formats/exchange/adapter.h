@@ -11,10 +11,6 @@
 #define MGI_ADAPTER_CONFIG "adapter_config.json"
 #define MGI_ADAPTER_WEIGHTS "adapter_model.safetensors"
 
-/* The keys of the weights' metadata that keep mgpt_description's `lines` and `pairs`. They are present or absent. */
-#define MGI_ADAPTER_LINES "minigpt.lines"
-#define MGI_ADAPTER_PAIRS "minigpt.pairs"
-
 typedef struct mgi_adapter_name {
     char text[2 * MGPT_NAME_SIZE];
 } mgi_adapter_name;

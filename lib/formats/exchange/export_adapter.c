@@ -2,6 +2,7 @@
  * and their own rows of its lora_up. */
 #include "core/array.h"
 #include "formats/exchange/adapter.h"
+#include "formats/exchange/folder.h"
 #include "formats/exchange/folder_output.h"
 #include "formats/weights.h"
 #include "models/families/family.h"
@@ -69,8 +70,7 @@ static mgpt_status collect_and_write(const mgi_exporter *exporter, contents *fil
         MGPT_TRY(collect(exporter, tensor, 'A', 0, description->gpt.lora.rank, file));
         MGPT_TRY(collect(exporter, tensor, 'B', tensor->first / tensor->cols, tensor->rows, file));
     }
-    json_t *metadata = json_pack("{ss ss* ss*}", "format", "pt", MGI_ADAPTER_LINES, description->lines ? "1" : NULL,
-                                 MGI_ADAPTER_PAIRS, description->pairs ? "1" : NULL);
+    json_t *metadata = mgi_shard_metadata(description);
     MGPT_TRY(mgi_write_safetensors_header(exporter->context, metadata, file->tensors, file->count, output));
     return mgpt_output_write(output, file->values.items, file->values.count * sizeof(float));
 }

@@ -1,5 +1,6 @@
 /* A language model to a folder that transformers loads. */
 #include "formats/exchange/config.h"
+#include "formats/exchange/folder.h"
 #include "formats/exchange/folder_output.h"
 
 #include <string.h>
@@ -44,8 +45,8 @@ static mgpt_status write_weights_header(const mgi_exporter *exporter, mgpt_outpu
         stored[i] = mgi_stored_from_matrix(tensor->hugging_face, matrix);
         if (tensor->is_vector) stored[i].rank = 1;
     }
-    const mgpt_status status =
-        mgi_write_safetensors_header(exporter->context, json_pack("{ss}", "format", "pt"), stored, count, output);
+    const mgpt_status status = mgi_write_safetensors_header(
+        exporter->context, mgi_shard_metadata(&exporter->info.description), stored, count, output);
     mgpt_free(stored);
     return status;
 }

@@ -66,6 +66,18 @@ mgpt_status mgi_shard_open(mgpt_context *context, const char *folder, const char
     return mgi_safetensors_parse(context, mgpt_input_bytes(shard->input), path.text, &shard->contents);
 }
 
+static const char lines_key[] = "minigpt.lines", pairs_key[] = "minigpt.pairs";
+
+json_t *mgi_shard_metadata(const mgpt_description *description) {
+    return json_pack("{ss ss* ss*}", "format", "pt", lines_key, description->lines ? "1" : NULL, pairs_key,
+                     description->pairs ? "1" : NULL);
+}
+
+void mgi_shard_read_metadata(const mgi_shard *shard, mgpt_description *description) {
+    description->lines = mgi_safetensors_text(&shard->contents, lines_key) != NULL;
+    description->pairs = mgi_safetensors_text(&shard->contents, pairs_key) != NULL;
+}
+
 void mgi_shard_clear(mgi_shard *shard) {
     mgi_safetensors_clear(&shard->contents);
     mgpt_input_destroy(shard->input);

@@ -5,6 +5,8 @@
 #include "core/os.h"
 #include "formats/safetensors.h"
 
+#include <minigpt/language_model.h>
+
 enum { MGI_MAX_SHARDS = 256 };
 
 typedef struct mgi_path {
@@ -38,6 +40,11 @@ typedef struct mgi_shard {
 /* `shard` starts as zeros, and is cleared by the caller even after a failure. */
 mgpt_status mgi_shard_open(mgpt_context *context, const char *folder, const char *name, mgi_shard *shard);
 void mgi_shard_clear(mgi_shard *shard);
+
+/* A description's `lines` and `pairs` decide how a prompt is read, and other programs have no setting for them. So
+ * they travel in the metadata of the weights. */
+json_t *mgi_shard_metadata(const mgpt_description *description);
+void mgi_shard_read_metadata(const mgi_shard *shard, mgpt_description *description);
 
 /* The weights: model.safetensors, or the files that model.safetensors.index.json names. */
 typedef struct mgi_shards {

@@ -164,6 +164,7 @@ static void release(void *shards) { mgi_shards_destroy(shards); }
 static mgpt_status read_weights(importer *self) {
     MGPT_TRY(mgi_shards_open(self->context, self->folder, &self->shards));
     MGPT_TRY(match_tensors(self));
+    mgi_shard_read_metadata(&self->shards->files[0], &self->description);
     MGPT_TRY(refuse_unused(self));
     for (size_t first = 0, parts = 0; first < self->mapping.count; first += parts) {
         parts = mgi_mapping_parts(&self->mapping, first);

@@ -182,8 +182,7 @@ static mgpt_status import(importer *self, const mgpt_language_model *base, mgpt_
     MGPT_TRY(mgi_folder_blame(self->folder, MGI_ADAPTER_WEIGHTS, match_layers(self)));
 
     description.gpt.lora = (mgpt_lora_options){.rank = self->rank, .scale = 1};
-    description.lines = mgi_safetensors_text(&self->file.contents, MGI_ADAPTER_LINES) != NULL;
-    description.pairs = mgi_safetensors_text(&self->file.contents, MGI_ADAPTER_PAIRS) != NULL;
+    mgi_shard_read_metadata(&self->file, &description);
     MGPT_TRY(mgi_language_model_rebuild(base, &description, 0, &self->network));
     for (size_t first = 0, parts = 0; first < self->mapping.count; first += parts) {
         parts = mgi_mapping_parts(&self->mapping, first);

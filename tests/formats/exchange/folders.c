@@ -50,6 +50,21 @@ static void a_file_that_another_run_will_write_is_left_to_it(void **state) {
     mgpt_language_model_destroy(model);
 }
 
+static void a_folder_keeps_how_prompts_are_read(void **state) {
+    for (int flags = 0; flags < 3; flags++) {
+        const mgpt_description description = {
+            .gpt = tiny_options(MGPT_LLAMA), .lines = flags == 1, .pairs = flags == 2};
+        mgpt_language_model *model = NULL, *back = NULL;
+        assert_ok(make_language_model(*state, &description, MGPT_TOKENIZER_BPE, &model));
+        assert_ok(export_under(model, "m", &OVERWRITE));
+        assert_ok(mgpt_import_hugging_face(*state, "m", &back));
+        assert_int_equal(mgpt_language_model_get_info(back).description.lines, description.lines);
+        assert_int_equal(mgpt_language_model_get_info(back).description.pairs, description.pairs);
+        mgpt_language_model_destroy(back);
+        mgpt_language_model_destroy(model);
+    }
+}
+
 static void nothing_of_an_earlier_model_stays_and_nothing_else_goes(void **state) {
     const char *const earlier[] = {"m/model-00001-of-00002.safetensors", "m/model.safetensors.index.json",
                                    "m/generation_config.json", "m/special_tokens_map.json", "m/chat_template.jinja"};
@@ -138,6 +153,7 @@ int main(void) {
         scratch_test(files_that_are_not_an_earlier_export_are_kept),
         scratch_test(an_input_is_never_replaced),
         scratch_test(a_file_that_another_run_will_write_is_left_to_it),
+        scratch_test(a_folder_keeps_how_prompts_are_read),
         scratch_test(nothing_of_an_earlier_model_stays_and_nothing_else_goes),
         scratch_test(a_loaded_model_survives_its_file_being_overwritten_unless_it_is_mapped),
         scratch_test(quantizing_while_loading_equals_loading_a_quantized_file),
