@@ -93,13 +93,13 @@ typedef struct line_reader {
     const char *unread;
     size_t unread_size;
     char *line;
-    size_t size, newlines;
+    size_t size, number, newlines; /* The line's size and its number, and the newlines that have been read. */
     bool has_ended;
 } line_reader;
 
 /* Reads up to the next LF or CR, which is left out. CRLF thus also gives an empty line. */
 static mgpt_status read_line(mgpt_context *context, line_reader *self) {
-    const size_t number = self->newlines + 1;
+    self->number = self->newlines + 1;
     self->size = 0;
     for (bool is_whole = false; !is_whole;) {
         if (self->unread_size == 0) MGPT_TRY(cli_read(self->reader, &self->unread, &self->unread_size));
@@ -118,7 +118,20 @@ static mgpt_status read_line(mgpt_context *context, line_reader *self) {
         self->unread_size -= size + is_whole;
     }
     self->line[self->size] = '\0';
-    return cli_check_typed_text("-", number, self->line, self->size);
+    return MGPT_OK;
+}
+
+/* Fails, naming the line, unless it is text that the model's vocabulary can spell. */
+static mgpt_status check_line(const mgpt_language_model *model, const line_reader *lines, const char *turn) {
+    MGPT_TRY(cli_check_typed_text("-", lines->number, lines->line, lines->size));
+    int32_t *ids = NULL;
+    size_t count = 0;
+    const mgpt_status status =
+        mgpt_tokenizer_encode_with(mgpt_language_model_get_info(model).tokenizer, turn, strlen(turn),
+                                   &(mgpt_encode_options){.literal = true, .continues = true}, &ids, &count);
+    mgpt_free(ids);
+    if (status != MGPT_ERROR_ARGUMENT) return status;
+    return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s, line %zu: %s", cli_input_name("-"), lines->number, mgpt_last_error());
 }
 
 static mgpt_status take_lines(cli_writing *writing, mgpt_conversation *conversation, line_reader *lines) {
@@ -128,7 +141,15 @@ static mgpt_status take_lines(cli_writing *writing, mgpt_conversation *conversat
         if (cli_is_terminal(stdin)) fputs("> ", stderr);
         MGPT_TRY(read_line(call->context, lines));
         const char *turn = lines->line + mgpt_utf8_bom_size(lines->line, lines->size);
-        if (turn[strspn(turn, " \t")]) MGPT_TRY(take_turn(writing, conversation, turn));
+        if (turn + strspn(turn, " \t") == lines->line + lines->size) continue;
+        const mgpt_status checked = check_line(writing->model, lines, turn);
+        /* Someone who is typing can try again, and should not lose the conversation to one stray key. */
+        if (checked == MGPT_ERROR_FORMAT && cli_is_terminal(stdin)) {
+            fprintf(stderr, "%s: %s\n", call->program->name, mgpt_last_error());
+            continue;
+        }
+        MGPT_TRY(checked);
+        MGPT_TRY(take_turn(writing, conversation, turn));
     }
     if (cli_is_terminal(stdin)) fputc('\n', stderr);
     return MGPT_OK;

@@ -49,8 +49,8 @@ MGPT_API mgpt_status mgpt_chat_encode(const mgpt_tokenizer *tokenizer, const mgp
 MGPT_API mgpt_status mgpt_chat_render(const mgpt_tokenizer *tokenizer, const mgpt_message *messages, size_t count,
                                       const mgpt_chat_options *options, char **text);
 
-/** Copies in a template, or removes it if `source` is NULL or blank. One that cannot be rendered is kept all the same,
- * so that its model still opens and exports; the two calls above then say what is wrong with it. */
+/** Copies in a template, or removes it if `source` is NULL or blank. One that cannot be rendered is kept all the
+ *  same, so that its model still opens and exports; the two calls above then say what is wrong with it. */
 MGPT_API mgpt_status mgpt_tokenizer_set_chat_template(mgpt_tokenizer *tokenizer, const char *source);
 
 /** Sets ChatML as the template, and makes <|im_end|> an end token. If the vocabulary lacks <|im_start|> and <|im_end|>,

@@ -40,7 +40,7 @@ typedef struct mgpt_conversation_info {
 
 MGPT_API mgpt_conversation_info mgpt_conversation_get_info(const mgpt_conversation *conversation);
 
-/** Appends a copy of a message, and asks for no reply. */
+/** Appends a copy of a message, and asks for no reply. `role` is one of those that mgpt_message lists. */
 MGPT_API mgpt_status mgpt_conversation_add(mgpt_conversation *conversation, const char *role, const char *content);
 
 /** Appends `options->prompt`, unless it is NULL, as the user's message, and then the assistant's whole reply.
@@ -57,7 +57,8 @@ MGPT_API mgpt_status mgpt_conversation_begin(mgpt_conversation *conversation, co
 MGPT_API mgpt_status mgpt_conversation_choose(mgpt_conversation *conversation, const mgpt_choice_options *options,
                                               size_t *best, double *probabilities);
 
-/** Keeps the first `count` messages, with their KV cache, and forgets the others. */
+/** Keeps the first `count` messages, with their KV cache, and forgets the others. Messages that had left the window
+ *  come back if they were still in it at that point. */
 MGPT_API mgpt_status mgpt_conversation_rewind(mgpt_conversation *conversation, size_t count);
 
 /** Write and read the messages together with the session, as mgpt_session_save and mgpt_session_load do. */
@@ -78,7 +79,8 @@ MGPT_API mgpt_status mgpt_answer_examples(const mgpt_language_model *model, cons
                                           const mgpt_generate_options *writing, mgpt_generation **replies);
 
 /** Answers each example greedily, and gives the share of the answers that equal its last message, blanks at either end
- *  aside. @return MGPT_ERROR_FORMAT, with its line, if an example has no question or no answer. */
+ *  aside. That message is first normalised as in training, and loses an end token that a pair's completion spells.
+ *  @return MGPT_ERROR_FORMAT, with its line, if an example has no question or no answer. */
 MGPT_API mgpt_status mgpt_exact_match(const mgpt_language_model *model, const mgpt_example *examples, size_t count,
                                       const mgpt_conversation_options *options, double *share);
 

@@ -64,8 +64,8 @@ typedef struct mgpt_generation {
     const int32_t *ids; /**< Every token that was drawn, those that ended the text among them. */
     size_t tokens;      /**< The length of `ids`. */
     mgpt_ending ending; /**< Why the text ended. */
-    size_t
-        dropped_tokens; /**< Tokens of the prompt that did not fit in the context, so that the model never saw them. */
+    /** Tokens of the prompt that did not fit in the context, so that the model never saw them. */
+    size_t dropped_tokens;
 } mgpt_generation;
 
 /** Continues the prompt. Beyond the model's context, the oldest tokens fall out of view.

@@ -95,18 +95,18 @@ static mgpt_status answer(const mgpt_language_model *model, questions *self, con
                           mgpt_generation **replies) {
     MGPT_REQUIRE(model, "the model is NULL");
     MGPT_REQUIRE(!writing || !writing->prompt, "the examples are the questions, so the options must have no prompt");
-    mgi_batch_job job = {.model = model, .prepare = prepare_question, .user = self};
-    MGPT_TRY(mgi_reply_options(writing, self->options && self->options->think, &job.options));
-    if (self->options) job.session = self->options->session;
-    if (job.session.threads == 0) job.session.threads = job.options.threads;
-    self->replies_each = size_max(job.options.count, 1);
-    job.options.count = size_multiply(self->count, self->replies_each);
+    mgi_batch_request request = {.model = model, .prepare = prepare_question, .user = self};
+    MGPT_TRY(mgi_reply_options(writing, self->options && self->options->think, &request.options));
+    if (self->options) request.session = self->options->session;
+    if (request.session.threads == 0) request.session.threads = request.options.threads;
+    self->replies_each = size_max(request.options.count, 1);
+    request.options.count = size_multiply(self->count, self->replies_each);
     for (size_t i = 0; i < self->count; i++) {
         size_t bytes = 0;
         for (size_t j = 0; j < self->examples[i].count; j++) bytes += strlen(self->examples[i].messages[j].content);
-        job.prompt_tokens = size_max(job.prompt_tokens, bytes / BYTES_PER_TOKEN);
+        request.prompt_tokens = size_max(request.prompt_tokens, bytes / BYTES_PER_TOKEN);
     }
-    return mgi_write_texts(&job, replies);
+    return mgi_write_texts(&request, replies);
 }
 
 mgpt_status mgpt_answer_examples(const mgpt_language_model *model, const mgpt_example *examples, size_t count,
@@ -125,6 +125,36 @@ static mgpt_bytes trimmed(const char *text, size_t size) {
     return (mgpt_bytes){text + start, size - start};
 }
 
+/* The example's answer as the model would write it: through its tokenizer, which may normalise it, and without an end
+ * token that a pair spells out. */
+static mgpt_status spell_answer(const mgpt_tokenizer *tokenizer, const mgpt_example *example, char **text,
+                                size_t *size) {
+    const mgpt_bytes written = trimmed(answer_of(example), strlen(answer_of(example)));
+    const mgpt_encode_options options = {.literal = example->literal || mgpt_example_is_chat(example, tokenizer),
+                                         .continues = true};
+    int32_t *ids = NULL;
+    size_t count = 0;
+    MGPT_TRY(mgpt_tokenizer_encode_with(tokenizer, written.data, written.size, &options, &ids, &count));
+    if (count > 0 && mgpt_tokenizer_is_end(tokenizer, ids[count - 1])) count--;
+    const mgpt_status status = mgpt_tokenizer_decode(tokenizer, ids, count, text, size);
+    mgpt_free(ids);
+    return status;
+}
+
+static mgpt_status count_match(const mgpt_tokenizer *tokenizer, const mgpt_example *example,
+                               const mgpt_generation *reply, size_t *matches) {
+    char *text = NULL;
+    size_t size = 0;
+    const mgpt_status status = spell_answer(tokenizer, example, &text, &size);
+    /* An answer with a character that the vocabulary lacks is simply one that the model did not give. */
+    if (status != MGPT_OK) return status == MGPT_ERROR_ARGUMENT ? MGPT_OK : in_example(example, status);
+    const mgpt_bytes expected = trimmed(text, size), given = trimmed(reply->text, reply->size);
+    *matches += reply->ending == MGPT_ENDED_BY_MODEL && given.size == expected.size &&
+                memcmp(given.data, expected.data, given.size) == 0;
+    mgpt_free(text);
+    return MGPT_OK;
+}
+
 mgpt_status mgpt_exact_match(const mgpt_language_model *model, const mgpt_example *examples, size_t count,
                              const mgpt_conversation_options *options, double *share) {
     MGPT_REQUIRE(share, "share is NULL");
@@ -138,14 +168,14 @@ mgpt_status mgpt_exact_match(const mgpt_language_model *model, const mgpt_exampl
     }
     mgpt_generation *replies = NULL;
     MGPT_TRY(answer(model, &(questions){examples, count, .options = options, .stops_early = true}, &greedy, &replies));
+    const mgpt_tokenizer *tokenizer = mgpt_language_model_get_info(model).tokenizer;
     size_t matches = 0;
-    for (size_t i = 0; i < count; i++) {
-        const mgpt_bytes expected = trimmed(answer_of(&examples[i]), strlen(answer_of(&examples[i])));
-        const mgpt_bytes given = trimmed(replies[i].text, replies[i].size);
-        matches += replies[i].ending == MGPT_ENDED_BY_MODEL && given.size == expected.size &&
-                   memcmp(given.data, expected.data, given.size) == 0;
+    mgpt_status status = MGPT_OK;
+    for (size_t i = 0; i < count && status == MGPT_OK; i++) {
+        status = count_match(tokenizer, &examples[i], &replies[i], &matches);
     }
     mgpt_free(replies);
+    MGPT_TRY(status);
     *share = (double)matches / (double)count;
     return MGPT_OK;
 }

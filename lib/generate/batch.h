@@ -4,7 +4,7 @@
 
 #include <minigpt/session.h>
 
-typedef struct mgi_batch_job {
+typedef struct mgi_batch_request {
     const mgpt_language_model *model;
     mgpt_session_options session;
     mgpt_generate_options options; /* Its `count` is the number of texts, and each begins with its `prompt`. */
@@ -13,9 +13,9 @@ typedef struct mgi_batch_job {
      * of that one text. */
     mgpt_status (*prepare)(void *user, mgpt_session *session, size_t index, mgpt_generate_options *options);
     void *user;
-} mgi_batch_job;
+} mgi_batch_request;
 
 /* `texts` is as in mgpt_generate. */
-mgpt_status mgi_write_texts(const mgi_batch_job *job, mgpt_generation **texts);
+mgpt_status mgi_write_texts(const mgi_batch_request *request, mgpt_generation **texts);
 
 #endif

@@ -61,8 +61,12 @@ static mgpt_status read_pattern(mgpt_context *context, mgpt_constraint *self, mg
     /* Alone first, so that an error has the user's own offset, and no stray bracket can close the one below. */
     MGPT_TRY(compile(self, pattern.data, pattern.size));
     MGPT_TRY(list_named_characters(context, self, pattern.data));
+    /* PCRE2 takes this setting, which gives \w and \d every script, only at the very start. */
+    static const char unicode[] = "(*UCP)";
+    const size_t setting = strncmp(pattern.data, unicode, sizeof unicode - 1) == 0 ? sizeof unicode - 1 : 0;
+    MGPT_TRY(mgi_array_append(context, whole, unicode, setting, 1));
     MGPT_TRY(mgi_array_append(context, whole, "(?:", 3, 1));
-    MGPT_TRY(mgi_array_append(context, whole, pattern.data, pattern.size, 1));
+    MGPT_TRY(mgi_array_append(context, whole, (const char *)pattern.data + setting, pattern.size - setting, 1));
     /* \E closes a quotation that was left open, and the newline a comment. */
     static const char end[] = "\\E(?x)\n)\\z";
     return mgi_array_append(context, whole, end, sizeof end - 1, 1);

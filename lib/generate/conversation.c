@@ -6,6 +6,7 @@
 #include "generate/session.h"
 #include "generate/turns.h"
 #include "models/network.h"
+#include "tokenizer/encode.h"
 
 #include <string.h>
 
@@ -15,6 +16,7 @@ struct mgpt_conversation {
     bool think;
     mgi_array messages; /* Each `role` is a block of memory, in which the content follows the role. */
     size_t dropped;     /* The messages, after the system prompts, that have left the window. */
+    size_t dropped_at;  /* How many messages there were when the last of those left. */
     bool is_replying;   /* The last message is the session's text, and has no content of its own yet. */
 };
 
@@ -24,8 +26,6 @@ static mgpt_message *messages_of(const mgpt_conversation *self) { return self->m
 
 static mgpt_status copy_message(mgpt_context *context, const char *role, const char *content, mgpt_message *copy) {
     const size_t role_size = strlen(role) + 1, content_size = strlen(content) + 1;
-    MGPT_TRY(mgpt_utf8_check(role, role_size - 1, 0));
-    MGPT_TRY(mgpt_utf8_check(content, content_size - 1, 0));
     char *block = mgpt_allocate(context, role_size + content_size, 1);
     if (!block) return MGPT_ERROR_MEMORY;
     *copy = (mgpt_message){memcpy(block, role, role_size), memcpy(block + role_size, content, content_size)};
@@ -33,6 +33,7 @@ static mgpt_status copy_message(mgpt_context *context, const char *role, const c
 }
 
 static mgpt_status append_message(mgpt_context *context, mgi_array *messages, const char *role, const char *content) {
+    MGPT_TRY(mgi_check_message((mgpt_message){role, content}, messages->count + 1));
     MGPT_TRY(mgi_array_reserve(context, messages, messages->count + 1, sizeof(mgpt_message)));
     MGPT_TRY(copy_message(context, role, content, (mgpt_message *)messages->items + messages->count));
     messages->count++;
@@ -41,6 +42,12 @@ static mgpt_status append_message(mgpt_context *context, mgi_array *messages, co
 
 static void keep_messages(mgi_array *messages, size_t count) {
     while (messages->count > count) mgpt_free((char *)((mgpt_message *)messages->items)[--messages->count].role);
+}
+
+/* Messages that left the window to make room for forgotten ones may fit again. */
+static void forget_messages(mgpt_conversation *self, size_t count) {
+    keep_messages(&self->messages, count);
+    if (count < self->dropped_at) self->dropped = self->dropped_at = 0;
 }
 
 /* Ends a reply that is being written, and gives its message the text. */
@@ -108,7 +115,7 @@ mgpt_status mgpt_conversation_rewind(mgpt_conversation *conversation, size_t cou
     MGPT_REQUIRE(count <= conversation->messages.count, "cannot rewind to %zu messages: the conversation has %zu",
                  count, conversation->messages.count);
     MGPT_TRY(close_reply(conversation));
-    keep_messages(&conversation->messages, count);
+    forget_messages(conversation, count);
     return MGPT_OK;
 }
 
@@ -130,7 +137,7 @@ static mgpt_status lay_out(mgpt_conversation *self, size_t length) {
     size_t last = all.turn_count - 1, tokens;
     while (last > 0 && strcmp(all.turns[last].role, "user") != 0) last--;
     const size_t context = mgpt_session_get_info(self->session).context;
-    size_t first = self->dropped <= last ? self->dropped : 0; /* It may have been rewound to before the window. */
+    size_t first = size_min(self->dropped, last);
     MGPT_TRY(mgi_count_turns(self->session, turns_from(all, &first, last), &tokens));
 
     for (size_t fits = tokens + size_min(length, context / 4) > context ? last : first; first < fits;) {
@@ -140,6 +147,7 @@ static mgpt_status lay_out(mgpt_conversation *self, size_t length) {
         if (tokens > context / 2) first = middle + 1;
     }
     MGPT_TRY(mgi_set_turns(self->session, turns_from(all, &first, last)));
+    if (first != self->dropped) self->dropped_at = self->messages.count;
     self->dropped = first;
     return MGPT_OK;
 }
@@ -155,7 +163,7 @@ static mgpt_status ask(mgpt_conversation *self, const char *prompt, size_t lengt
 /* Passes a status on. After a failure, the conversation goes back to its first `count` messages. */
 static mgpt_status undo_on_failure(mgpt_conversation *self, size_t count, mgpt_status status) {
     if (status == MGPT_OK || count == self->messages.count) return status;
-    keep_messages(&self->messages, count);
+    forget_messages(self, count);
     self->is_replying = false;
     mgpt_session_rewind(self->session, mgpt_session_get_info(self->session).tokens);
     return status;
@@ -232,7 +240,7 @@ static mgpt_status read_messages(mgpt_context *context, const char *note, const 
         if (is_whole) status = append_message(context, messages, role, content);
     }
     json_decref(root);
-    return is_whole ? status : MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is damaged: its messages cannot be read", path);
+    return is_whole && status != MGPT_ERROR_ARGUMENT ? status : MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is damaged: its messages cannot be read", path);
 }
 
 mgpt_status mgpt_conversation_load(mgpt_conversation *conversation, const char *path) {
@@ -254,6 +262,7 @@ mgpt_status mgpt_conversation_load(mgpt_conversation *conversation, const char *
     mgi_session_replace(conversation->session, session);
     conversation->messages = messages;
     conversation->dropped = dropped;
+    conversation->dropped_at = messages.count; /* The file does not say when, so this is the latest that it can be. */
     conversation->is_replying = false;
     return MGPT_OK;
 }

@@ -20,23 +20,23 @@ mgpt_status mgpt_generate(const mgpt_language_model *model, const mgpt_generate_
                           mgpt_generation **texts) {
     MGPT_REQUIRE(model, "the model is NULL");
     MGPT_TRY(MGI_CHECK_RESERVED(options));
-    mgi_batch_job job = {.model = model};
-    if (options) job.options = *options;
-    if (job.options.count == 0) job.options.count = 1;
-    job.session.threads = job.options.threads;
+    mgi_batch_request request = {.model = model};
+    if (options) request.options = *options;
+    if (request.options.count == 0) request.options.count = 1;
+    request.session.threads = request.options.threads;
 
     const mgpt_language_model_info info = mgpt_language_model_get_info(model);
-    const char *text = job.options.prompt ? job.options.prompt : "";
+    const char *text = request.options.prompt ? request.options.prompt : "";
     const size_t size = mgi_healed_size(&info, text);
-    job.options.prompt = text + size; /* Each text begins with what is left: nothing, or the space to heal. */
+    request.options.prompt = text + size; /* Each text begins with what is left: nothing, or the space to heal. */
 
     mgpt_session *prompt = NULL;
-    MGPT_TRY(mgpt_session_create(model, &job.session, &prompt));
-    mgpt_status status = mgi_in_prompt(mgpt_session_add_text(prompt, text, size, job.options.literal));
-    job.prompt_tokens = mgpt_session_get_info(prompt).tokens;
-    job.prepare = job.options.count > 1 ? copy_prompt : take_prompt;
-    job.user = prompt;
-    if (status == MGPT_OK) status = mgi_write_texts(&job, texts);
+    MGPT_TRY(mgpt_session_create(model, &request.session, &prompt));
+    mgpt_status status = mgi_in_prompt(mgpt_session_add_text(prompt, text, size, request.options.literal));
+    request.prompt_tokens = mgpt_session_get_info(prompt).tokens;
+    request.prepare = request.options.count > 1 ? copy_prompt : take_prompt;
+    request.user = prompt;
+    if (status == MGPT_OK) status = mgi_write_texts(&request, texts);
     mgpt_session_destroy(prompt);
     return status;
 }

@@ -1,5 +1,5 @@
-/* A text as it is generated: it takes the bytes of tokens, and releases whole characters that no stop string can claim.
- */
+/* A text as it is generated. It takes the bytes of tokens, and releases whole characters once they can no longer turn
+ * out to be the start of a stop string. */
 #ifndef MINIGPT_GENERATE_TRANSCRIPT_H
 #define MINIGPT_GENERATE_TRANSCRIPT_H
 

@@ -6,8 +6,7 @@
 #include <string.h>
 #include <utf8proc.h>
 
-/* In a byte-level name, a byte that is visible in Latin-1 stands for itself. The other 68 are U+0100 onwards, in order.
- */
+/* In a byte-level name, a byte that is visible in Latin-1 stands for itself, and the other 68 are U+0100 onwards. */
 static int32_t character_of_byte(unsigned char byte) {
     if (byte <= 0x20) return 0x100 + byte;
     if (byte >= 0x7F && byte <= 0xA0) return 0x121 + (byte - 0x7F);

@@ -24,19 +24,20 @@ static bool is_role(const char *role) {
     return !strcmp(role, "system") || !strcmp(role, "user") || !strcmp(role, "assistant") || !strcmp(role, "tool");
 }
 
+mgpt_status mgi_check_message(mgpt_message message, size_t number) {
+    MGPT_REQUIRE(message.role && message.content, "message %zu lacks its role or its content", number);
+    MGPT_REQUIRE(is_role(message.role), "message %zu has the role \"%s\"; use system, user, assistant or tool", number,
+                 message.role);
+    if (mgpt_utf8_check(message.content, strlen(message.content), 0) == MGPT_OK) return MGPT_OK;
+    return MGPT_FAIL(MGPT_ERROR_FORMAT, "in message %zu, %s", number, mgpt_last_error());
+}
+
 static mgpt_status start_conversation(const mgpt_tokenizer *tokenizer, const mgpt_message *messages, size_t count,
                                       const mgpt_chat_options *options, conversation *self) {
     MGPT_TRY(MGI_CHECK_RESERVED(options));
     MGPT_REQUIRE(messages && count > 0 && count <= MGPT_MAX_MESSAGES,
                  "the conversation has %zu messages; it needs from 1 to %d", messages ? count : 0, MGPT_MAX_MESSAGES);
-    for (size_t i = 0; i < count; i++) {
-        const mgpt_message message = messages[i];
-        MGPT_REQUIRE(message.role && message.content, "message %zu lacks its role or its content", i + 1);
-        MGPT_REQUIRE(is_role(message.role), "message %zu has the role \"%s\"; use system, user, assistant or tool",
-                     i + 1, message.role);
-        if (mgpt_utf8_check(message.content, strlen(message.content), 0) != MGPT_OK)
-            return MGPT_FAIL(MGPT_ERROR_FORMAT, "in message %zu, %s", i + 1, mgpt_last_error());
-    }
+    for (size_t i = 0; i < count; i++) MGPT_TRY(mgi_check_message(messages[i], i + 1));
     MGPT_REQUIRE(tokenizer->chat_source,
                  "the model has no chat template; tune it on conversations, or use a chat model");
     *self = (conversation){tokenizer, messages, count, options ? *options : (mgpt_chat_options){0}};
@@ -117,10 +118,11 @@ mgpt_status mgpt_chat_render(const mgpt_tokenizer *tokenizer, const mgpt_message
 
 /* ---- Finding the replies ---- */
 
-/* Offsets in the text, which encoding turns into indices of tokens. The token that ends a turn is between the last two.
- */
+/* Three places mark a reply. They start as offsets in the text, and encoding turns them into indices of tokens.
+ * The token that ends the turn lies between the last two. */
 enum { REPLY_START, CONTENT_END, NEXT_CONTENT, PLACES };
 
+/* A probe renders one question: with a reply opened to think, with one opened not to, or with none opened. */
 enum { THINKING, NOT_THINKING, CLOSED, PROBES };
 
 typedef struct extent {
@@ -131,7 +133,7 @@ typedef struct encoding {
     conversation conversation;
     mgi_render render, probes[PROBES];
     mgi_value headers[2]; /* What opens a reply when the model may think, and when it may not. */
-    extent *extents;      /* One for each owner. */
+    extent *extents;      /* Indexed by owner: the number of a message, counted from 1. */
     uint8_t *authors;
     mgi_array places, ids;
 } encoding;

@@ -1,4 +1,5 @@
 /* The last stage: ids back to text. Each token's bytes were worked out from its name when it was read. */
+#include "core/sizes.h"
 #include "tokenizer/vocabulary.h"
 
 #include <string.h>
@@ -12,9 +13,9 @@ mgpt_status mgpt_tokenizer_decode(const mgpt_tokenizer *tokenizer, const int32_t
         MGPT_REQUIRE(ids[i] >= 0 && (size_t)ids[i] < tokenizer->info.vocabulary,
                      "id %d, at index %zu, is outside the vocabulary; ids run from 0 to %zu", (int)ids[i], i,
                      tokenizer->info.vocabulary - 1);
-        total += entries[ids[i]].size;
+        total = size_add(total, entries[ids[i]].size);
     }
-    char *joined = mgpt_allocate(tokenizer->context, total + 1, 1);
+    char *joined = mgpt_allocate(tokenizer->context, size_add(total, 1), 1);
     if (!joined) return MGPT_ERROR_MEMORY;
     for (size_t i = 0, at = 0; i < count; i++) {
         const mgi_token_entry token = entries[ids[i]];

@@ -107,8 +107,8 @@ static void settle_place(pipeline *self, size_t index) {
     self->place_count--;
 }
 
-/* Finds the tokens at the places in a stretch, whose ids start at `index`. Their bytes add up to its normalised text.
- */
+/* Turns each place within a stretch into the index of the token that holds its byte. The stretch's ids start at
+ * `index`, and their bytes add up to its normalised text, so the tokens are counted off against that. */
 static mgpt_status settle_places(pipeline *self, size_t start, size_t end, size_t index) {
     const mgi_array *ids = self->encoder.ids;
     for (size_t at = start, uncovered = 0; self->place_count > 0 && *self->places < end;) {

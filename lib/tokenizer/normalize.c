@@ -23,8 +23,7 @@ static size_t decompose(int32_t character, int32_t parts[MOST_PARTS]) {
  * A cluster is a character with the marks that follow it, and NFC works within clusters. utf8proc composes them. Its
  * call for a whole text is not used: it takes quadratic time on a run of marks, and four bytes for each character. */
 
-/* Whether a character may combine with the one before it: a mark, or the vowel or last consonant of a Hangul syllable.
- */
+/* Whether a character may combine with the one before it: a mark, or a later letter of a Hangul syllable. */
 static bool continues_cluster(int32_t character) {
     if (character < FIRST_ACCENT) return false;
     const utf8proc_category_t category = utf8proc_category(character);
@@ -211,6 +210,7 @@ mgpt_status mgi_normalize(mgpt_context *context, const mgi_normalizer *normalize
     switch (normalizer->kind) {
     case MGI_NORMALIZE_NOTHING: return MGPT_OK;
     case MGI_NORMALIZE_NFC:
+        if (mgi_utf8_count_ascii(bytes, text.size) == text.size) return MGPT_OK;
         MGPT_TRY(normalize_nfc(context, bytes, text.size, room));
         if (room->count == 0) return MGPT_OK;
         break;

@@ -37,8 +37,7 @@ mgpt_status mgi_set_end_of_text(mgpt_tokenizer *tokenizer, int32_t id) {
 /* ---- Finding markers ---- */
 
 /* The least trusted author who may spell a marker. Qwen's <think> and <tool_call> steer the model although they are not
- * special. What tells them from added words, and from Gemma's HTML tags, is that they are tags outside the vocabulary.
- */
+ * special. They are known by being tags that the file lists outside its "vocab", unlike Gemma's HTML tags. */
 static mgi_author allowed_author(const mgpt_tokenizer *tokenizer, int32_t id) {
     const mgpt_token token = mgpt_tokenizer_token(tokenizer, id);
     if (token.type == MGPT_TOKEN_SPECIAL || mgpt_tokenizer_is_end(tokenizer, id)) return MGI_AUTHOR_PROGRAM;

@@ -98,6 +98,7 @@ static void patterns_and_schemas_hold_and_a_cut_answer_fails(void **state) {
                     "[\"length\"]");
     refuses(1, "raise --length", "minigpt generate pets --schema schema.json --length 3 > /dev/null");
     refuses(1, "\"format\"", "echo '{\"format\": \"date\"}' > bad.json && minigpt chat pets --schema bad.json");
+    succeeds("minigpt chat pets --prompt cat --pattern '(*UCP)(?=\u00e9)\\w' | grep -x \u00e9");
     refuses(2, "offset 2", "minigpt chat pets --pattern 'a('");
 }
 
@@ -121,6 +122,9 @@ static void generate_points_to_chat_and_wrong_calls_are_refused(void **state) {
     refuses(2, "only one of", "minigpt chat pets --choice a --pattern a");
     refuses(2, "--think", "minigpt chat pets --choice a --think");
     refuses(1, "line 2", "printf '\\ncaf\\351 au lait\\n' | minigpt chat pets");
+    refuses(1, "line 2: the character 'Z'",
+            "minigpt train --data talks.jsonl --tokenizer char --steps 1 --embed 8 --heads 1 --blocks 1 --validation 0 "
+            "--out letters 2>&- >&- ; printf '\\nZ\\n' | minigpt chat letters");
 }
 
 static void a_literal_prompt_spells_its_markers_out(void **state) {

@@ -108,6 +108,27 @@ static void whole_turns_leave_a_full_window_and_the_system_prompt_stays(void **s
     close_fixture(&chat);
 }
 
+static void rewinding_brings_back_the_messages_that_had_left(void **state) {
+    fixture chat = open_fixture(*state, 200);
+    while (mgpt_conversation_get_info(chat.conversation).dropped_messages == 0) say(&chat, "turn");
+    const mgpt_conversation_info full = mgpt_conversation_get_info(chat.conversation);
+    say(&chat, "more");
+    assert_ok(mgpt_conversation_rewind(chat.conversation, full.count));
+    assert_int_equal(mgpt_conversation_get_info(chat.conversation).dropped_messages, full.dropped_messages);
+
+    assert_ok(mgpt_conversation_rewind(chat.conversation, full.count - 4));
+    say(&chat, "last");
+    assert_int_equal(mgpt_conversation_get_info(chat.conversation).dropped_messages, 0);
+    close_fixture(&chat);
+}
+
+static void a_message_with_an_unknown_role_is_refused_at_once(void **state) {
+    fixture chat = open_fixture(*state, 200);
+    assert_fails(mgpt_conversation_add(chat.conversation, "bot", "Hi"), MGPT_ERROR_ARGUMENT, "\"bot\"");
+    assert_int_equal(say(&chat, "Hi").size, 4);
+    close_fixture(&chat);
+}
+
 static void a_reply_may_come_a_token_at_a_time_and_be_taken_back(void **state) {
     fixture chat = open_fixture(*state, 1000);
     say(&chat, "first");
@@ -226,16 +247,31 @@ static void an_exact_match_is_the_whole_answer_but_for_blanks(void **state) {
     mgpt_language_model_destroy(model);
 }
 
+static void an_expected_answer_is_read_as_training_reads_it(void **state) {
+    mgpt_language_model *model = scripted_model(*state, bpe_or_skip(*state, "ab"), false, "q:\u00e9");
+    static const char *const answers[] = {"e\u0301", "\u00e9<|endoftext|>\n", "\u00e9<|endoftext|>x"};
+    for (size_t i = 0; i < COUNT_OF(answers); i++) {
+        const mgpt_message pair[] = {{"user", "q:"}, {"assistant", answers[i]}};
+        double share;
+        assert_ok(mgpt_exact_match(model, &(mgpt_example){MGPT_EXAMPLE_PAIR, pair, .count = 2}, 1, NULL, &share));
+        assert_near(share, i < 2, 0);
+    }
+    mgpt_language_model_destroy(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tenth_turn_costs_what_its_own_tokens_cost),
         cmocka_unit_test(what_a_user_types_stays_text),
         cmocka_unit_test(whole_turns_leave_a_full_window_and_the_system_prompt_stays),
+        cmocka_unit_test(rewinding_brings_back_the_messages_that_had_left),
+        cmocka_unit_test(a_message_with_an_unknown_role_is_refused_at_once),
         cmocka_unit_test(a_reply_may_come_a_token_at_a_time_and_be_taken_back),
         cmocka_unit_test(a_saved_conversation_goes_on_as_it_would_have),
         cmocka_unit_test(thinking_is_off_unless_asked_for),
         cmocka_unit_test(a_batch_answers_each_example_as_a_conversation_would),
         cmocka_unit_test(an_exact_match_is_the_whole_answer_but_for_blanks),
+        cmocka_unit_test(an_expected_answer_is_read_as_training_reads_it),
     };
     return cmocka_run_group_tests(tests, scratch_enter, scratch_leave);
 }

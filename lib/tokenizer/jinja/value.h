@@ -36,8 +36,8 @@ typedef struct mgi_value {
 /* Zero it, but for the first three members. */
 typedef struct mgi_render {
     mgpt_context *context;
-    size_t
-        budget;  /* What is left to spend. A byte that is made or read costs 1, and a step of the tree a little more. */
+    /* What is left to spend. A byte that is made or read costs 1, and a step of the tree a little more. */
+    size_t budget;
     int64_t now; /* The time for strftime_now, or 0 for the present. */
 
     mgi_array output, owners; /* The text so far. A new text is also put together here, and then captured. */
