@@ -114,7 +114,8 @@ static mgpt_status write_texts(text_batch *self) {
 }
 
 mgpt_status mgi_write_texts(const mgi_batch_request *request, mgpt_generation **texts) {
-    MGPT_REQUIRE(request->options.count <= INT32_MAX, "count is %zu, and the limit is %d", request->options.count, INT32_MAX);
+    MGPT_REQUIRE(request->options.count <= INT32_MAX, "count is %zu, and the limit is %d", request->options.count,
+                 INT32_MAX);
     text_batch self = {.request = request,
                        .context = mgpt_model_get_info(mgpt_language_model_get_info(request->model).network).context,
                        .size = count_sessions(request)};

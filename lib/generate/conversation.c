@@ -240,7 +240,9 @@ static mgpt_status read_messages(mgpt_context *context, const char *note, const 
         if (is_whole) status = append_message(context, messages, role, content);
     }
     json_decref(root);
-    return is_whole && status != MGPT_ERROR_ARGUMENT ? status : MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is damaged: its messages cannot be read", path);
+    return is_whole && status != MGPT_ERROR_ARGUMENT
+               ? status
+               : MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is damaged: its messages cannot be read", path);
 }
 
 mgpt_status mgpt_conversation_load(mgpt_conversation *conversation, const char *path) {

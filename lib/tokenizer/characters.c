@@ -66,8 +66,15 @@ static mgpt_status char_start(mgpt_tokenizer *draft) {
     return MGPT_OK;
 }
 
+/* Most of a text is ASCII that has been seen already. Every table has room for ASCII. */
+static inline size_t pass_known_ascii(const code_table *table, const char *text, size_t size, size_t at) {
+    while (table && at < size && (unsigned char)text[at] < 0x80 && table->entries[(unsigned char)text[at]]) at++;
+    return at;
+}
+
 static mgpt_status char_learn(mgpt_tokenizer_builder *builder, const char *text, size_t size) {
-    for (size_t at = 0; at < size;) {
+    for (size_t at = pass_known_ascii(builder->data, text, size, 0); at < size;
+         at = pass_known_ascii(builder->data, text, size, at)) {
         const int32_t code_point = mgi_utf8_next(text, size, &at);
         if (!get_code(builder->data, code_point))
             MGPT_TRY(set_code(builder->draft->context, &builder->data, code_point, 1));
@@ -117,7 +124,8 @@ static mgpt_status char_encode(mgi_encoder *encoder, const char *restrict text, 
     int32_t *restrict ids = encoder->ids->items;
     size_t count = encoder->ids->count;
     for (size_t at = 0; at < size;) {
-        const int32_t code_point = mgi_utf8_next(text, size, &at), entry = get_code(table, code_point);
+        const int32_t code_point = mgi_utf8_next(text, size, &at);
+        const int32_t entry = code_point < 0x80 ? table->entries[code_point] : get_code(table, code_point);
         if (!entry) {
             encoder->unknown = text + at - 1;
             return MGPT_FAIL(MGPT_ERROR_ARGUMENT, "%s", why_unknown(encoder->tokenizer, code_point));

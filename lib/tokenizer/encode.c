@@ -193,14 +193,23 @@ static mgpt_status run(pipeline *self) {
     return status;
 }
 
+/* Under the character tokenizer, the other stages leave ASCII as it is, and for a line they would cost as much as the
+ * model does. Gives false for any other text, and for one with an unknown character, which the pipeline then shows. */
+static bool encode_by_model_alone(const mgpt_tokenizer *tokenizer, const char *text, size_t size, mgi_array *ids) {
+    return tokenizer->info.kind == MGPT_TOKENIZER_CHAR && mgi_utf8_count_ascii(text, size) == size &&
+           tokenizer->type->encode(&(mgi_encoder){.tokenizer = tokenizer, .ids = ids}, text, size) == MGPT_OK;
+}
+
 /* ---- The calls ---- */
 
 mgpt_status mgi_tokenizer_append(const mgpt_tokenizer *tokenizer, const char *text, size_t size,
                                  const mgpt_encode_options *options, mgi_array *ids) {
+    MGPT_TRY(mgi_array_reserve(tokenizer->context, ids, ids->count + size + 2, sizeof(int32_t)));
+    /* A character tokenizer wraps a text in nothing, so only the limit could change its ids. */
+    if (!(options && options->max_tokens) && encode_by_model_alone(tokenizer, text, size, ids)) return MGPT_OK;
     pipeline self = {.encoder = {.tokenizer = tokenizer, .ids = ids}, .text = {.bytes = text, .size = size}};
     if (options) self.options = *options;
     if (self.options.literal) self.text.author = MGI_AUTHOR_USER;
-    MGPT_TRY(make_room(&self, size + 2));
     return run(&self);
 }
 
@@ -237,6 +246,10 @@ mgpt_status mgpt_tokenizer_encode_piece(const mgpt_tokenizer *tokenizer, const c
                                         int32_t *ids, size_t *count) {
     MGPT_REQUIRE(tokenizer && count && (size == 0 || (text && ids)), "encoding needs a tokenizer, a text and ids");
     mgi_array made = {.items = ids, .capacity = size};
+    if (encode_by_model_alone(tokenizer, text, size, &made)) {
+        *count = made.count;
+        return MGPT_OK;
+    }
     mgpt_status status = run(&(pipeline){.encoder = {.tokenizer = tokenizer, .ids = &made},
                                          .text = {.bytes = text, .size = size},
                                          .options = {.continues = origin > 0, .origin = origin},

@@ -210,7 +210,6 @@ mgpt_status mgi_normalize(mgpt_context *context, const mgi_normalizer *normalize
     switch (normalizer->kind) {
     case MGI_NORMALIZE_NOTHING: return MGPT_OK;
     case MGI_NORMALIZE_NFC:
-        if (mgi_utf8_count_ascii(bytes, text.size) == text.size) return MGPT_OK;
         MGPT_TRY(normalize_nfc(context, bytes, text.size, room));
         if (room->count == 0) return MGPT_OK;
         break;
