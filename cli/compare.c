@@ -24,7 +24,7 @@ static const cli_flag flags[] = {
     CLI_FORMAT_FLAG(compare_options),
     {"preset", "NAME", "how long to train (default: quick)", FIELD(preset), .choices = mgpt_preset_names},
     {"steps", "N", "updates of the MLP and of the GPT, in place of the preset's", FIELD(steps)},
-    {"seed", "N", "of training and of the samples (default: 1234)", FIELD(seed)},
+    {"seed", "N", "of training and of the samples (default: 1234)", CLI_SEED_FIELD(compare_options, seed)},
     {0},
 };
 

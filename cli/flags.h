@@ -20,8 +20,12 @@ typedef enum cli_flag_kind { CLI_SWITCH, CLI_COUNT, CLI_SEED, CLI_REAL, CLI_CHOI
 // clang-format off
 #define CLI_FIELD(type, member)                                                                                        \
     .offset = offsetof(type, member),                                                                                  \
-    .kind = _Generic(((type *)0)->member, bool: CLI_SWITCH, size_t: CLI_COUNT, unsigned long long: CLI_SEED,           \
-                     double: CLI_REAL, int: CLI_CHOICE, const char *: CLI_TEXT, cli_texts: CLI_TEXTS)
+    .kind = _Generic(((type *)0)->member, bool: CLI_SWITCH, size_t: CLI_COUNT, double: CLI_REAL,                       \
+                     int: CLI_CHOICE, const char *: CLI_TEXT, cli_texts: CLI_TEXTS)
+
+/** The same for a seed, whose type cannot be told from size_t on Windows. */
+#define CLI_SEED_FIELD(type, member)                                                                                   \
+    .offset = offsetof(type, member), .kind = _Generic(((type *)0)->member, unsigned long long: CLI_SEED)
 // clang-format on
 
 /** A row of a table: `{"steps", "N", "how many updates", CLI_FIELD(options, steps)}`. A row with no name ends it. */

@@ -1,4 +1,4 @@
-/* system.h, for Linux, macOS and the BSDs. */
+/* system.h, for Linux, macOS, the BSDs and Emscripten. */
 #define _GNU_SOURCE
 #include "system.h"
 
@@ -13,6 +13,13 @@
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+
+/* Under node, Emscripten takes every standard stream for a terminal, and crashes if it is asked more about one. */
+#ifdef __EMSCRIPTEN__
+static const bool knows_its_streams = false;
+#else
+static const bool knows_its_streams = true;
+#endif
 
 #ifdef __linux__
 #include <sys/auxv.h>
@@ -77,12 +84,12 @@ void cli_survive_closed_pipes(void) { signal(SIGPIPE, SIG_IGN); }
 
 bool cli_is_terminal(FILE *stream) {
     const char *kind = getenv("TERM");
-    return isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0);
+    return knows_its_streams && isatty(fileno(stream)) && !(kind && strcmp(kind, "dumb") == 0);
 }
 
 int cli_terminal_columns(FILE *stream) {
     struct winsize size = {0};
-    return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+    return knows_its_streams && ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
 
 bool cli_standard_input_is_file(void) {
@@ -117,7 +124,7 @@ void cli_handle_close(int handle) { close(handle); }
 
 bool cli_handle_wait(int handle, double seconds) {
     struct pollfd input = {.fd = handle, .events = POLLIN};
-    return poll(&input, 1, (int)(1000 * seconds)) > 0;
+    return !knows_its_streams || poll(&input, 1, (int)(1000 * seconds)) > 0;
 }
 
 ptrdiff_t cli_handle_read(int handle, void *data, size_t size) { return read(handle, data, size); }
@@ -137,7 +144,7 @@ void cli_set_default_variable(const char *name, const char *value) { setenv(name
 
 void cli_find_allowed_cores(int *allowed, int cores) {
     for (int core = 0; core < cores; core++) allowed[core] = 1;
-#ifdef CPU_ISSET
+#ifdef __linux__
     cpu_set_t set;
     if (sched_getaffinity(0, sizeof set, &set) != 0) return;
     for (int core = 0; core < cores; core++) allowed[core] = CPU_ISSET(core, &set) != 0;

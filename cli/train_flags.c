@@ -59,7 +59,8 @@ const cli_flag cli_train_flags[] = {
     {"patience", "N", "end early after this many validations in a row find no better weights", FIELD(patience)},
     {"precision", "NAME", "of the products (default: f32, but bf16 for fine-tuning on a CPU that has it)",
      FIELD(precision), .choices = mgpt_precision_names},
-    {"seed", "N", "seeds the weights, the batches, dropout and the split (default: 1234)", FIELD(seed)},
+    {"seed", "N", "seeds the weights, the batches, dropout and the split (default: 1234)",
+     CLI_SEED_FIELD(cli_train_options, seed)},
 
     {"from", "MODEL", "start from this model file or Hugging Face folder", FIELD(from), .is_input = true,
      .heading = "Fine-tuning"},

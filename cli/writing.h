@@ -43,7 +43,7 @@ typedef struct cli_writing_flags {
      CLI_WRITING_FIELD(topp), .maximum = 1},                                                                           \
     {"repeat-penalty", "X", "above 1, makes recent tokens less likely (default: 1)",                                   \
      CLI_WRITING_FIELD(repeat_penalty)},                                                                               \
-    {"seed", "N", "gives the same text again (default: a new one each time)", CLI_WRITING_FIELD(seed)}
+    {"seed", "N", "gives the same text again (default: a new one each time)", CLI_SEED_FIELD(cli_writing_flags, seed)}
 // clang-format on
 
 /** What the flags ask for, and what has been written so far. */

@@ -26,7 +26,7 @@ endif()
 
 if(WIN32)
   # MinGW's own printf knows all of C11's formats.
-  add_compile_definitions(__USE_MINGW_ANSI_STDIO=1)
+  add_compile_definitions(__USE_MINGW_ANSI_STDIO=1 _FILE_OFFSET_BITS=64)
   # gcc aligns the stack of Windows to 16 bytes only, and yet keeps wider vectors on it.
   add_compile_options($<$<C_COMPILER_ID:GNU>:-Wa,-muse-unaligned-vector-move>)
   if(PROJECT_IS_TOP_LEVEL)
@@ -41,6 +41,11 @@ elseif(EMSCRIPTEN)
 endif()
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion)
+# Named constants are enumerators here, and it is no fault to compute with one.
+add_compile_options($<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-enum-float-conversion>)
+if(WIN32)
+  add_compile_options(-Wno-float-conversion) # MinGW's isnan and isfinite set it off.
+endif()
 if(MINIGPT_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -23,5 +23,13 @@ set(names_model ${MINIGPT_NAMES_MODEL})
 if(NOT names_model)
   set(names_model ${CMAKE_CURRENT_SOURCE_DIR}/villages.safetensors) # From scripts/train_villages.
 endif()
-minigpt_add_example(name_generator -pthread)
-minigpt_link_model(name_generator names_model ${names_model})
+
+# This one starts threads of its own. It has the library linked in, without the functions that it never calls.
+if(NOT EMSCRIPTEN)
+  add_executable(name_generator name_generator.c)
+  minigpt_link_model(name_generator names_model ${names_model})
+  target_link_libraries(name_generator PRIVATE minigpt::minigpt-static -pthread)
+  target_link_options(name_generator PRIVATE LINKER:$<IF:$<PLATFORM_ID:Darwin>,-dead_strip,--gc-sections>)
+endif()
+
+add_subdirectory(web)

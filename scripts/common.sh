@@ -6,6 +6,9 @@ JOBS=$(getconf _NPROCESSORS_ONLN)
 BUILD_PACKAGES="gcc libc6-dev make cmake pkg-config libopenblas-dev libjansson-dev libutf8proc-dev libpcre2-dev
     libxxhash-dev libcsv-dev"
 
+# retry COMMAND...: for downloads.
+retry() { "$@" || { sleep 10 && "$@"; } || { sleep 30 && "$@"; }; }
+
 # install_packages NAME...: installs those that are missing on Debian or Ubuntu; elsewhere it only names them.
 install_packages() {
     if ! command -v apt-get >/dev/null; then

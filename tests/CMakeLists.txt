@@ -1,4 +1,14 @@
+if(EMSCRIPTEN)
+  add_compile_options(-Wno-shorten-64-to-32) # The tests' own numbers are small.
+endif()
 add_subdirectory(support)
+
+# The tests that need nothing of POSIX, and are quick even where they are emulated.
+file(STRINGS platforms/portable.txt portable_tests REGEX "^[a-z]")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS platforms/portable.txt)
+if(WIN32 OR EMSCRIPTEN)
+  set(MINIGPT_ONLY_PORTABLE_TESTS ON)
+endif()
 
 # minigpt_add_test(NAME SOURCE...): a cmocka program, test_NAME, that links the shared library and support/.
 function(minigpt_add_test name)
@@ -6,9 +16,16 @@ function(minigpt_add_test name)
   target_link_libraries(test_${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 1800)
+  if(MINIGPT_ONLY_PORTABLE_TESTS AND NOT name IN_LIST portable_tests)
+    set_target_properties(test_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+    set_tests_properties(${name} PROPERTIES DISABLED ON)
+  endif()
 endfunction()
 
 foreach(folder core devices runtime layers optim tokenizer data models formats generate train series cli examples package
-    fuzz)
+    platforms)
   add_subdirectory(${folder})
 endforeach()
+if(NOT MINIGPT_ONLY_PORTABLE_TESTS)
+  add_subdirectory(fuzz)
+endif()

@@ -39,7 +39,8 @@ static const cli_flag flags[] = {
     {"split", "TRAIN,VAL,TEST", "counts of rows, from the oldest (default: 70%, 10% and 20%)", FIELD(split)},
     {"steps", "N", "the most training steps of the blocks (default: up to 3000)", FIELD(steps)},
     {"linear", NULL, "train no blocks", FIELD(linear)},
-    {"seed", "N", "the seed of the blocks' weights and batches (default: 0)", FIELD(seed), .may_be_zero = true},
+    {"seed", "N", "the seed of the blocks' weights and batches (default: 0)", CLI_SEED_FIELD(forecast_options, seed),
+     .may_be_zero = true},
     {0},
 };
 

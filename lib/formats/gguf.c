@@ -6,7 +6,7 @@
 
 enum { VERSION = 3, ALIGNMENT = 32 };
 
-static uint64_t padding(uint64_t size) { return (ALIGNMENT - size % ALIGNMENT) % ALIGNMENT; }
+static size_t padding(uint64_t size) { return (size_t)((ALIGNMENT - size % ALIGNMENT) % ALIGNMENT); }
 
 void mgi_gguf_add_bytes(mgi_gguf *file, const void *data, size_t size) {
     if (file->output) mgpt_output_write(file->output, data, size);

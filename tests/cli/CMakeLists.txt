@@ -1,4 +1,4 @@
-add_library(test_shell STATIC shell.c)
+add_library(test_shell STATIC EXCLUDE_FROM_ALL shell.c)
 target_compile_definitions(test_shell PRIVATE PROGRAMS_DIR="$<TARGET_FILE_DIR:minigpt_cli>")
 target_link_libraries(test_shell PUBLIC test_support MinigptDependency::jansson)
 add_dependencies(test_shell minigpt_cli)

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static mgpt_corpus *corpus_of(const mgpt_source *sources, size_t count, mgpt_corpus_options options) {
     mgpt_corpus *corpus = NULL;
@@ -46,8 +45,8 @@ static void a_folder_gives_its_files_in_order(void **state) {
     const char *const files[][2] = {{"texts/b.txt", "b"},    {"texts/a/z.txt", "z"},    {"texts/c", "c"},
                                     {"texts/.hidden", "no"}, {"texts/empty.jsonl", ""}, {"texts/m.safetensors", "no"},
                                     {"texts/loss.svg", "no"}};
-    mkdir("texts", 0700);
-    mkdir("texts/a", 0700);
+    create_folder("texts");
+    create_folder("texts/a");
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         assert_ok(mgpt_write_file(context, files[i][0], files[i][1], strlen(files[i][1])));
     }

@@ -6,8 +6,24 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
+
+#if defined(_WIN32) || defined(__EMSCRIPTEN__)
+void limit_file_size(size_t bytes) {
+    if (bytes == SIZE_MAX) return;
+    print_message("skipped: this system cannot limit the size of a file\n");
+    skip();
+}
+#else
+#include <sys/resource.h>
+
+void limit_file_size(size_t bytes) {
+    struct rlimit limit;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &limit), 0);
+    limit.rlim_cur = bytes < limit.rlim_max ? bytes : limit.rlim_max;
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &limit), 0);
+}
+#endif
 
 static char folder[4096];
 static size_t memory_at_start;
@@ -18,10 +34,19 @@ static size_t memory_used(const mgpt_context *context) {
     return info.memory_used;
 }
 
-int scratch_enter(void **state) {
+static bool create_unique_folder(void) {
+#ifdef _WIN32
+    snprintf(folder, sizeof folder, "%s/minigpt-%d-%.0f", getenv("TEMP"), getpid(), 1e6 * mgpt_seconds());
+    return create_folder(folder);
+#else
     const char *parent = getenv("TMPDIR");
     snprintf(folder, sizeof folder, "%s/minigpt-XXXXXX", parent ? parent : "/tmp");
-    if (!mkdtemp(folder) || chdir(folder) != 0) return -1;
+    return mkdtemp(folder) != NULL;
+#endif
+}
+
+int scratch_enter(void **state) {
+    if (!create_unique_folder() || chdir(folder) != 0) return -1;
     mgpt_context *context = NULL;
     assert_ok(mgpt_context_create(&(mgpt_context_options){.threads = 1}, &context));
     memory_at_start = memory_used(context);
@@ -30,8 +55,8 @@ int scratch_enter(void **state) {
 }
 
 static int remove_one(const char *path, const struct stat *facts, int kind, struct FTW *place) {
-    (void)facts, (void)kind, (void)place;
-    return remove(path);
+    (void)facts, (void)place;
+    return kind == FTW_DP ? rmdir(path) : unlink(path);
 }
 
 int scratch_leave(void **state) {
@@ -114,11 +139,4 @@ void replace_in(const char *path, const char *old, const char *replacement) {
     }
     free(changed);
     free(file.data);
-}
-
-void limit_file_size(size_t bytes) {
-    struct rlimit limit;
-    assert_int_equal(getrlimit(RLIMIT_FSIZE, &limit), 0);
-    limit.rlim_cur = bytes < limit.rlim_max ? bytes : limit.rlim_max;
-    assert_int_equal(setrlimit(RLIMIT_FSIZE, &limit), 0);
 }

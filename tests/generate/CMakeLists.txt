@@ -5,7 +5,7 @@ minigpt_add_test(generation_session session.c models.c ../formats/scratch.c)
 minigpt_add_test(generation_conversation conversation.c models.c ../formats/scratch.c)
 minigpt_add_test(generation_pattern pattern.c models.c)
 minigpt_add_test(generation_schema schema.c models.c)
-target_link_libraries(test_generation_schema PRIVATE PkgConfig::minigpt_jansson)
+target_link_libraries(test_generation_schema PRIVATE MinigptDependency::jansson)
 minigpt_add_test(generation_threads threads.c models.c)
 set_tests_properties(generation_threads PROPERTIES LABELS threads)
 

@@ -48,7 +48,7 @@ static mgpt_status list_rows(mgpt_table *table, mgpt_table_form form, FILE *out)
 static const char *read_as(mgpt_table_options options, const char *text, size_t size) {
     static char summary[4096];
     memory_table input = {text, size, .piece = size > 1000 ? 1 << 16 : 3};
-    FILE *out = fmemopen(summary, sizeof summary, "w");
+    FILE *out = tmpfile();
     assert_non_null(out);
     mgpt_status status = open_memory_table(context, options, &input);
     if (status == MGPT_OK) {
@@ -57,6 +57,8 @@ static const char *read_as(mgpt_table_options options, const char *text, size_t 
     }
     if (input.grid) sum_up(&input, out);
     if (status != MGPT_OK) fprintf(out, "refused: %s", mgpt_last_error());
+    rewind(out);
+    summary[fread(summary, 1, sizeof summary - 1, out)] = '\0';
     fclose(out);
     close_memory_table(&input);
     return summary;

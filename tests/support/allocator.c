@@ -16,7 +16,7 @@ static void *allocate(void *user, size_t bytes) {
 static void release(void *user, void *memory, size_t bytes) {
     test_heap *heap = user;
     heap->live_bytes -= bytes;
-    free(memory);
+    aligned_free(memory);
 }
 
 mgpt_allocator test_allocator(test_heap *heap) { return (mgpt_allocator){allocate, release, heap}; }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 void fail_at(const char *file, int line, const char *format, ...) {
     va_list arguments;
@@ -35,6 +36,14 @@ const char *data_path(const char *name) {
     }
     snprintf(path, sizeof path, "%s/%s", folder, name);
     return path;
+}
+
+bool create_folder(const char *path) {
+#ifdef _WIN32
+    return mkdir(path) == 0;
+#else
+    return mkdir(path, 0777) == 0;
+#endif
 }
 
 double test_uniform(uint64_t *state) {

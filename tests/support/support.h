@@ -11,6 +11,12 @@
 
 #include <cmocka.h>
 
+#ifdef _WIN32
+#include "support/missing_on_windows.h"
+#else
+#define aligned_free free
+#endif
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 /* Ends the test as failed. Unlike cmocka's own, it is known not to return. */
@@ -29,6 +35,9 @@ void check_near(double actual, double expected, double tolerance, const char *fi
 
 /* The path of a file in $MINIGPT_DATA_DIR, valid until the next call. Skips the test if the variable is not set. */
 const char *data_path(const char *name);
+
+/* mkdir, on any system. False if it fails. */
+bool create_folder(const char *path);
 
 /* Uniform in [−1, 1), from a generator that shares nothing with the library's. */
 double test_uniform(uint64_t *state);

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static const char whole_path[] = "whole.safetensors", broken_path[] = "broken.safetensors";
@@ -116,7 +115,7 @@ static void a_job_goes_on_after_a_stop_and_after_a_failed_save(void **state) {
     options.progress = stop_at;
     options.user = &stop;
     mgpt_training *job = NULL;
-    assert_int_equal(mkdir("passing", 0700), 0);
+    assert_true(create_folder("passing"));
     assert_ok(mgpt_training_create(context, &options, &job));
     assert_int_equal(rename("passing", "elsewhere"), 0);
     assert_fails(mgpt_training_run(job, NULL), MGPT_ERROR_IO, options.output);

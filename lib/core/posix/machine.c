@@ -20,7 +20,7 @@
 enum { ALIGNMENT = 64, MAPPED_FROM = 256 << 10, HUGE_PAGE = 2 << 20 };
 
 static size_t allowed_cores(void) {
-#ifdef CPU_COUNT
+#ifdef __linux__
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return (size_t)CPU_COUNT(&allowed);
 #endif

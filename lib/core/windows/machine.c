@@ -30,6 +30,13 @@ size_t mgi_os_memory(void) {
     return memory;
 }
 
+bool mgi_os_limits_address_space(void) { return false; }
+
+bool mgi_os_has_arm_dot_product(void) {
+    enum { ARM_DOT_PRODUCT = 43 }; /* PF_ARM_V82_DP_INSTRUCTIONS_AVAILABLE, which older MinGW headers lack. */
+    return IsProcessorFeaturePresent(ARM_DOT_PRODUCT);
+}
+
 void *mgi_os_allocate(void *user, size_t bytes) {
     (void)user;
     if (bytes >= MAPPED_FROM) return VirtualAlloc(NULL, bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);

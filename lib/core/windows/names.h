@@ -6,7 +6,10 @@
 
 #include <windows.h>
 
-enum { MGI_MOST_BYTES_A_CALL = 1 << 30 };
+enum {
+    MGI_MOST_BYTES_A_CALL = 1 << 30,
+    MGI_ERROR_IS_FOLDER = 336 /* ERROR_DIRECTORY_NOT_SUPPORTED, which older MinGW headers lack. */
+};
 
 typedef struct mgi_wide_path {
     wchar_t text[MGI_OS_PATH_SIZE]; /* Absolute, in UTF-16, with the prefix that lifts the limit of 260 characters. */

@@ -6,7 +6,7 @@ mgpt_status mgi_os_open(const char *path, mgi_os_reader *reader) {
     const HANDLE file = mgi_open_shared(path, GENERIC_READ, 0);
     if (file == INVALID_HANDLE_VALUE) {
         const DWORD error = GetLastError();
-        SetLastError(mgi_os_examine(path).kind == MGPT_PATH_FOLDER ? ERROR_DIRECTORY_NOT_SUPPORTED : error);
+        SetLastError(mgi_os_examine(path).kind == MGPT_PATH_FOLDER ? MGI_ERROR_IS_FOLDER : error);
         return mgi_file_error("read", path);
     }
     LARGE_INTEGER size;

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* A virus scanner or an indexer may hold a file for a moment. */
-enum { MOST_ATTEMPTS = 40, MILLISECONDS_BETWEEN = 50 };
+enum { PATIENT_ATTEMPTS = 10, MOST_ATTEMPTS = 200, MILLISECONDS_BETWEEN = 10 };
 
 static bool name_temporary(const char *target, char name[MGI_OS_PATH_SIZE], mgi_wide_path *wide) {
     static atomic_uint serial;
@@ -40,7 +40,7 @@ static bool is_replaceable(const char *target) {
     if (!mgi_widen_path(target, &wide)) return false;
     const DWORD attributes = GetFileAttributesW(wide.text);
     if (attributes == INVALID_FILE_ATTRIBUTES) return GetLastError() == ERROR_FILE_NOT_FOUND;
-    SetLastError(attributes & FILE_ATTRIBUTE_DIRECTORY ? ERROR_DIRECTORY_NOT_SUPPORTED : ERROR_ACCESS_DENIED);
+    SetLastError(attributes & FILE_ATTRIBUTE_DIRECTORY ? MGI_ERROR_IS_FOLDER : ERROR_ACCESS_DENIED);
     if (attributes & (FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_READONLY)) return false;
     for (int attempt = 1;; attempt++) {
         const HANDLE file = mgi_open_shared(target, DELETE, 0);
@@ -90,15 +90,15 @@ static bool move_old_file_aside(const char *target, const mgi_wide_path *from, c
     char name[MGI_OS_PATH_SIZE];
     mgi_wide_path aside;
     if (!name_temporary(target, name, &aside) || !MoveFileExW(to->text, aside.text, 0)) return false;
-    if (MoveFileExW(from->text, to->text, MOVEFILE_WRITE_THROUGH)) {
+    const bool replaced = MoveFileExW(from->text, to->text, MOVEFILE_WRITE_THROUGH);
+    const DWORD error = GetLastError();
+    /* If another save has taken the path meanwhile, that one has replaced the old file. */
+    if (replaced || (!MoveFileExW(aside.text, to->text, 0) && GetLastError() == ERROR_ALREADY_EXISTS)) {
         int old = mgi_descriptor(mgi_open_shared(name, DELETE, FILE_FLAG_DELETE_ON_CLOSE));
         close_file(&old);
-        return true;
     }
-    const DWORD error = GetLastError();
-    MoveFileExW(aside.text, to->text, 0);
     SetLastError(error);
-    return false;
+    return replaced;
 }
 
 mgpt_status mgi_os_replace(mgi_os_writer *writer) {
@@ -111,7 +111,8 @@ mgpt_status mgi_os_replace(mgi_os_writer *writer) {
          attempt++) {
         const bool is_held = GetLastError() == ERROR_ACCESS_DENIED || GetLastError() == ERROR_SHARING_VIOLATION;
         if (!is_held || !is_replaceable(writer->target)) return mgi_file_error("replace", writer->path);
-        if (move_old_file_aside(writer->target, &from, &to)) break;
+        /* That way takes two steps, so a reader first gets a moment in which to finish. */
+        if (attempt >= PATIENT_ATTEMPTS && move_old_file_aside(writer->target, &from, &to)) break;
         if (attempt == MOST_ATTEMPTS) return mgi_file_error("replace", writer->path);
         Sleep(MILLISECONDS_BETWEEN);
     }

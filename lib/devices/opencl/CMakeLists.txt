@@ -1,5 +1,6 @@
-pkg_check_modules(opencl_packages QUIET OpenCL clblast)
-if(NOT opencl_packages_FOUND)
+minigpt_find_dependency(OpenCL)
+minigpt_find_dependency(clblast)
+if(NOT TARGET MinigptDependency::OpenCL OR NOT TARGET MinigptDependency::clblast)
   message(STATUS "minigpt-opencl is left out: it needs OpenCL and CLBlast")
   return()
 endif()

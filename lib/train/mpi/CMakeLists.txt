@@ -1,5 +1,7 @@
 # Debian's name for whichever MPI is the default, then Open MPI's and MPICH's own.
-pkg_search_module(mpi_package QUIET mpi-c ompi-c mpich)
+if(PKG_CONFIG_FOUND)
+  pkg_search_module(mpi_package QUIET mpi-c ompi-c mpich)
+endif()
 if(NOT mpi_package_FOUND)
   message(STATUS "minigpt-mpi is left out: it needs MPI")
   return()

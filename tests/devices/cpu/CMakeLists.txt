@@ -29,7 +29,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT MINIGPT_SANITIZE) # A sanitizer cann
 endif()
 
 # The library once more, with the kernels that few CPUs can run compiled over emulated/immintrin.h.
-if(MINIGPT_X86_64)
+if(MINIGPT_X86_64 AND NOT MINIGPT_ONLY_PORTABLE_TESTS)
   set(cpu ${minigpt_SOURCE_DIR}/lib/devices/cpu)
   add_executable(test_cpu_emulated_ops ops.c emulated/features.c)
   function(emulate source)

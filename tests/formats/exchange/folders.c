@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 static const mgpt_output_rules KEEP = {0}, OVERWRITE = {.overwrite = true};
 
@@ -69,7 +68,7 @@ static void nothing_of_an_earlier_model_stays_and_nothing_else_goes(void **state
     const char *const earlier[] = {"m/model-00001-of-00002.safetensors", "m/model.safetensors.index.json",
                                    "m/generation_config.json", "m/special_tokens_map.json", "m/chat_template.jinja"};
     const char *const others[] = {"m/README.md", "m/model-final.safetensors", "m/vocab.json.bak"};
-    assert_int_equal(mkdir("m", 0700), 0);
+    assert_true(create_folder("m"));
     for (size_t i = 0; i < COUNT_OF(earlier); i++) write_text(earlier[i], "{\"eos_token_id\": 5}");
     for (size_t i = 0; i < COUNT_OF(others); i++) write_text(others[i], "mine");
     mgpt_language_model *model = tiny_language_model(*state, tiny_options(MGPT_LLAMA)), *back = NULL;

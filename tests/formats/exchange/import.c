@@ -5,7 +5,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 static const char CONFIG[] = "model/config.json", WEIGHTS[] = "model/model.safetensors",
                   INDEX[] = "model/model.safetensors.index.json";
@@ -117,7 +116,7 @@ static void the_template_and_all_end_tokens_survive_saving_and_exporting(void **
 
 static void an_encoder_keeps_its_pooling_and_does_not_generate(void **state) {
     export_tiny(*state, MGPT_BERT);
-    assert_int_equal(mkdir("model/pool", 0700), 0);
+    assert_true(create_folder("model/pool"));
     write_text(
         "model/modules.json",
         "[{\"type\": \"m.Transformer\"}, {\"type\": \"m.Pooling\", \"path\": \"pool\"}, {\"type\": \"m.Normalize\"}]");
@@ -201,7 +200,7 @@ static void missing_and_foreign_files_are_named(void **state) {
     static const char POINTER[] = "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 548105171\n";
     mgpt_language_model *model = NULL;
     assert_fails(mgpt_import_hugging_face(*state, "model", &model), MGPT_ERROR_IO, "model is not a folder");
-    assert_int_equal(mkdir("model", 0700), 0);
+    assert_true(create_folder("model"));
     assert_fails(try_import(*state, NULL), MGPT_ERROR_FORMAT, "has no config.json");
     write_text(CONFIG, "[]");
     assert_fails(try_import(*state, NULL), MGPT_ERROR_FORMAT, "not a JSON object");

@@ -91,7 +91,7 @@ FORMULA vec load_scales(int bits, const char *group, size_t v) {
 
 /* Term i of a group, as floats that the scales have yet to multiply. */
 FORMULA vec load_term(int bits, const char *group, size_t i, size_t v) {
-    const uvec bytes = load_weights(bits, group, i / 4, v) ^ (bits == 8 && Q8_OFFSET ? 0x80808080 : 0);
+    const uvec bytes = load_weights(bits, group, i / 4, v) ^ (bits == 8 && Q8_OFFSET != 0 ? 0x80808080 : 0);
     return __builtin_convertvector(((ivec)(bytes << (24 - i % 4 * 8)) >> 24) - (bits == 8 ? 0 : weight_offset(4)), vec);
 }
 

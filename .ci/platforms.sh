@@ -1,0 +1,89 @@
+# shellcheck shell=bash
+# The stages for other platforms. .ci/run sources this.
+
+# configure_cross PLATFORM OPTIMISATION OPTION...: as `configure`. These checks spend more on compiling than on running.
+configure_cross() {
+    BUILD_DIR=build-ci/$1
+    MINIGPT_BUILD_DIR=$BUILD_DIR MINIGPT_DEPENDENCY_OPTIMISATION=$2 scripts/cross "$1" -DMINIGPT_WERROR=ON \
+        -DMINIGPT_ONLY_PORTABLE_TESTS=ON -DCMAKE_C_FLAGS_RELEASE="$2" "${@:3}"
+}
+
+# The other platforms' results are compared with this command's. After the test stage there is nothing to build.
+NATIVE_COMMAND=$PWD/build-ci/gcc/examples/minigpt
+build_native_command() {
+    configure gcc
+    build minigpt_cli
+}
+
+# test_platform NAME [EMULATOR] COMMAND
+test_platform() {
+    # Those tests of the operations differ only in how they call BLAS.
+    run_tests -LE 'slow|native' -E '^ops_.*(_tiles_|_on_42$)' | grep -v Disabled
+    python3 tests/platforms/test_command.py "$1" build-ci/models "$NATIVE_COMMAND" "${@:2}"
+}
+
+# clang in MSVC's place: it defines that compiler's macros, and here it takes none of GNU's extensions.
+check_headers_for_msvc() {
+    local header
+    for header in include/minigpt/*.h; do
+        [[ $header != */mpi.h ]] || continue
+        clang --target=x86_64-pc-windows-msvc -ffreestanding -fsyntax-only -Iinclude -std=c11 -Wall -Wpedantic -Wvla -Werror \
+            -Wno-unused-function -D__attribute__='not in MSVC' -Wno-keyword-macro -x c "$header"
+    done
+}
+
+stage_windows() {
+    install_packages wine wine64
+    check_headers_for_msvc
+    build_native_command
+    configure_cross windows -O1
+    build
+    x86_64-w64-mingw32-objdump -p "$BUILD_DIR/examples/libminigpt.dll" | sed -n 's/^\t\[ *[0-9]*\] \(\w*\)$/\1/p' |
+        cut -c1-5 | sort -u | diff - <(echo mgpt_)
+    (
+        export WINEPREFIX=$HOME/.cache/minigpt/wine WINEDEBUG=-all LC_ALL=C.UTF-8 WINEDLLOVERRIDES='mscoree,mshtml='
+        # Without a server that stays, each program would start all of Windows, and hold the pipes of its test open.
+        mkdir -p "$WINEPREFIX"
+        trap 'wineserver -k' EXIT
+        wineserver -k || true
+        wineserver -w
+        wineserver -p
+        wineboot --init &>"$BUILD_DIR/wineboot.log" </dev/null
+        test_platform windows wine "$PWD/$BUILD_DIR/examples/minigpt.exe"
+    )
+}
+
+stage_wasm() {
+    install_packages chromium
+    build_native_command
+    configure_cross wasm -O1
+    build
+    test_platform wasm "$HOME/.cache/minigpt/emscripten/bin/node" "$PWD/$BUILD_DIR/examples/minigpt.js"
+    python3 tests/platforms/test_web_page.py "$BUILD_DIR/examples/web/index.html" "$NATIVE_COMMAND"
+}
+
+# Nothing here can run these, so the check is that they link, and that an installed command would find its library.
+stage_macos() {
+    install_packages llvm
+    local platform run_path
+    for platform in {x86_64,aarch64}-{macos,freebsd}; do
+        configure_cross "$platform" -O0 -DMINIGPT_TESTS=OFF
+        build minigpt_cli_installed name_generator
+        [[ $platform == *-macos ]] && run_path='path @loader_path/../lib' || run_path='$ORIGIN/../lib'
+        llvm-objdump --private-headers "$BUILD_DIR/cli/to_install/minigpt" | grep -F "$run_path" >/dev/null
+    done
+}
+
+# The small build: no BLAS and no threads.
+stage_musl() {
+    install_packages llvm
+    build_native_command
+    configure_cross x86_64-linux-musl -O1 -DMINIGPT_THREADS=OFF
+    build
+    llvm-strip -o "$BUILD_DIR/stripped" "$BUILD_DIR/examples/name_generator"
+    local size
+    size=$(stat -c %s "$BUILD_DIR/stripped")
+    echo "name_generator has $size bytes, with its model and all its libraries"
+    ((size < 1500000))
+    test_platform musl "$PWD/$BUILD_DIR/examples/minigpt"
+}

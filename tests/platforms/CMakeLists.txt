@@ -1,0 +1,2 @@
+minigpt_add_test(platform_files files.c)
+target_link_libraries(test_platform_files PRIVATE test_files)
