@@ -46,7 +46,7 @@ def compare(args: argparse.Namespace, scratch: Path) -> None:
     minigpt, base = args.build / "examples/minigpt", folder_of(args.base)
     threads = ["--threads", str(args.threads)] if args.threads else []
     if args.train:
-        tune = ["train", "--from", base, "--data", args.train, "--lora", "8", "--out", args.tuned, *threads]
+        tune = ["train", "--from", str(base), "--data", args.train, "--lora", "8", "--out", args.tuned, *threads]
         subprocess.run([minigpt, *tune], check=True)
     lines = args.test.read_text(encoding="utf-8").split("\n")
     conversations = [json.loads(line)["messages"] for line in lines if line.strip()]

@@ -227,6 +227,7 @@ mgpt_status mgi_jinja_call(mgi_render *render, const mgi_call *call, mgi_value *
     if (call->kind == MGI_NODE_METHOD && subject.kind != MGI_VALUE_TEXT)
         return MGI_JINJA_FAULT(render->line, "calls \"%s\" on %s", row->name, mgi_value_kind_name(subject));
     if (row->run) return row->run(render, call, result);
+    /* A test asks for a kind of value; "true" and "false" also turn down the other boolean. */
     const bool has_kind = row->kinds >> subject.kind & 1;
     *result = mgi_boolean_value(has_kind && !is_named(call, subject.number ? "false" : "true"));
     return MGPT_OK;
