@@ -40,7 +40,8 @@ static mgpt_status match_answers(const cli_call *call, const eval_options *given
         mgpt_examples_read(call->context, sources->items, sources->count, &examples, &result->examples);
     if (read != MGPT_OK) return MGPT_FAIL(read, "--exact needs examples with answers: %s", mgpt_last_error());
     for (size_t i = 0; i < result->examples; i++) examples[i].literal |= given->literal;
-    const mgpt_status status = mgpt_exact_match(model, examples, result->examples, NULL, &result->share);
+    const mgpt_conversation_options options = {.session.context = given->context};
+    const mgpt_status status = mgpt_exact_match(model, examples, result->examples, &options, &result->share);
     mgpt_free(examples);
     return status;
 }

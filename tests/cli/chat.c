@@ -73,6 +73,7 @@ static void eval_counts_the_exact_answers(void **state) {
     assert_near(number_at(json_from("minigpt eval pets --data - --exact --json < questions.jsonl"), "exact_match"),
                 0.75, 0);
     assert_contains(succeeds("minigpt eval pets --data questions.jsonl --exact").out, "3 of 4");
+    refuses(1, "context holds only 4", "minigpt eval pets --data questions.jsonl --exact --context 4");
     refuses(1, "--exact needs examples", "minigpt eval pets --data words.txt --exact");
 }
 
