@@ -1,7 +1,8 @@
-"""Scores the alarms of `minigpt watch` by the standard profile of the Numenta Anomaly Benchmark (Lavin and Ahmad, 2015).
+"""Scores the alarms of `minigpt watch` by the standard profile of the Numenta Anomaly Benchmark.
 
 alarms.py MINIGPT FOLDER [FLAG...]
 
+The profile is that of Lavin and Ahmad, 2015.
 FOLDER holds the benchmark's tables, and windows.json, which maps each table's name to the first and last times of its
 labelled windows. Further flags go to `watch`. A score of 100 is perfect, and no alarms score 0.
 """

@@ -33,7 +33,9 @@ def competition_sets() -> dict[str, list[Series]]:
 def ours(build: Path, members: list[Series], words: list[str]) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder) / "set.csv"
-        rows = (f"s{i},{float(value)!r}\n" for i, series in enumerate(members) for value in (*series["x"], *series["xx"]))
+        rows = (
+            f"s{i},{float(value)!r}\n" for i, series in enumerate(members) for value in (*series["x"], *series["xx"])
+        )
         table.write_text("series,value\n" + "".join(rows))
         shape = [str(members[0]["h"]), str(members[0]["period"])]
         command = [str(build / "bench" / "forecast"), str(table), *shape, "threads=1", *words]

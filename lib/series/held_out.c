@@ -34,9 +34,9 @@ mgpt_status mgi_find_simple_share(mgpt_forecaster *self, mgi_window_batch *batch
         MGPT_TRY(mgi_predict_windows(batch, true));
         for (size_t i = 0; i < batch->count; i++) add_window(batch, i, &sums, &plain);
     }
-    /* Before any validation, the learned forecast is trusted by how much it had to learn from, and up to a half. */
+    /* Before any validation, the learned forecast is trusted by how much it had to learn from, and never over half. */
     const double examples = mgi_independent_windows(batch->strands, MGI_TRAINING, horizon);
-    const double prior = 1 - 0.5 * examples / (examples + 30);
+    const double prior = 1 - (mgi_has_many_series(self) ? 0.4 : 0.5) * examples / (examples + 30);
     /* One long series has taught the linear path all that smoothing could add, unless that is clearly better alone. */
     const bool is_long = !mgi_has_many_series(self) && examples > 50 && sums.cc > 0;
     if (is_long && plain.ee < 1.1 * mgi_corrected_error(plain, 1)) {
