@@ -143,7 +143,8 @@ static mgpt_status arrange(const loading *self, ordering *order) {
     }
     order->stamps.count = kept;
     if (!self->table->is_timed) return MGPT_OK;
-    const bool are_dates = order->style.date ? *order->style.date != '\0' : self->table->layout.unix_unit == 1;
+    bool are_dates = order->style.date ? *order->style.date != '\0' : self->table->layout.unix_unit == 1;
+    for (size_t i = 0; i < kept && !order->style.date; i++) are_dates &= mgi_unix_unit(stamps[i].time) == 1;
     return mgi_find_spacing(self->table->context, stamps, kept, are_dates, &order->spacing);
 }
 

@@ -291,6 +291,9 @@ static void several_series_are_never_joined(void **state) {
     expect_with((mgpt_table_options){.by = "store"}, by_id, "sales 1| 9.5 8 7 | 2024-01-04 | 2024-01-05 | 2| 5 6 4 |");
     expect_with((mgpt_table_options){.by = "id"}, "id,ds,y\na,1,5\nb,1,7\na,2,3\n", "y a| 5 3 | 3 | 4 | b| 7 | 2 |");
     expect_with((mgpt_table_options){.by = "id"}, "id,y\na,5\nb,7\na,3\n", "y a| 5 3 | 3 | 4 | b| 7 | 2 |");
+    char slow[1024] = "date,store,sales\n";
+    for (int i = 0; i < 30; i++) snprintf(slow + strlen(slow), 32, "2024-01-%02d,%d,%d.5\n", i / 2 + 1, i % 2, i);
+    expect_with((mgpt_table_options){.form = MGPT_TABLE_STREAM, .live = true}, slow, "--by store");
     expect_with((mgpt_table_options){.by = "shop"}, by_id, "no column 'shop'");
     expect("region,2021,2022,2023\nA,5,3,4\nB,1,7,2\n", "line 1: time runs across the columns");
     expect("region,2024-01,2024-02,2024-03\nA,5,3,4\nB,1,7,2\n", "time runs across the columns");

@@ -82,6 +82,13 @@ static mgpt_status keep(mgpt_context *context, mgi_table_sample *sample, mgi_rec
     return MGPT_OK;
 }
 
+mgpt_status mgi_extend_sample(mgpt_context *context, mgi_table_sample *sample, mgi_record record) {
+    if (sample->count == MGI_SAMPLE_LINES || record.line <= sample->records[sample->count - 1].line) return MGPT_OK;
+    MGPT_TRY(keep(context, sample, record));
+    sample->data_count++;
+    return MGPT_OK;
+}
+
 /* Reads the first lines with one separator, and finds the commonest width among the rows that have values. */
 static mgpt_status read_lines(mgpt_context *context, mgi_records *records, char separator, size_t lines,
                               mgi_table_sample *sample) {

@@ -21,6 +21,9 @@ typedef struct mgi_table_sample {
 /* Reads up to MGI_SAMPLE_LINES lines or, from a live table, up to the first row of data and those that came with it. */
 mgpt_status mgi_take_sample(mgpt_context *context, mgi_records *records, const char *name,
                             const mgpt_table_options *options, mgi_table_sample **sample);
+
+/* Adds a row that came after the sample was taken, unless the sample has it or is full. */
+mgpt_status mgi_extend_sample(mgpt_context *context, mgi_table_sample *sample, mgi_record record);
 void mgi_free_sample(mgi_table_sample *sample);
 
 /* What most of a column's cells are, other than missing. A tie with words goes to the other kind. */

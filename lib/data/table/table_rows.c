@@ -259,6 +259,14 @@ static mgpt_status read_readings(mgpt_table *table, mgi_record record, mgpt_tabl
     return tolerate(table, status, row);
 }
 
+/* A slow stream was opened on too few rows to show that it mixes several series, so it is looked at again. */
+static mgpt_status look_again(mgpt_table *table) {
+    enum { ROWS = 24 };
+    if (table->options.form != MGPT_TABLE_STREAM || table->sample->data_count >= ROWS) return MGPT_OK;
+    MGPT_TRY(mgi_extend_sample(table->context, table->sample, table->record));
+    return table->sample->data_count == ROWS ? mgi_check_one_series_down(table) : MGPT_OK;
+}
+
 mgpt_status mgpt_table_next(mgpt_table *table, mgpt_table_row *row) {
     MGPT_REQUIRE(table && row, "table and row must not be NULL");
     mgi_record *record = &table->record;
@@ -273,6 +281,7 @@ mgpt_status mgpt_table_next(mgpt_table *table, mgpt_table_row *row) {
     if (!row->fault) MGPT_TRY(tolerate(table, check_width(table, *record), row));
     if (table->options.form != MGPT_TABLE_EXAMPLES) MGPT_TRY(read_readings(table, *record, row));
     for (size_t i = 0; i < table->layout.width; i++) table->cells[i] = mgi_cell(*record, i);
+    if (!row->fault) MGPT_TRY(look_again(table));
     table->rows++;
     row->cells = table->cells;
     row->line = record->line;
