@@ -26,7 +26,7 @@ static void a_missing_device_is_an_error_and_never_the_cpu(void **state) {
     refuses(2, "there is no OpenCL device 99", "%s --device opencl:99", train);
     const char *wrong[] = {"gpu", "opencl:", "opencl:-1", "opencl:0x", "opencl0", "opencl:99999999999999999999", "''"};
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
-        refuses(2, "cpu, opencl or opencl:N", "%s --device %s", train, wrong[i]);
+        refuses(2, "cpu, reference, opencl or opencl:N", "%s --device %s", train, wrong[i]);
     succeeds("test ! -e never.safetensors");
     const outcome listed = succeeds(NO_DRIVER "minigpt devices");
     assert_contains(listed.out, "cpu");
