@@ -17,7 +17,7 @@ typedef struct recipe {
 static const recipe recipes[] = {
     [MGI_FEATURE_MLP] = {32, 40, 600, 20000, 3e-3, 0.1, 40, 15},
     [MGI_NGRAM_BAG] = {64, 12, 200, 20000, 5e-3, MGPT_ZERO, 12, 4},
-    [MGI_FROZEN_BODY] = {64, 30, 300, 20000, 1e-3, 0.01, 20, 6},
+    [MGI_FROZEN_BODY] = {64, 16, 300, 20000, 1e-3, 0.01, 20, 6},
     [MGI_TUNED_BODY] = {32, 3, 60, 3000, 1e-4, 0.01, 6, 3},
 };
 
