@@ -85,6 +85,10 @@ void cli_announce_training(const cli_call *call, const mgpt_context *context, co
     describe_steps(plan, corpus.examples > 0);
     describe_device(call, context, plan);
     if (cli_given(call, "resume")) fprintf(stderr, "resume  after step %s\n", cli_grouped(plan->first_step).text);
+    if (plan->reads_as_0_1) {
+        fprintf(stderr, "Version 0.1 began this run, so its text is read as it was then: %s.\n",
+                corpus.format == MGPT_CORPUS_LINES ? "a marker in a line is a token" : "a pair's \"system\" is ignored");
+    }
     if (plan->split_changed) {
         fputs("The run held out another part of the text, so its best weights are validated again. They may have "
               "trained on some of the new part, which flatters the loss.\n",

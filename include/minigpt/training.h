@@ -131,6 +131,8 @@ typedef struct mgpt_training_plan {
     size_t cut_examples; /**< How many examples are longer than a window, and so are learned in parts. */
     /** The resumed run had held out another part of the text. Its best weights are validated again on the new part. */
     bool split_changed;
+    /** Version 0.1 began the resumed run on lines or pairs, which are read as they were then: see docs/training.md. */
+    bool reads_as_0_1;
     /** The precision in use. It is not that of the settings if a bfloat16 run was resumed on a CPU without it. */
     mgpt_precision precision;
     uint64_t reserved[6]; /**< Room for later fields. */

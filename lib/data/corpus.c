@@ -188,8 +188,8 @@ static mgpt_status read_sources(mgpt_corpus *corpus, const mgpt_source *sources,
     return status;
 }
 
-mgpt_status mgpt_corpus_create(mgpt_context *context, const mgpt_source *sources, size_t count,
-                               const mgpt_corpus_options *options, mgpt_corpus **corpus) {
+mgpt_status mgi_corpus_create(mgpt_context *context, const mgpt_source *sources, size_t count,
+                              const mgpt_corpus_options *options, bool reads_as_0_1, mgpt_corpus **corpus) {
     MGPT_REQUIRE(context && corpus, "context or corpus is NULL");
     mgpt_corpus_options chosen = options ? *options : (mgpt_corpus_options){0};
     MGPT_TRY(check_options(&chosen));
@@ -197,6 +197,7 @@ mgpt_status mgpt_corpus_create(mgpt_context *context, const mgpt_source *sources
     mgpt_corpus *made = mgpt_allocate(context, 1, sizeof *made);
     if (!made) return MGPT_ERROR_MEMORY;
     made->context = context;
+    made->reads_as_0_1 = reads_as_0_1;
     made->info = (mgpt_corpus_info){.format = chosen.format, .tokenizer = chosen.tokenizer, .name = made->name};
     made->validation_share = chosen.validation_share;
     made->validates = chosen.validation_share > 0 || chosen.validation_sources;
@@ -207,6 +208,11 @@ mgpt_status mgpt_corpus_create(mgpt_context *context, const mgpt_source *sources
     }
     *corpus = made;
     return MGPT_OK;
+}
+
+mgpt_status mgpt_corpus_create(mgpt_context *context, const mgpt_source *sources, size_t count,
+                               const mgpt_corpus_options *options, mgpt_corpus **corpus) {
+    return mgi_corpus_create(context, sources, count, options, false, corpus);
 }
 
 void mgpt_corpus_destroy(mgpt_corpus *corpus) {

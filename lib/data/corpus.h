@@ -21,10 +21,16 @@ struct mgpt_corpus {
     mgi_packed parts[MGI_WHOLE_CORPUS]; /* The numbers of the examples that train, and of those that validate. */
     double validation_share;            /* The share that is taken from each source; 0 if none is. */
     bool validates;                     /* Whether a share or sources were given for validation. */
+    bool reads_as_0_1;                  /* See mgi_corpus_create. */
     /* A hash of where the split falls. It is 0 if the ids alone say that, as when the end of one text validates. */
     uint64_t split_identity;
     char name[MGPT_MESSAGE_SIZE / 2];
 };
+
+/* mgpt_corpus_create. A run that version 0.1 began needs the ids that it had then. So with `reads_as_0_1`, a marker in
+ * a line is a token, a pair's "system" is ignored, and if all the examples are equal, one of them validates. */
+mgpt_status mgi_corpus_create(mgpt_context *context, const mgpt_source *sources, size_t count,
+                              const mgpt_corpus_options *options, bool reads_as_0_1, mgpt_corpus **corpus);
 
 /* Reads `count` files into the ids, and builds or adapts the tokenizer as the options say. `source_ends` gets the
  * running count of tokens, or of examples, after each file. */

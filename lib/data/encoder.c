@@ -77,7 +77,8 @@ static mgpt_status end_answer(const mgi_encoder *self) {
 mgpt_status mgi_encode_line(mgi_encoder *self, const char *text, size_t size, size_t origin) {
     mgpt_corpus *corpus = self->corpus;
     if (self->tokenizer.adds_start_token) MGPT_TRY(mgi_packed_push(&corpus->answers, corpus->ids.count + 1));
-    MGPT_TRY(append_text(self, text, size, (mgpt_encode_options){.literal = true, .wrap = true, .origin = origin}));
+    const mgpt_encode_options options = {.literal = !corpus->reads_as_0_1, .wrap = true, .origin = origin};
+    MGPT_TRY(append_text(self, text, size, options));
     return add_end_token(self);
 }
 
@@ -133,6 +134,11 @@ mgpt_status mgi_encode_example(mgi_encoder *self, const mgpt_example *given) {
     mgpt_corpus_info *info = &self->corpus->info;
     mgpt_example example = *given;
     example.literal = example.literal || self->literal;
+    if (self->corpus->reads_as_0_1 && example.count == 3 && strcmp(example.messages[0].role, "system") == 0) {
+        example.kind = MGPT_EXAMPLE_PAIR;
+        example.messages++;
+        example.count--;
+    }
     if (example.kind == MGPT_EXAMPLE_TEXT) return encode_text(self, example.messages[0].content, example.literal);
     if (example.kind == MGPT_EXAMPLE_PAIR && example.count < 2) {
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "it has no string \"completion\"");

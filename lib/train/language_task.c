@@ -16,7 +16,7 @@ enum {
     SAMPLED_EXAMPLES = 16 /* So many examples show whether a model has learned to end them. */
 };
 
-static const char stride_name[] = "training.check_stride";
+static const char stride_name[] = "training.check_stride", old_reading_name[] = "training.reads_as_0_1";
 
 typedef struct language_task {
     mgpt_corpus *corpus;
@@ -47,8 +47,8 @@ static mgpt_status read_corpus(mgpt_training *job, bool adapt_tokenizer) {
                                          .lines = settings->model.lines,
                                          .literal = settings->literal,
                                          .adapt_tokenizer = adapt_tokenizer};
-    MGPT_TRY(
-        mgpt_corpus_create(job->context, job->options.sources, job->options.source_count, &options, &task->corpus));
+    MGPT_TRY(mgi_corpus_create(job->context, job->options.sources, job->options.source_count, &options,
+                               job->plan.reads_as_0_1, &task->corpus));
     const mgpt_corpus_info *info = &task->corpus->info;
     settings->format = info->format;
     settings->model.lines = info->format == MGPT_CORPUS_LINES;
@@ -152,19 +152,6 @@ static mgpt_status take_model_to_tune(mgpt_training *job) {
     return status;
 }
 
-/* A resumed run needs the very ids that it began with. */
-static mgpt_status read_corpus_again(mgpt_training *job, const mgpt_file *checkpoint) {
-    mgpt_status status = read_corpus(job, false);
-    if (status == MGPT_OK) status = mgi_job_compare_data(job);
-    const bool blames_text = status == MGPT_ERROR_ARGUMENT || status == MGPT_ERROR_FORMAT;
-    if (!blames_text || job->plan.settings.format == MGPT_CORPUS_TEXT || !mgi_is_0_1_checkpoint(checkpoint))
-        return status;
-    return MGPT_FAIL(status,
-                     "%s. Version 0.1 began this run, and read a marker in a line or a pair's \"system\" differently; "
-                     "such a run can go on only as fine-tuning",
-                     mgpt_last_error());
-}
-
 static mgpt_status load_model(mgpt_training *job, const mgpt_file *checkpoint) {
     language_task *task = job->task;
     const mgpt_training_settings *settings = &job->plan.settings;
@@ -179,7 +166,10 @@ static mgpt_status load_model(mgpt_training *job, const mgpt_file *checkpoint) {
         planned.gpt.context > stored->gpt.context || task->check_stride < 1 || task->check_stride > MGPT_MAX_SIZE) {
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s cannot be resumed: its settings are for another model", job->output);
     }
-    MGPT_TRY(read_corpus_again(job, checkpoint));
+    job->plan.reads_as_0_1 = settings->format != MGPT_CORPUS_TEXT &&
+                             (mgi_is_0_1_checkpoint(checkpoint) || mgpt_file_has(checkpoint, old_reading_name));
+    MGPT_TRY(read_corpus(job, false));
+    MGPT_TRY(mgi_job_compare_data(job));
     stored->pairs = settings->model.pairs;
     MGPT_TRY(mgi_corpus_check_size(task->corpus, mgi_description_context(&settings->model)));
     return make_plan(job, task->model->network);
@@ -272,6 +262,7 @@ static void record_in_model(const mgpt_training *job) {
 static mgpt_status attach(mgpt_file_writer *writer, const void *user) {
     const mgpt_training *job = user;
     MGPT_TRY(mgpt_file_put_integer(writer, stride_name, ((const language_task *)job->task)->check_stride));
+    if (job->plan.reads_as_0_1) MGPT_TRY(mgpt_file_put_integer(writer, old_reading_name, 1));
     return mgi_checkpoint_attach(writer, job);
 }
 

@@ -369,24 +369,35 @@ static void a_released_checkpoint_on_another_split_is_validated_again(void **sta
     mgpt_input_destroy(file);
 }
 
-/* The checkpoint began on these two pairs. Its version ignored a "system", which now makes a conversation. */
-static void a_released_run_on_pairs_resumes_or_says_why_not(void **state) {
+/* Lengthens a released run twice, since the second time starts from a file of this version. */
+static void lengthen_released(const char *path, const char *text, const char *other_text) {
+    copy_released(path);
+    for (uint64_t steps = 4; steps <= 5; steps++) {
+        mgpt_source source = {NULL, other_text, strlen(other_text)};
+        const mgpt_training_options options = {&source, .output = broken_path, .resume = true, .settings.steps = steps};
+        mgpt_training *job = NULL;
+        assert_fails(mgpt_training_create(context, &options, &job), MGPT_ERROR_ARGUMENT, "is not the text");
+        source = (mgpt_source){NULL, text, strlen(text)};
+        assert_ok(mgpt_training_create(context, &options, &job));
+        assert_true(mgpt_training_get_plan(job)->reads_as_0_1);
+        assert_int_equal(mgpt_training_get_plan(job)->split_changed, steps == 4);
+        mgpt_training_report report;
+        assert_ok(mgpt_training_run(job, &report));
+        assert_true(report.steps == steps && report.val_loss > 0);
+        mgpt_training_destroy(job);
+    }
+    remove(broken_path);
+}
+
+static void released_runs_keep_their_ids_and_refuse_another_text(void **state) {
     (void)state;
 #define PAIRS(more) "{\"prompt\": \"a \", \"completion\": \"b\"" more "}\n{\"prompt\": \"b \", \"completion\": \"a\"}\n"
-    const mgpt_source plain = {"p.jsonl", PAIRS(""), sizeof PAIRS("") - 1};
-    static const char with_system[] = PAIRS(", \"system\": \"a\"");
-    mgpt_training *job = NULL;
-    copy_released(RELEASED_FILES "/pairs.safetensors");
-    mgpt_training_options options = {.sources = &(mgpt_source){"p.jsonl", with_system, sizeof with_system - 1},
-                                     .output = broken_path,
-                                     .resume = true,
-                                     .settings.steps = 4};
-    assert_fails(mgpt_training_create(context, &options, &job), MGPT_ERROR_FORMAT, "only as fine-tuning");
-    options.sources = &plain;
-    mgpt_training_report report;
-    assert_ok(mgpt_train(context, &options, NULL, &report));
-    assert_int_equal(report.steps, 4);
-    remove(broken_path);
+    lengthen_released(RELEASED_FILES "/pairs.safetensors", PAIRS(""), PAIRS("") PAIRS(""));
+    lengthen_released(RELEASED_FILES "/pairs.safetensors", PAIRS(", \"system\": \"a\""), PAIRS("") PAIRS(""));
+    lengthen_released(RELEASED_FILES "/equal_lines.safetensors", "ab\nab\nab\n", "ba\nba\nba\n");
+#ifdef MINIGPT_BPE
+    lengthen_released(RELEASED_FILES "/marked_lines.safetensors", "a<|endoftext|>b\nba\nab\n", "b<|endoftext|>a\nba\nab\n");
+#endif
 }
 
 int main(void) {
@@ -403,7 +414,7 @@ int main(void) {
         cmocka_unit_test(a_second_job_cannot_have_the_output_nor_any_job_a_source),
         cmocka_unit_test(released_checkpoints_resume),
         cmocka_unit_test(a_released_checkpoint_on_another_split_is_validated_again),
-        cmocka_unit_test(a_released_run_on_pairs_resumes_or_says_why_not),
+        cmocka_unit_test(released_runs_keep_their_ids_and_refuse_another_text),
     };
     return cmocka_run_group_tests(tests, open_context, close_context);
 }
