@@ -81,6 +81,10 @@ static mgpt_status predict(const cli_call *call, const mgpt_predictor *predictor
         fprintf(stderr, "Numbers missing from a column that was complete in training, which count as its mean: %s.\n",
                 cli_grouped(predictions->missing_numbers).text);
     }
+    if (predictions->skipped_lines) {
+        fprintf(stderr, "Lines among the rows that are empty, remarks or headers, and so have no prediction: %s.\n",
+                cli_grouped(predictions->skipped_lines).text);
+    }
     if (predictions->cut_texts) {
         fprintf(stderr, "Texts that were too long, and lost their ends: %s.\n",
                 cli_grouped(predictions->cut_texts).text);

@@ -44,6 +44,7 @@ void cli_announce_target(const cli_call *call, const cli_job *job) {
     if (info.task == MGPT_TARGET_CLASSES) fprintf(stderr, "%s classes", cli_grouped(info.classes.count).text);
     if (info.task == MGPT_TARGET_NUMBER) fputs("a number", stderr);
     fputs(cli_given(call, "task") || cli_given(call, "resume") ? "\n" : " (a guess, which --task overrules)\n", stderr);
+    if (info.classes.count) print_names("classes ", info.classes, "");
     print_names("inputs  ", info.columns, info.reads_text ? ", read as text" : "");
     if (info.unused_columns.count) print_names("unused  ", info.unused_columns, " (--columns chooses the inputs)");
     fprintf(stderr, "rows    %s train, %s held out", cli_grouped(info.training_rows).text,

@@ -93,6 +93,8 @@ typedef struct mgpt_predictions {
     size_t unseen_categories;   /**< How many cells held a category that training never saw, and so counted as none. */
     size_t missing_numbers; /**< How many numbers were missing where training had none, and so counted as the mean. */
     size_t cut_texts;       /**< How many texts were too long, and lost their ends. */
+    /** How many lines among a table's rows were empty, remarks or repeats of the header, and so have no prediction. */
+    size_t skipped_lines;
 } mgpt_predictions;
 
 /** A row's result does not depend on the other rows.

@@ -23,6 +23,8 @@ static void classes_are_predicted_and_scored(void **state) {
     assert_true(json_real_value(json_array_get(json_object_get(json, "probabilities"), 1)) > 0.9);
     assert_contains(succeeds("printf 'weight,note\\n,x\\n5,y\\n' | minigpt predict kinds --data -").err,
                     "count as its mean: 1");
+    assert_contains(succeeds("printf 'weight,note\\n4,x\\n,\\n5,y\\n' | minigpt predict kinds --data -").err,
+                    "have no prediction: 1");
     assert_contains(succeeds("minigpt info kinds").out, "columns     weight\nclasses     =light\n");
     assert_true(number_at(json_from("minigpt eval kinds --data items.csv --json"), "accuracy") > 0.95);
     assert_contains(succeeds("sed 's/=light/\"heavy, very\"/' items.csv | minigpt eval kinds --data -").out,

@@ -167,6 +167,48 @@ static void categories_and_missing_values_count_and_identifiers_do_not(void **st
     free(table);
 }
 
+/* The first 1,000 rows, by which the table's reader judges, have neither a size nor a target. */
+static void columns_are_judged_by_all_their_rows(void **state) {
+    (void)state;
+    char *table = checked_calloc(1201, 64), *end = table + sprintf(table, "UserId,acid,kids,flat,size,y\n");
+    for (size_t row = 0; row < 1200; row++) {
+        end += sprintf(end, "%zu,%zu,%zu%s,0,", row * 7919 % 9973, row * 37 % 211, row % 4, row % 4 == 3 ? "+" : "");
+        end += row < 1000 ? sprintf(end, ",\n") : sprintf(end, "%zu.5,%zu.5\n", row % 50, row % 50 + 100 * (row % 4 == 3));
+    }
+    const mgpt_source source = source_of(table);
+    const mgpt_predictor_options options = brief((mgpt_dataset){.tables = &source});
+    mgpt_predictor *predictor = learned(&options, NULL);
+    const mgpt_predictor_info info = mgpt_predictor_get_info(predictor);
+    assert_true(info.task == MGPT_TARGET_NUMBER && info.columns.count == 4 && info.unused_columns.count == 1);
+    assert_string_equal(info.unused_columns.items[0], "UserId");
+
+    const mgpt_source question =
+        source_of("note,acid,kids,flat,size\n\"two\nlines\",90,3+,0,30.25\n,,,,\nx,90,3+,5000,30.25\n\n");
+    mgpt_predictions *predictions = NULL;
+    assert_ok(mgpt_predictor_predict(predictor, &(mgpt_dataset){.tables = &question}, &predictions));
+    assert_true(predictions->count == 2 && predictions->unseen_categories == 0 && predictions->skipped_lines == 1);
+    assert_near(predictions->values[0], 130.25, 15);
+    assert_near(predictions->values[1], predictions->values[0], 1e-3);
+    mgpt_free(predictions);
+    mgpt_predictor_destroy(predictor);
+    free(table);
+}
+
+static void columns_that_are_named_by_numbers_are_found_by_name(void **state) {
+    (void)state;
+    const mgpt_source source = source_of("0,1,2,y\n5,1,7,a\n6,9,7,b\n6,2,8,a\n5,8,8,b\n");
+    const mgpt_predictor_options options = brief((mgpt_dataset){.tables = &source});
+    mgpt_predictor *predictor = learned(&options, NULL);
+    const mgpt_source question = source_of("2,1,0\n7,9,6\n"), lacking = source_of("0,1,9\n6,9,7\n");
+    mgpt_predictions *predictions = NULL;
+    assert_fails(mgpt_predictor_predict(predictor, &(mgpt_dataset){.tables = &lacking}, &predictions),
+                 MGPT_ERROR_FORMAT, "no column '2'");
+    assert_ok(mgpt_predictor_predict(predictor, &(mgpt_dataset){.tables = &question}, &predictions));
+    assert_true(predictions->count == 1 && predictions->classes[0] == 1);
+    mgpt_free(predictions);
+    mgpt_predictor_destroy(predictor);
+}
+
 static void equal_rows_fall_on_one_side_and_every_class_trains(void **state) {
     (void)state;
     /* Two classes of ten different rows, six times each, and one class that has only copies of one row. */
@@ -195,6 +237,9 @@ static void tables_that_teach_nothing_are_refused_with_the_cause(void **state) {
         {"x,y\n1,2.5\n2,2.50\n", "y is the same in every row", MGPT_ERROR_FORMAT},
         {"x,y\n1,\n2,\n", "no row has a value for y", MGPT_ERROR_FORMAT},
         {"y\na\nb\n", "no column to predict y from", MGPT_ERROR_FORMAT},
+        {"x,x,y\n1,5,a\n2,6,b\n", "columns 1 and 2 need different names", MGPT_ERROR_FORMAT},
+        {"x,y,y\n1,a,a\n2,b,b\n", "columns 2 and 3 need different names", MGPT_ERROR_FORMAT},
+        {"x,y\n1,a\n1,b\n1,a\n1,b\nl,a\n", "'l' is not a number", MGPT_ERROR_FORMAT},
         {"x,z\n1,a\n2,b\n", "z", MGPT_ERROR_ARGUMENT},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -294,6 +339,8 @@ int main(void) {
         cmocka_unit_test(a_number_comes_back_in_its_own_units_from_the_file),
         cmocka_unit_test(a_stopped_run_ends_with_the_file_of_an_unbroken_one),
         cmocka_unit_test(categories_and_missing_values_count_and_identifiers_do_not),
+        cmocka_unit_test(columns_are_judged_by_all_their_rows),
+        cmocka_unit_test(columns_that_are_named_by_numbers_are_found_by_name),
         cmocka_unit_test(equal_rows_fall_on_one_side_and_every_class_trains),
         cmocka_unit_test(tables_that_teach_nothing_are_refused_with_the_cause),
         cmocka_unit_test(texts_are_learned_from_nothing_in_any_case_or_form),

@@ -45,13 +45,15 @@ static bool has_values(mgi_record record) {
 
 static bool holds_examples(const mgi_table_sample *sample) { return sample->options->form == MGPT_TABLE_EXAMPLES; }
 
-/* The first record that holds one of the names which the options expect in the header of examples, or NULL. */
+/* The first record that holds one of the names which the options expect in the header of examples, or NULL. A name that
+ * is a number, as pandas gives to unnamed columns, counts only in the first record. */
 static const mgi_record *find_named(const mgi_table_sample *sample) {
     const mgpt_names names = sample->options->columns;
     for (size_t row = 0; row < sample->count && row < MAX_PREAMBLE && holds_examples(sample); row++) {
         for (size_t i = 0; i < sample->records[row].count * names.count; i++) {
             const char *cell = sample->records[row].cells[i / names.count];
-            if (!mgi_is_number(cell) && mgi_is_alike(cell, names.items[i % names.count])) return &sample->records[row];
+            if (mgi_is_alike(cell, names.items[i % names.count]) && (row == 0 || !mgi_is_number(cell)))
+                return &sample->records[row];
         }
     }
     return NULL;

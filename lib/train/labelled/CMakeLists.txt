@@ -9,4 +9,5 @@ target_sources(minigpt_objects PRIVATE
   ngrams.c
   predict.c
   predictor.c
+  survey.c
 )

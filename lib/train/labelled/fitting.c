@@ -1,5 +1,6 @@
 /* Describes a predictor from its rows: the task, the columns to use, the split, and the scaling of each column. */
 #include "core/sizes.h"
+#include "data/document.h"
 #include "train/labelled/predictor.h"
 
 #include <math.h>
@@ -9,7 +10,6 @@
 #include <xxhash.h>
 
 enum {
-    MOST_NUMERIC_CLASSES = 20, /* A target with more whole numbers than this is taken as a number. */
     MOST_CATEGORIES = 256,     /* Of a column with more values, the rarest count as unseen. */
     PROSE_BYTES = 16,          /* Varied cells that are longer than this on average, and have blanks, are prose. */
     MOST_BESIDE_PROSE = 2,     /* With more other columns than this, they are used and the prose is not. */
@@ -76,7 +76,7 @@ static mgpt_status choose_task(mgi_frame *frame, mgpt_target_kind task) {
     if (target->is_number ? constant : distinct == 1) {
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is the same in every row, so there is nothing to learn", target->name);
     }
-    const bool looks_like_classes = whole && distinct <= MOST_NUMERIC_CLASSES && 2 * distinct <= frame->rows;
+    const bool looks_like_classes = whole && distinct <= MGI_MOST_NUMERIC_CLASSES && 2 * distinct <= frame->rows;
     if (task ? task == MGPT_TARGET_CLASSES : looks_like_classes) target->is_number = false;
     if (!target->is_number &&
         (distinct > MGPT_MAX_CLASSES || (distinct == frame->rows && distinct > FEWEST_TO_JUDGE))) {
@@ -99,9 +99,19 @@ static bool only_counts(const mgi_frame *frame, const mgi_frame_column *column, 
     return count > FEWEST_TO_JUDGE;
 }
 
+/* Such as id, user_id and PassengerId, but not acid. */
+static bool is_named_as_identifier(const char *name) {
+    const size_t size = strlen(name);
+    if (size < 2 || !mgi_spells(name + size - 2, 2, "id")) return false;
+    if (size == 2) return true;
+    const char before = name[size - 3];
+    return strchr("_- .", before) || (name[size - 2] == 'I' && before >= 'a' && before <= 'z');
+}
+
 static mgpt_status find_content(const mgi_frame *frame, const mgi_frame_column *column, size_t count, content *found) {
     *found = column->is_date || (column->is_number && only_counts(frame, column, count)) ? IDENTIFIERS : NUMBERS;
-    if (column->is_number || column->is_date) return MGPT_OK;
+    const bool may_identify = column->cells.count > 0 && is_named_as_identifier(column->name);
+    if (*found == IDENTIFIERS || (column->is_number && !may_identify)) return MGPT_OK;
     size_t distinct = 0, bytes = 0, with_blanks = 0;
     MGPT_TRY(count_distinct(frame, column, &distinct));
     for (size_t row = 0; row < frame->rows; row++) {
@@ -114,7 +124,8 @@ static mgpt_status find_content(const mgi_frame *frame, const mgi_frame_column *
     const bool varied = distinct > MOST_CATEGORIES || 2 * distinct > frame->rows;
     const bool wordy = bytes > PROSE_BYTES * frame->rows && 2 * with_blanks > frame->rows;
     const bool unique = frame->rows > FEWEST_TO_JUDGE && 10 * distinct > 9 * frame->rows;
-    *found = varied && wordy ? PROSE : unique ? IDENTIFIERS : CATEGORIES;
+    if (!column->is_number) *found = varied && wordy ? PROSE : CATEGORIES;
+    if (unique && *found != PROSE) *found = IDENTIFIERS;
     return MGPT_OK;
 }
 
@@ -228,7 +239,11 @@ mgpt_status mgi_split_rows(const mgi_frame *frame, size_t count, double share, u
 
 /* ---- Scaling, categories and classes ---- */
 
-static mgpt_status fit_number(const mgi_frame_column *column, const mgi_row_split *split, json_t *object) {
+/* A number that never changed in training has weights that never learned. This scale makes any value of it 0. */
+static const double silencing_scale = 1e300;
+
+static mgpt_status fit_number(const mgi_frame_column *column, const mgi_row_split *split, double constant_scale,
+ json_t *object) {
     double count = 0, mean = 0, squares = 0; /* Welford's running sums. */
     for (size_t index = 0; index < split->training; index++) {
         const double number = mgi_frame_number(column, split->rows[index]), difference = number - mean;
@@ -240,7 +255,7 @@ static mgpt_status fit_number(const mgi_frame_column *column, const mgi_row_spli
     if (!isfinite(squares))
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "the numbers in %s are too large to scale", column->name);
     MGPT_TRY(mgi_json_set(object, "mean", json_real(mean)));
-    MGPT_TRY(mgi_json_set(object, "scale", json_real(squares > 0 ? sqrt(squares / count) : fmax(fabs(mean), 1))));
+    MGPT_TRY(mgi_json_set(object, "scale", json_real(squares > 0 ? sqrt(squares / count) : constant_scale)));
     return mgi_json_set(object, "marks_missing", json_boolean(count < (double)split->training));
 }
 
@@ -278,10 +293,10 @@ mgpt_status mgi_fit_description(const mgi_frame *frame, const mgi_row_split *spl
     for (size_t index = 0; index < frame->columns.count; index++) {
         const mgi_frame_column *column = mgi_frame_column_at(frame, index);
         json_t *object = json_array_get(json_object_get(description, "columns"), index);
-        if (column->is_number) MGPT_TRY(fit_number(column, split, object));
+        if (column->is_number) MGPT_TRY(fit_number(column, split, silencing_scale, object));
         if (!column->is_number && !reads_text) MGPT_TRY(fit_categories(frame, column, split, object));
     }
-    MGPT_TRY(frame->target.is_number ? fit_number(&frame->target, split, description)
+    MGPT_TRY(frame->target.is_number ? fit_number(&frame->target, split, 1, description)
                                      : fit_classes(frame, description));
     MGPT_TRY(set_count(description, "training_rows", split->training));
     MGPT_TRY(set_count(description, "validation_rows", frame->rows - split->training));

@@ -56,13 +56,13 @@ static bool is_blank(const char *text) { return text[strspn(text, " \t")] == '\0
 
 /* ---- Tables ---- */
 
-static mgpt_status add_table_column(mgi_frame *frame, const mgpt_column *column) {
-    MGPT_TRY(mgi_frame_add_column(frame, column->name, column->kind == MGPT_CELL_NUMBER));
-    mgi_frame_column_at(frame, frame->columns.count - 1)->is_date = column->kind == MGPT_CELL_DATE;
+static mgpt_status add_table_column(mgi_frame *frame, const char *name, mgpt_cell_kind kind) {
+    MGPT_TRY(mgi_frame_add_column(frame, name, kind == MGPT_CELL_NUMBER));
+    mgi_frame_column_at(frame, frame->columns.count - 1)->is_date = kind == MGPT_CELL_DATE;
     return MGPT_OK;
 }
 
-static mgpt_status choose_table_columns(mgi_frame *frame, const mgpt_table *table) {
+static mgpt_status choose_table_columns(mgi_frame *frame, const mgpt_table *table, const mgpt_cell_kind *kinds) {
     const mgpt_predictor_options *request = frame->request;
     const mgpt_table_info info = mgpt_table_get_info(table);
     size_t target = 0;
@@ -70,14 +70,14 @@ static mgpt_status choose_table_columns(mgi_frame *frame, const mgpt_table *tabl
     MGPT_TRY(mgpt_table_find_column(table, request->target, &target));
     memcpy(frame->target.name, info.columns[target].name, sizeof frame->target.name);
     frame->target.is_number =
-        request->task ? request->task == MGPT_TARGET_NUMBER : info.columns[target].kind == MGPT_CELL_NUMBER;
+        request->task ? request->task == MGPT_TARGET_NUMBER : kinds[target] == MGPT_CELL_NUMBER;
 
     for (size_t index = 0; index < (request->columns.count ? request->columns.count : info.column_count); index++) {
         size_t column = index;
         if (request->columns.count) MGPT_TRY(mgpt_table_find_column(table, request->columns.items[index], &column));
         MGPT_REQUIRE(column != target || !request->columns.count, "%s is the target, so it cannot be an input too",
                      frame->target.name);
-        if (column != target) MGPT_TRY(add_table_column(frame, &info.columns[column]));
+        if (column != target) MGPT_TRY(add_table_column(frame, info.columns[column].name, kinds[column]));
     }
     return MGPT_OK;
 }
@@ -90,22 +90,50 @@ static mgpt_status add_table_cell(mgi_frame *frame, mgi_frame_column *column, mg
     return add_cell(frame, column, row->cells[place]);
 }
 
+/* Whether the table's reader may take this name for a column's number. */
+static bool is_place(const char *name) { return name[strspn(name, "0123456789")] == '\0'; }
+
+/* The model names the column, so a table that lacks it, or has it twice, is at fault. */
+static mgpt_status find_only_column(const mgpt_table *table, const char *name, size_t *place) {
+    if (mgpt_table_find_column(table, name, place) != MGPT_OK) return MGPT_ERROR_FORMAT;
+    const mgpt_table_info info = mgpt_table_get_info(table);
+    if (is_place(name) && strcmp(info.columns[*place].name, name) != 0)
+        return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s has no column '%s'", info.name, name);
+    for (size_t other = *place + 1; other < info.column_count; other++) {
+        if (strcmp(info.columns[other].name, info.columns[*place].name) != 0) continue;
+        return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s: columns %zu and %zu need different names, but both are called '%s'",
+                         info.name, *place + 1, other + 1, name);
+    }
+    return MGPT_OK;
+}
+
+/* The line after a row, whose quoted cells may hold line breaks. */
+static size_t line_after(size_t line, const char *const *cells, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        for (const char *at = strchr(cells[index], '\n'); at; at = strchr(at + 1, '\n')) line++;
+    }
+    return line + 1;
+}
+
 /* `places` gets the table's column for each input, and then for the target. */
 static mgpt_status read_table_rows(mgi_frame *frame, mgpt_table *table, size_t *places) {
     const size_t count = frame->columns.count;
     for (size_t index = 0; index < count + frame->has_target; index++) {
         const char *name = index < count ? mgi_frame_column_at(frame, index)->name : frame->target.name;
-        /* The model names the column, so a table that lacks it is at fault. */
-        if (mgpt_table_find_column(table, name, &places[index]) != MGPT_OK) return MGPT_ERROR_FORMAT;
+        MGPT_TRY(find_only_column(table, name, &places[index]));
     }
+    const mgpt_table_info info = mgpt_table_get_info(table);
+    size_t next_line = line_after(info.header_line, info.header.items, info.header.count);
     /* Among words, "None" may be a class. Among numbers it is a missing one. */
     const bool numeric_target =
         frame->has_target &&
-        (frame->target.is_number || mgpt_table_get_info(table).columns[places[count]].kind == MGPT_CELL_NUMBER);
+        (frame->target.is_number || info.columns[places[count]].kind == MGPT_CELL_NUMBER);
     for (;;) {
         mgpt_table_row row;
         MGPT_TRY(mgpt_table_next(table, &row));
         if (!row.cells) return MGPT_OK;
+        if (row.line > next_line) frame->skipped_lines += row.line - next_line;
+        next_line = line_after(row.line, row.cells, info.column_count);
         if (frame->has_target) {
             const char *target = row.cells[places[count]];
             const bool missing = numeric_target ? mgpt_cell_get_kind(target) == MGPT_CELL_MISSING : is_blank(target);
@@ -120,24 +148,46 @@ static mgpt_status read_table_rows(mgi_frame *frame, mgpt_table *table, size_t *
     }
 }
 
-static mgpt_status read_table(mgi_frame *frame, const mgpt_source *file) {
-    /* A name that is known shows the table's reader where the header is. */
-    const char *known = frame->request      ? frame->request->target
-                        : frame->has_target ? frame->target.name
-                                            : mgi_frame_column_at(frame, 0)->name;
-    const mgpt_table_options options = {.form = MGPT_TABLE_EXAMPLES, .columns = {&known, known != NULL}};
-    const mgpt_table_source source = {.name = mgi_source_name(file), .bytes = {file->text, file->size}};
+/* A name that is `known` shows the table's reader where the header is. It must outlive the table. */
+static mgpt_status open_table(const mgi_frame *frame, const mgi_document *document, const char *const *known,
+                              mgpt_table **table) {
+    const mgpt_table_options options = {.form = MGPT_TABLE_EXAMPLES, .columns = {known, *known != NULL}};
+    const mgpt_table_source source = {.name = document->name, .bytes = {document->text, document->size}};
+    return mgpt_table_open(frame->context, source, &options, table);
+}
+
+static mgpt_status take_columns_from(mgi_frame *frame, const mgi_document *document) {
+    /* A target that is given by its place says nothing of the header. */
+    const char *target = frame->request->target, *known = target && !is_place(target) ? target : NULL;
     mgpt_table *table = NULL;
-    MGPT_TRY(mgpt_table_open(frame->context, source, &options, &table));
-    mgpt_status status = frame->request ? choose_table_columns(frame, table) : MGPT_OK;
+    MGPT_TRY(open_table(frame, document, &known, &table));
+    mgpt_cell_kind *kinds = mgpt_allocate(frame->context, mgpt_table_get_info(table).column_count, sizeof *kinds);
+    mgpt_status status = kinds ? mgi_survey_table(frame->context, table, kinds) : MGPT_ERROR_MEMORY;
+    if (status == MGPT_OK) status = choose_table_columns(frame, table, kinds);
     frame->request = NULL;
-    size_t *places = NULL;
-    if (status == MGPT_OK) {
-        places = mgpt_allocate(frame->context, frame->columns.count + 1, sizeof *places);
-        status = places ? read_table_rows(frame, table, places) : MGPT_ERROR_MEMORY;
-    }
+    mgpt_free(kinds);
+    mgpt_table_destroy(table);
+    return status;
+}
+
+static mgpt_status take_rows_from(mgi_frame *frame, const mgi_document *document) {
+    const char *known = frame->has_target ? frame->target.name : mgi_frame_column_at(frame, 0)->name;
+    mgpt_table *table = NULL;
+    MGPT_TRY(open_table(frame, document, &known, &table));
+    size_t *places = mgpt_allocate(frame->context, frame->columns.count + 1, sizeof *places);
+    const mgpt_status status = places ? read_table_rows(frame, table, places) : MGPT_ERROR_MEMORY;
     mgpt_free(places);
     mgpt_table_destroy(table);
+    return status;
+}
+
+/* The file is opened once for both walks, since it may be a pipe. */
+static mgpt_status read_table(mgi_frame *frame, const mgpt_source *file) {
+    mgi_document document;
+    MGPT_TRY(mgi_document_open(frame->context, file, &document));
+    mgpt_status status = frame->request ? take_columns_from(frame, &document) : MGPT_OK;
+    if (status == MGPT_OK) status = take_rows_from(frame, &document);
+    mgi_document_close(&document);
     return status;
 }
 

@@ -6,6 +6,9 @@
 
 #include <minigpt/predictor.h>
 
+/* With more different values than this, a column of whole numbers is taken as numbers, and not as classes. */
+enum { MGI_MOST_NUMERIC_CLASSES = 20 };
+
 typedef struct mgi_frame_column {
     char name[sizeof((mgpt_column *)0)->name];
     bool is_number;
@@ -22,6 +25,7 @@ typedef struct mgi_frame {
     mgi_frame_column target;
     mgi_array columns; /* The inputs, as mgi_frame_column. */
     size_t rows, skipped_rows;
+    size_t skipped_lines; /* As in mgpt_predictions. */
     mgi_array texts;
 } mgi_frame;
 
@@ -32,6 +36,9 @@ void mgi_frame_drop_column(mgi_frame *frame, size_t index);
 
 /* Appends the rows. */
 mgpt_status mgi_frame_read(mgi_frame *frame, const mgpt_dataset *rows);
+
+/* Reads a table to its end, and gives each column's kind: numbers, dates or else text. It is in survey.c. */
+mgpt_status mgi_survey_table(mgpt_context *context, mgpt_table *table, mgpt_cell_kind *kinds);
 
 static inline bool mgi_has_rows(const mgpt_dataset *rows) { return rows->tables || rows->numbers || rows->texts; }
 

@@ -18,8 +18,7 @@ static const double farthest = 1e6;
 void mgi_inputs_free(mgi_inputs *inputs) {
     mgpt_free(inputs->values.items);
     mgpt_free(inputs->lengths.items);
-    mgpt_free(inputs->texts.ids.items);
-    mgpt_free(inputs->texts.ends.items);
+    mgi_texts_clear(&inputs->texts);
     mgpt_free(inputs->targets.items);
     *inputs = (mgi_inputs){0};
 }

@@ -46,6 +46,7 @@ static mgpt_status read_and_predict(const mgpt_predictor *predictor, const mgpt_
     mgpt_status status = mgi_inputs_encode(predictor, frame, NULL, frame->rows, &inputs);
     if (status == MGPT_OK) status = mgi_inputs_run(predictor->network, &inputs, &outputs);
     if (status == MGPT_OK) status = make_predictions(predictor, &inputs, outputs, predictions);
+    if (status == MGPT_OK) (*predictions)->skipped_lines = frame->skipped_lines;
     mgpt_free(outputs);
     mgi_inputs_free(&inputs);
     return status;
