@@ -87,7 +87,8 @@ void cli_announce_training(const cli_call *call, const mgpt_context *context, co
     if (cli_given(call, "resume")) fprintf(stderr, "resume  after step %s\n", cli_grouped(plan->first_step).text);
     if (plan->reads_as_0_1) {
         fprintf(stderr, "Version 0.1 began this run, so its text is read as it was then: %s.\n",
-                corpus.format == MGPT_CORPUS_LINES ? "a marker in a line is a token" : "a pair's \"system\" is ignored");
+                corpus.format == MGPT_CORPUS_LINES ? "a marker in a line is a token"
+                                                   : "a pair's \"system\" is ignored");
     }
     if (plan->split_changed) {
         fputs("The run held out another part of the text, so its best weights are validated again. They may have "

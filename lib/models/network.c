@@ -14,6 +14,12 @@ mgpt_parameter mgi_adapter_of(const mgpt_model *network, const char *weight_name
     return mgpt_model_find(network, name);
 }
 
+mgpt_status mgi_write_parameter(mgpt_model *network, mgpt_parameter parameter, mgpt_tensor weight) {
+    mgpt_view view;
+    MGPT_TRY(mgpt_map(weight, MGPT_READ, &view));
+    return close_view(view, mgpt_model_write(network, parameter, weight.dtype, view.data));
+}
+
 mgpt_status mgi_share_parameter(mgpt_model *network, mgpt_parameter parameter, const mgpt_model *source) {
     const mgpt_parameter_info wanted = mgpt_model_parameter(network, parameter);
     const mgpt_tensor weight = mgpt_model_parameter(source, mgpt_model_find(source, wanted.name)).weight;

@@ -20,6 +20,9 @@ static inline bool mgi_is_adapter(const char *name) { return strstr(name, ".lora
 /* The matrix `part`, "lora_down" or "lora_up", of the adapter beside the weight with this name; or 0. */
 mgpt_parameter mgi_adapter_of(const mgpt_model *network, const char *weight_name, const char *part);
 
+/* mgpt_model_write from a tensor, which may be on a device. */
+mgpt_status mgi_write_parameter(mgpt_model *network, mgpt_parameter parameter, mgpt_tensor weight);
+
 /* Has a parameter use the weight of the same name and shape in `source`, as mgi_model_share does. */
 mgpt_status mgi_share_parameter(mgpt_model *network, mgpt_parameter parameter, const mgpt_model *source);
 

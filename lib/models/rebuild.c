@@ -4,12 +4,6 @@
 #include "models/network.h"
 #include "runtime/model.h"
 
-static mgpt_status write_from_tensor(mgpt_model *network, mgpt_parameter parameter, mgpt_tensor weight) {
-    mgpt_view view;
-    MGPT_TRY(mgpt_map(weight, MGPT_READ, &view));
-    return close_view(view, mgpt_model_write(network, parameter, weight.dtype, view.data));
-}
-
 /* A file may have stored the parameter in fewer bits. */
 static mgpt_status copy_as_float(const mgpt_model *network, mgpt_parameter parameter, mgpt_tensor *copy) {
     const mgpt_tensor weight = mgpt_model_parameter(network, parameter).weight;
@@ -30,7 +24,7 @@ static mgpt_status merge(const mgpt_language_model *model, const char *name, mgp
     if (status == MGPT_OK) status = copy_as_float(old, mgi_adapter_of(old, name, "lora_down"), &product.b);
     if (status == MGPT_OK) status = copy_as_float(old, mgpt_model_find(old, name), &product.c);
     if (status == MGPT_OK) status = mgpt_multiply(queue, &product);
-    if (status == MGPT_OK) status = write_from_tensor(network, parameter, product.c);
+    if (status == MGPT_OK) status = mgi_write_parameter(network, parameter, product.c);
     mgpt_buffer_destroy(product.a.buffer);
     mgpt_buffer_destroy(product.b.buffer);
     mgpt_buffer_destroy(product.c.buffer);

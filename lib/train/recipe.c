@@ -241,8 +241,7 @@ static mgpt_status complete_tuning(mgpt_training_settings *settings, const mgpt_
     return MGPT_OK;
 }
 
-mgpt_status mgi_recipe_complete(mgpt_training_settings *settings, const mgpt_corpus *corpus,
-                                const mgpt_description *base) {
+mgpt_status mgi_recipe_start(mgpt_training_settings *settings) {
     if (!settings->preset) settings->preset = MGPT_PRESET_STANDARD;
     mgi_default_size(&settings->accumulate, 1);
     MGPT_REQUIRE((unsigned)settings->preset <= MGPT_PRESET_BEST,
@@ -250,6 +249,12 @@ mgpt_status mgi_recipe_complete(mgpt_training_settings *settings, const mgpt_cor
                  (int)settings->preset);
     MGPT_REQUIRE(settings->steps <= most_steps, "steps is %" PRIu64 ", but must be at most %" PRIu64, settings->steps,
                  most_steps);
+    return MGPT_OK;
+}
+
+mgpt_status mgi_recipe_complete(mgpt_training_settings *settings, const mgpt_corpus *corpus,
+                                const mgpt_description *base) {
+    MGPT_TRY(mgi_recipe_start(settings));
     /* The sizes below are fitted to the text, so there must be some. */
     const size_t context = settings->model.kind == MGPT_MLP ? settings->model.mlp.context : settings->model.gpt.context;
     MGPT_TRY(mgi_corpus_check_size(corpus, size_min(size_max(context, 1), MGPT_MAX_SIZE)));

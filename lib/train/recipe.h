@@ -7,6 +7,9 @@
 
 #include <minigpt/training.h>
 
+/* Fills in and checks what every task's recipe starts from: the preset, `accumulate` and the limit on steps. */
+mgpt_status mgi_recipe_start(mgpt_training_settings *settings);
+
 /* Checks the settings and completes them. `base` describes the model to fine-tune, or is NULL. */
 mgpt_status mgi_recipe_complete(mgpt_training_settings *settings, const mgpt_corpus *corpus,
                                 const mgpt_description *base);

@@ -173,7 +173,8 @@ static void columns_are_judged_by_all_their_rows(void **state) {
     char *table = checked_calloc(1201, 64), *end = table + sprintf(table, "UserId,acid,kids,flat,size,y\n");
     for (size_t row = 0; row < 1200; row++) {
         end += sprintf(end, "%zu,%zu,%zu%s,0,", row * 7919 % 9973, row * 37 % 211, row % 4, row % 4 == 3 ? "+" : "");
-        end += row < 1000 ? sprintf(end, ",\n") : sprintf(end, "%zu.5,%zu.5\n", row % 50, row % 50 + 100 * (row % 4 == 3));
+        end +=
+            row < 1000 ? sprintf(end, ",\n") : sprintf(end, "%zu.5,%zu.5\n", row % 50, row % 50 + 100 * (row % 4 == 3));
     }
     const mgpt_source source = source_of(table);
     const mgpt_predictor_options options = brief((mgpt_dataset){.tables = &source});

@@ -396,7 +396,8 @@ static void released_runs_keep_their_ids_and_refuse_another_text(void **state) {
     lengthen_released(RELEASED_FILES "/pairs.safetensors", PAIRS(", \"system\": \"a\""), PAIRS("") PAIRS(""));
     lengthen_released(RELEASED_FILES "/equal_lines.safetensors", "ab\nab\nab\n", "ba\nba\nba\n");
 #ifdef MINIGPT_BPE
-    lengthen_released(RELEASED_FILES "/marked_lines.safetensors", "a<|endoftext|>b\nba\nab\n", "b<|endoftext|>a\nba\nab\n");
+    lengthen_released(RELEASED_FILES "/marked_lines.safetensors", "a<|endoftext|>b\nba\nab\n",
+                      "b<|endoftext|>a\nba\nab\n");
 #endif
 }
 

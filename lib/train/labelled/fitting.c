@@ -10,11 +10,11 @@
 #include <xxhash.h>
 
 enum {
-    MOST_CATEGORIES = 256,     /* Of a column with more values, the rarest count as unseen. */
-    PROSE_BYTES = 16,          /* Varied cells that are longer than this on average, and have blanks, are prose. */
-    MOST_BESIDE_PROSE = 2,     /* With more other columns than this, they are used and the prose is not. */
-    FEWEST_TO_JUDGE = 20,      /* In fewer rows, cells may all differ by chance. */
-    MOST_NGRAMS = 8192,        /* The n-grams of about a thousand words. */
+    MOST_CATEGORIES = 256, /* Of a column with more values, the rarest count as unseen. */
+    PROSE_BYTES = 16,      /* Varied cells that are longer than this on average, and have blanks, are prose. */
+    MOST_BESIDE_PROSE = 2, /* With more other columns than this, they are used and the prose is not. */
+    FEWEST_TO_JUDGE = 20,  /* In fewer rows, cells may all differ by chance. */
+    MOST_NGRAMS = 8192,    /* The n-grams of about a thousand words. */
     MOST_PRETRAINED_TOKENS = 512
 };
 
@@ -243,7 +243,7 @@ mgpt_status mgi_split_rows(const mgi_frame *frame, size_t count, double share, u
 static const double silencing_scale = 1e300;
 
 static mgpt_status fit_number(const mgi_frame_column *column, const mgi_row_split *split, double constant_scale,
- json_t *object) {
+                              json_t *object) {
     double count = 0, mean = 0, squares = 0; /* Welford's running sums. */
     for (size_t index = 0; index < split->training; index++) {
         const double number = mgi_frame_number(column, split->rows[index]), difference = number - mean;

@@ -69,8 +69,7 @@ static mgpt_status choose_table_columns(mgi_frame *frame, const mgpt_table *tabl
     MGPT_REQUIRE(request->target, "the options name no target; give the column to predict");
     MGPT_TRY(mgpt_table_find_column(table, request->target, &target));
     memcpy(frame->target.name, info.columns[target].name, sizeof frame->target.name);
-    frame->target.is_number =
-        request->task ? request->task == MGPT_TARGET_NUMBER : kinds[target] == MGPT_CELL_NUMBER;
+    frame->target.is_number = request->task ? request->task == MGPT_TARGET_NUMBER : kinds[target] == MGPT_CELL_NUMBER;
 
     for (size_t index = 0; index < (request->columns.count ? request->columns.count : info.column_count); index++) {
         size_t column = index;
@@ -126,8 +125,7 @@ static mgpt_status read_table_rows(mgi_frame *frame, mgpt_table *table, size_t *
     size_t next_line = line_after(info.header_line, info.header.items, info.header.count);
     /* Among words, "None" may be a class. Among numbers it is a missing one. */
     const bool numeric_target =
-        frame->has_target &&
-        (frame->target.is_number || info.columns[places[count]].kind == MGPT_CELL_NUMBER);
+        frame->has_target && (frame->target.is_number || info.columns[places[count]].kind == MGPT_CELL_NUMBER);
     for (;;) {
         mgpt_table_row row;
         MGPT_TRY(mgpt_table_next(table, &row));

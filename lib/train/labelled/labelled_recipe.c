@@ -3,6 +3,7 @@
 #include "core/sizes.h"
 #include "models/network.h"
 #include "train/labelled/predictor.h"
+#include "train/recipe.h"
 
 #include <math.h>
 
@@ -81,12 +82,8 @@ static void tune_optimizer(mgpt_training_settings *settings, mgi_labelled_kind k
 mgpt_status mgi_labelled_recipe_complete(mgpt_training_settings *settings, mgi_labelled_kind kind, size_t rows,
                                          size_t text_bytes, const mgpt_description *base) {
     const recipe *usual = &recipes[kind];
-    if (!settings->preset) settings->preset = MGPT_PRESET_STANDARD;
-    MGPT_REQUIRE((unsigned)settings->preset <= MGPT_PRESET_BEST,
-                 "preset is %d, but must be MGPT_PRESET_QUICK, MGPT_PRESET_STANDARD or MGPT_PRESET_BEST",
-                 (int)settings->preset);
+    MGPT_TRY(mgi_recipe_start(settings));
     MGPT_TRY(size_network(settings, kind, text_bytes, base));
-    mgi_default_size(&settings->accumulate, 1);
     mgi_default_size(&settings->batch, size_min(usual->batch, rows));
     MGPT_REQUIRE(size_multiply(settings->batch, settings->accumulate) <= MGPT_MAX_SIZE,
                  "batch × accumulate must be at most %d", MGPT_MAX_SIZE);

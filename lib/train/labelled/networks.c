@@ -1,10 +1,10 @@
 /* A predictor's networks. Each ends in a Linear layer named "head". */
 #include "models/gpt.h"
 #include "models/network.h"
-#include "runtime/model.h"
 #include "train/labelled/predictor.h"
 
 #include <math.h>
+#include <string.h>
 
 /* A head that starts from the classes' means has logits of this many times the cosine with each. */
 static const double starting_sharpness = 20;
@@ -68,12 +68,6 @@ static mgpt_status add_pretrained(mgpt_layer *layers, const void *options) {
     return self->outputs ? add_head(layers, self->outputs, MGPT_ZERO) : MGPT_OK;
 }
 
-static mgpt_status write_weight(mgpt_tensor weight, mgpt_model *network, mgpt_parameter parameter) {
-    mgpt_view view;
-    MGPT_TRY(mgpt_map(weight, MGPT_READ, &view));
-    return close_view(view, mgpt_model_write(network, parameter, weight.dtype, view.data));
-}
-
 /* The embeddings stay frozen: they are half of a small encoder's weights, and a few rows show few of its tokens. */
 static mgpt_status take_weights(const mgpt_model *base, const pretrained_network *options, uint64_t seed,
                                 mgpt_model *network) {
@@ -86,7 +80,7 @@ static mgpt_status take_weights(const mgpt_model *base, const pretrained_network
         MGPT_TRY(mgi_share_parameter(network, parameter, base));
         /* Writing a shared weight gives the network a copy of its own. */
         if (options->outputs)
-            MGPT_TRY(write_weight(mgpt_model_parameter(network, parameter).weight, network, parameter));
+            MGPT_TRY(mgi_write_parameter(network, parameter, mgpt_model_parameter(network, parameter).weight));
         MGPT_TRY(mgpt_model_freeze(network, info.name, options->body.lora.rank || info.role == MGPT_ROLE_EMBEDDING));
     }
     return MGPT_OK;
@@ -141,7 +135,7 @@ mgpt_status mgi_head_copy(const mgpt_model *head, const mgpt_snapshot *best, mgp
     for (mgpt_parameter parameter = 1; parameter <= mgpt_model_get_info(head).parameter_count; parameter++) {
         const mgpt_parameter_info info = mgpt_model_parameter(head, parameter);
         const mgpt_tensor weight = best ? mgpt_snapshot_weight(best, parameter) : info.weight;
-        MGPT_TRY(write_weight(weight, network, mgpt_model_find(network, info.name)));
+        MGPT_TRY(mgi_write_parameter(network, mgpt_model_find(network, info.name), weight));
     }
     return MGPT_OK;
 }

@@ -28,7 +28,8 @@ static mgpt_cell_kind kind_of(const column_survey *column) {
     const size_t numbers = column->cells[MGPT_CELL_NUMBER], dates = column->cells[MGPT_CELL_DATE];
     const size_t words = column->cells[MGPT_CELL_TEXT];
     if (dates > numbers && dates >= words) return MGPT_CELL_DATE;
-    const bool few_values = column->value_count <= MGI_MOST_NUMERIC_CLASSES && 2 * column->value_count <= numbers + words;
+    const bool few_values =
+        column->value_count <= MGI_MOST_NUMERIC_CLASSES && 2 * column->value_count <= numbers + words;
     return numbers == 0 || words > numbers || (words > 1 && few_values) ? MGPT_CELL_TEXT : MGPT_CELL_NUMBER;
 }
 
