@@ -68,10 +68,11 @@ def compare(args: argparse.Namespace, scratch: Path) -> None:
     print_header("Answered by", "Exact answers")
     print_ours("`minigpt eval --exact`", args.tuned)
     print_ours("The same, in 8 bits", export("q8.safetensors", "--format", "minigpt", "--quantize", "q8"))
-    gguf = export("tuned.gguf", "--format", "gguf")
-    print_theirs("llama.cpp's chat call, on our GGUF", llama_answers(gguf, questions, args.length, args.threads))
+    # PyTorch goes first: it may need a newer libstdc++ than the one that llama.cpp would load.
     adapter = export("adapter", "--format", "adapter")
     print_theirs("peft, with our adapter", peft_answers(base, adapter, questions, args.length, args.threads))
+    gguf = export("tuned.gguf", "--format", "gguf")
+    print_theirs("llama.cpp's chat call, on our GGUF", llama_answers(gguf, questions, args.length, args.threads))
 
 
 def main() -> None:
