@@ -210,6 +210,25 @@ static void columns_that_are_named_by_numbers_are_found_by_name(void **state) {
     mgpt_predictor_destroy(predictor);
 }
 
+static void a_spelling_makes_no_class_nor_a_last_separator_a_column(void **state) {
+    (void)state;
+    const mgpt_source source = source_of("x,y,\n1,p\u00E3o,\n2,pa\u0303o,\n8,sol,\n9,sol,\n");
+    mgpt_predictor_options options = brief((mgpt_dataset){.tables = &source});
+    options.target = "Y";
+    options.training.output = "spelling.safetensors";
+    options.training.overwrite = true;
+    mgpt_predictor *predictor = learned(&options, NULL);
+    const mgpt_predictor_info info = mgpt_predictor_get_info(predictor);
+    assert_true(info.classes.count == 2 && info.columns.count == 1);
+    mgpt_predictor_destroy(predictor);
+
+    options.training.resume = true;
+    assert_ok(mgpt_predictor_train(context, &options, NULL, NULL));
+    options.columns = (mgpt_names){(const char *const[]){"z"}, 1};
+    assert_fails(mgpt_predictor_train(context, &options, NULL, NULL), MGPT_ERROR_ARGUMENT, "other columns");
+    remove(options.training.output);
+}
+
 static void equal_rows_fall_on_one_side_and_every_class_trains(void **state) {
     (void)state;
     /* Two classes of ten different rows, six times each, and one class that has only copies of one row. */
@@ -342,6 +361,7 @@ int main(void) {
         cmocka_unit_test(categories_and_missing_values_count_and_identifiers_do_not),
         cmocka_unit_test(columns_are_judged_by_all_their_rows),
         cmocka_unit_test(columns_that_are_named_by_numbers_are_found_by_name),
+        cmocka_unit_test(a_spelling_makes_no_class_nor_a_last_separator_a_column),
         cmocka_unit_test(equal_rows_fall_on_one_side_and_every_class_trains),
         cmocka_unit_test(tables_that_teach_nothing_are_refused_with_the_cause),
         cmocka_unit_test(texts_are_learned_from_nothing_in_any_case_or_form),

@@ -88,6 +88,7 @@ static mgpt_status choose_task(mgi_frame *frame, mgpt_target_kind task) {
     return MGPT_OK;
 }
 
+/* Dates and empty columns are as useless as identifiers, and count among them. */
 typedef enum content { NUMBERS, CATEGORIES, PROSE, IDENTIFIERS } content;
 
 /* A row's number says nothing of new rows. In a table that is sorted by class, it would seem to say everything. */
@@ -125,7 +126,7 @@ static mgpt_status find_content(const mgi_frame *frame, const mgi_frame_column *
     const bool wordy = bytes > PROSE_BYTES * frame->rows && 2 * with_blanks > frame->rows;
     const bool unique = frame->rows > FEWEST_TO_JUDGE && 10 * distinct > 9 * frame->rows;
     if (!column->is_number) *found = varied && wordy ? PROSE : CATEGORIES;
-    if (unique && *found != PROSE) *found = IDENTIFIERS;
+    if ((unique && *found != PROSE) || bytes == 0) *found = IDENTIFIERS;
     return MGPT_OK;
 }
 

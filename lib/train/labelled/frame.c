@@ -2,11 +2,15 @@
 
 #include "core/checks.h"
 #include "core/sizes.h"
+#include "core/utf8.h"
 #include "data/document.h"
+#include "data/table/cells.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 static void free_column(mgi_frame_column *column) {
     mgpt_free(column->numbers.items);
@@ -39,7 +43,7 @@ static mgpt_status add_number(const mgi_frame *frame, mgi_frame_column *column, 
 }
 
 /* One category may be saved as " a" and "a", or as "1.0" and "1", so blanks at the ends and a zero fraction go. */
-static mgpt_status add_cell(mgi_frame *frame, mgi_frame_column *column, const char *text) {
+static mgpt_status add_trimmed_cell(mgi_frame *frame, mgi_frame_column *column, const char *text) {
     text += strspn(text, " \t");
     size_t size = strlen(text);
     while (size > 0 && (text[size - 1] == ' ' || text[size - 1] == '\t')) size--;
@@ -50,6 +54,17 @@ static mgpt_status add_cell(mgi_frame *frame, mgi_frame_column *column, const ch
     MGPT_TRY(mgi_array_append(frame->context, &column->cells, &frame->texts.count, 1, sizeof frame->texts.count));
     MGPT_TRY(mgi_array_append(frame->context, &frame->texts, text, size, 1));
     return mgi_array_append(frame->context, &frame->texts, "", 1, 1);
+}
+
+/* An accented letter has two spellings in Unicode, which must be one class or category. */
+static mgpt_status add_cell(mgi_frame *frame, mgi_frame_column *column, const char *text) {
+    const size_t size = strlen(text);
+    if (mgi_utf8_count_ascii(text, size) == size) return add_trimmed_cell(frame, column, text);
+    char *composed = (char *)utf8proc_NFC((const utf8proc_uint8_t *)text);
+    if (!composed) return MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory for normalising a text");
+    const mgpt_status status = add_trimmed_cell(frame, column, composed);
+    free(composed);
+    return status;
 }
 
 static bool is_blank(const char *text) { return text[strspn(text, " \t")] == '\0'; }
@@ -91,6 +106,8 @@ static mgpt_status add_table_cell(mgi_frame *frame, mgi_frame_column *column, mg
 
 /* Whether the table's reader may take this name for a column's number. */
 static bool is_place(const char *name) { return name[strspn(name, "0123456789")] == '\0'; }
+
+bool mgi_may_name_column(const char *given, const char *name) { return is_place(given) || mgi_is_alike(given, name); }
 
 /* The model names the column, so a table that lacks it, or has it twice, is at fault. */
 static mgpt_status find_only_column(const mgpt_table *table, const char *name, size_t *place) {

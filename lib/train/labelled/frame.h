@@ -34,6 +34,9 @@ void mgi_frame_free(mgi_frame *frame);
 mgpt_status mgi_frame_add_column(mgi_frame *frame, const char *name, bool is_number);
 void mgi_frame_drop_column(mgi_frame *frame, size_t index);
 
+/* Whether what a caller gave may have chosen the column of this name: it is the name in any letter case, or a place. */
+bool mgi_may_name_column(const char *given, const char *name);
+
 /* Appends the rows. */
 mgpt_status mgi_frame_read(mgi_frame *frame, const mgpt_dataset *rows);
 
