@@ -7,6 +7,9 @@
 
 #include <minigpt/training.h>
 
+/* The arithmetic between two checkpoints, unless the caller says how often to save. */
+#define MGI_SAVE_FLOPS 8e12
+
 /* Fills in and checks what every task's recipe starts from: the preset, `accumulate` and the limit on steps. */
 mgpt_status mgi_recipe_start(mgpt_training_settings *settings);
 

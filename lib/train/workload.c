@@ -16,7 +16,6 @@ enum {
 static const double check_share = 0.03;
 /* The last validation scores only a sample if it would pass both this share of the work and this much arithmetic. */
 static const double final_share = 0.25, validation_flops = 3e13;
-static const double save_flops = 8e12; /* The arithmetic between two checkpoints. */
 
 static size_t window_length_of(const mgpt_description *model, const mgpt_corpus_info *corpus) {
     if (corpus->format == MGPT_CORPUS_TEXT) return model->kind == MGPT_GPT ? model->gpt.context : 1;
@@ -73,7 +72,7 @@ mgi_workload mgi_workload_of(const mgpt_training_settings *settings, const mgpt_
     work.pass_steps = info->examples ? training_examples / (double)settings->batch / (double)settings->accumulate
                                      : (double)info->training_tokens / work.step_tokens;
     work.epochs = settings->model.kind == MGPT_BIGRAM ? 1 : steps / work.pass_steps;
-    work.save_every = (uint64_t)ceil(fmax(save_flops / work.step_flops, SAVE_TOKENS / work.step_tokens));
+    work.save_every = (uint64_t)ceil(fmax(MGI_SAVE_FLOPS / work.step_flops, SAVE_TOKENS / work.step_tokens));
 
     const double held_out = (double)(info->tokens - info->training_tokens), flops = steps * work.step_flops;
     const double least = fmin(VALIDATION_TOKENS, validation_flops / each.forward);

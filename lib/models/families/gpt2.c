@@ -3,8 +3,8 @@
 
 static const mgpt_setting keys[] = {
     MGI_CONFIG_KEY("vocab_size", vocabulary, SIZE),
-    MGI_CONFIG_KEY("n_ctx", context,
-                   SIZE), /* The older name, which llama.cpp's converter reads. The next overrides it. */
+    /* n_ctx is the older name, which llama.cpp's converter reads. n_positions overrides it. */
+    MGI_CONFIG_KEY("n_ctx", context, SIZE),
     MGI_CONFIG_KEY("n_positions", context, SIZE),
     MGI_CONFIG_KEY("n_embd", width, SIZE),
     MGI_CONFIG_KEY("n_layer", blocks, SIZE),

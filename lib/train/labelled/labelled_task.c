@@ -4,6 +4,7 @@
 #include "data/corpus.h"
 #include "train/job.h"
 #include "train/labelled/predictor.h"
+#include "train/recipe.h"
 
 #include <minigpt/random.h>
 #include <string.h>
@@ -12,9 +13,6 @@ enum {
     ROWS_FOR_A_MEAN = 16, /* So many rows of each class, on average, show where its vectors lie. */
     ENOUGH_HELD_OUT = 500 /* So many rows rank weights and fit a temperature; the rest do more good in training. */
 };
-
-/* A checkpoint follows so much arithmetic, as for a language model. */
-static const double save_flops = 8e12;
 
 typedef struct labelled_task {
     mgpt_predictor *predictor;
@@ -179,7 +177,7 @@ static mgpt_status start(mgpt_training *job, const mgpt_file *checkpoint) {
     plan->epochs = (double)plan->settings.steps * step_rows / (double)task->training.count;
     plan->flops = step_flops * (double)plan->settings.steps;
     plan->validated_share = job->data.validates;
-    if (!job->options.save_every) job->options.save_every = (uint64_t)ceil(save_flops / fmax(step_flops, 1));
+    if (!job->options.save_every) job->options.save_every = (uint64_t)ceil(MGI_SAVE_FLOPS / fmax(step_flops, 1));
     return mgi_job_start(job, network, trainer, checkpoint);
 }
 
