@@ -27,6 +27,9 @@ void cli_print_errors(const cli_outlook *outlook) {
     const char *part = model->split.test ? "test" : "validation";
     const mgpt_forecast_errors errors = model->split.test ? model->test : model->validation;
     const char *baseline = model->season > 1 ? "season" : "value";
+    if (outlook->history.series_count == 1 && outlook->history.blank_rows > outlook->rows)
+        fputs("the forecast ends before the table does; if a column has stopped, choose the others with --columns\n",
+              stderr);
     if (model->series > 1) fprintf(stderr, "series: %s; ", cli_grouped(model->series).text);
     fprintf(stderr, "rows: %s to train, %s to validate, %s to test; season %zu, context %zu, horizon %zu\n",
             cli_grouped(model->split.train).text, cli_grouped(model->split.validation).text,

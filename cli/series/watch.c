@@ -109,7 +109,8 @@ static mgpt_status answer(watcher *self, mgpt_table_row row) {
     memcpy(predicted, info.next, info.channels * sizeof *predicted);
     MGPT_TRY(mgpt_learner_push(self->learner, row.values, NULL, &anomaly));
     self->learned++;
-    if (!isnan(row.date)) mgpt_learner_set_time(self->learner, row.date);
+    /* A bad row keeps the date of the last good one; an undated table, as under --dates ignore, clears it. */
+    if (!isnan(row.date) || !self->file.info.is_timed) mgpt_learner_set_time(self->learner, row.date);
 
     if (row.label) {
         cli_print_cell(row.label, "");
@@ -136,7 +137,13 @@ static mgpt_status watch(watcher *self) {
         /* A bad row among those that were learned may have no date. */
         if (isnan(row.date) ? row.fault && self->skipped > 0 && self->learned == 0
                             : islessequal(row.date, self->resumes_after)) {
-            self->skipped++;
+            /* A live feed whose clock was set back would otherwise go unwatched without a word. */
+            if (self->skipped++ == 0) {
+                fprintf(stderr,
+                        "from line %zu on, rows that are no later than the last one learned are skipped; if a clock "
+                        "was wrong, give --dates ignore\n",
+                        row.line);
+            }
             continue;
         }
         if (!isnan(row.date)) self->resumes_after = NAN;

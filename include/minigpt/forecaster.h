@@ -54,7 +54,8 @@ MGPT_API mgpt_status mgpt_forecaster_fit(mgpt_context *context, mgpt_series hist
                                          const mgpt_forecaster_options *options, mgpt_forecaster **forecaster);
 
 /** Fits one model to `count` series, which have the same channels and step but any lengths and sizes. It can then
- *  forecast these, or others like them. */
+ *  forecast these, or others like them. It gives NaN for a phase of the season in which a series has had no reading
+ *  lately, such as the Sundays of the one shop that is closed then. */
 MGPT_API mgpt_status mgpt_forecaster_fit_many(mgpt_context *context, const mgpt_series *histories, size_t count,
                                               const mgpt_forecaster_options *options, mgpt_forecaster **forecaster);
 MGPT_API void mgpt_forecaster_destroy(mgpt_forecaster *forecaster);

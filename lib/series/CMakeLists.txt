@@ -10,11 +10,13 @@ target_sources(minigpt_objects PRIVATE
   learner_file.c
   linear_path.c
   moments.c
-  series_network.c
-  smoothing.c
   readings.c
   regression.c
   scaling.c
+  season.c
+  series_file.c
+  series_network.c
+  smoothing.c
   spacing.c
   time_grid.c
   window_batch.c

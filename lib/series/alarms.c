@@ -16,7 +16,7 @@ static const double mean_memory = 2000, record_memory = 6000;
 /* A gauge is armed after so many readings, and two of its spans more. An event ends after so many calm rows. */
 static const double first_readings = 50, first_forecasts = 25, calm_rows = 50;
 
-/* One row takes a record to at most this many times its limit, so that a wild reading blinds nothing. */
+/* One row or run takes a record to at most this many times its limit, so that one wild event blinds nothing. */
 static const double farthest_record = 2;
 
 /* A jump that holds for so many rows is a new level. */
@@ -35,8 +35,7 @@ const char *mgpt_alarm_name(mgpt_alarm alarm) {
 static bool move_gauge(mgi_alarms *self, size_t g, double *input, double deviation, double strictness) {
     self->values[g] += (*input - self->values[g]) / fmin(self->count, spans[g]);
     if (spans[g] == 1) self->values[g] = *input;
-    /* A mean of its first few rows, and the errors of the first forecasts, would set records that nothing could break.
-     */
+    /* A mean of few rows, and the errors of the first forecasts, would set records that nothing could break. */
     const double count = self->count - (g == MGI_ERROR_GAUGE ? first_forecasts : spans[g] - 1);
     if (count <= 1) {
         self->means[g] = self->highs[g] = self->lows[g] = self->values[g];
@@ -64,11 +63,14 @@ static bool move_gauge(mgi_alarms *self, size_t g, double *input, double deviati
     return trips;
 }
 
-/* Counts one more row of a run, or ends it. Returns whether it has just become too long. */
-static bool extend_run(double *run, double *longest, bool goes_on, double shortest, double strictness) {
-    if (!goes_on) *longest = fmax(*longest * (1 - 1 / record_memory), *run);
+/* Counts one more row of a run, or ends it. Returns whether it has just become too long. A run that `was_fault` says
+ * little of what is usual. */
+static bool extend_run(double *run, double *longest, bool goes_on, bool was_fault, double shortest, double strictness) {
+    const double limit = ceil(fmax(shortest * strictness, (1 + (longer_run - 1) * strictness) * *longest + 1));
+    const double believed = was_fault ? fmin(*run, farthest_record * limit) : *run;
+    if (!goes_on) *longest = fmax(*longest * (1 - 1 / record_memory), believed);
     *run = goes_on ? *run + 1 : 0;
-    return *run == ceil(fmax(shortest * strictness, (1 + (longer_run - 1) * strictness) * *longest + 1));
+    return *run == limit;
 }
 
 /* Whether the middle mean has come most of the way that the short one has. After a step it lags far behind. */
@@ -78,7 +80,10 @@ static bool has_crept(const mgi_alarms *self) {
 }
 
 /* Names the event that has tripped these gauges, or starts to wait for its name. */
-static mgpt_alarm start_event(mgi_alarms *self, const bool *tripped, mgi_observation row) {
+static mgpt_alarm start_event(mgi_alarms *self, const bool *tripped, mgi_observation row, double last_error) {
+    /* An error that undoes the one before is the way back from a spike, whose way out broke no record. */
+    const double error = row.reading - row.forecast;
+    if (tripped[MGI_ERROR_GAUGE] && last_error * error < -error * error / 2) return MGPT_ALARM_SPIKE;
     const bool is_slow = !tripped[MGI_READING_GAUGE] && !tripped[MGI_SHORT_GAUGE];
     if (!tripped[MGI_ERROR_GAUGE] && (is_slow || has_crept(self))) return MGPT_ALARM_DRIFT;
     if (!tripped[MGI_ERROR_GAUGE] && !tripped[MGI_READING_GAUGE]) return MGPT_ALARM_LEVEL;
@@ -90,13 +95,14 @@ static mgpt_alarm start_event(mgi_alarms *self, const bool *tripped, mgi_observa
 
 /* A jump is a spike as soon as the readings have come half way back. */
 static mgpt_alarm name_jump(mgi_alarms *self, double reading) {
-    const bool holds = isgreater((reading - self->before) * self->jump, self->jump * self->jump / 2);
+    const bool holds = (reading - self->before) * self->jump > self->jump * self->jump / 2;
     self->waited = holds && self->waited + 1 < rows_of_a_level ? self->waited + 1 : 0;
     return !holds ? MGPT_ALARM_SPIKE : self->waited == 0 ? MGPT_ALARM_LEVEL : MGPT_ALARM_NONE;
 }
 
 static mgpt_alarm watch_gauges(mgi_alarms *self, mgi_observation row, double strictness) {
     const double high = self->highs[MGI_LONG_GAUGE], low = self->lows[MGI_LONG_GAUGE];
+    const double last_error = self->values[MGI_ERROR_GAUGE];
     double error = row.reading - row.forecast, reading = row.reading;
     bool tripped[MGI_GAUGES], any = false;
     self->count++;
@@ -109,27 +115,30 @@ static mgpt_alarm watch_gauges(mgi_alarms *self, mgi_observation row, double str
     self->event_hold = any || (self->event_hold > 0 && creeps_on) ? calm_rows : fmax(self->event_hold - 1, 0);
     self->shock_hold = is_new || tripped[MGI_ERROR_GAUGE] ? calm_rows : fmax(self->shock_hold - 1, 0);
     /* A reading that has not moved is no jump. If it stays, it will be named stuck. */
-    return is_new && !(tripped[MGI_ERROR_GAUGE] && self->still > 0) ? start_event(self, tripped, row) : MGPT_ALARM_NONE;
+    if (!is_new || (tripped[MGI_ERROR_GAUGE] && self->still > 0)) return MGPT_ALARM_NONE;
+    return start_event(self, tripped, row, last_error);
 }
 
 mgpt_alarm mgi_alarms_take(mgi_alarms *self, mgi_observation row, double threshold) {
     const double strictness = threshold / MGPT_ANOMALY_THRESHOLD;
     const bool is_missing = isnan(row.reading);
-    mgpt_alarm alarm = self->waited > 0 ? name_jump(self, row.reading) : MGPT_ALARM_NONE;
+    mgpt_alarm alarm = self->waited > 0 && !is_missing ? name_jump(self, row.reading) : MGPT_ALARM_NONE;
     if (isnan(row.forecast)) {
         /* The channel has had no reading before. */
         if (!is_missing) self->last = row.reading;
         return alarm;
     }
-    const bool is_silent = extend_run(&self->missing, &self->longest_missing, is_missing, shortest_silence, strictness);
+    const bool is_silent =
+        extend_run(&self->missing, &self->longest_missing, is_missing, true, shortest_silence, strictness);
     const bool is_still = !is_missing && extend_run(&self->still, &self->longest_still, row.reading == self->last,
-                                                    shortest_still, strictness);
+                                                    self->is_stuck > 0, shortest_still, strictness);
     /* Only a channel that was lively can stick, and what it does as it comes back belongs to the same event. */
     const bool sticks = is_still && self->count >= self->still + first_readings;
     if (sticks || (is_silent && self->count >= shortest_silence)) {
         alarm = sticks ? MGPT_ALARM_STUCK : MGPT_ALARM_SILENT;
         self->shock_hold = self->event_hold = calm_rows;
         self->is_stuck = sticks;
+        self->waited = 0;
     }
     if (is_missing) return alarm;
     if (self->still == 0) self->is_stuck = 0;

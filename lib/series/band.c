@@ -57,7 +57,7 @@ static mgpt_status gather_errors(mgi_window_batch *batch, mgi_window_walk walk, 
 
 static mgpt_status find_spread_factor(mgpt_forecaster *self, mgi_window_batch *batch, double windows) {
     const size_t most =
-        size_min(mgi_dear_windows(batch->strands), (size_t)(2 * windows / (double)batch->strands->count) + 1);
+        size_min(mgi_windows_to_smooth(batch->strands), (size_t)(2 * windows / (double)batch->strands->count) + 1);
     mgi_array sizes = {0};
     const mgpt_status status = gather_errors(batch, (mgi_window_walk){MGI_HELD_OUT, .most = most}, &sizes);
     self->spread_factor = 1;
@@ -75,7 +75,7 @@ static mgpt_status find_spread_factor(mgpt_forecaster *self, mgi_window_batch *b
 mgpt_status mgi_find_band(mgpt_forecaster *self, mgi_window_batch *batch) {
     const mgi_strands *strands = batch->strands;
     const double windows = mgi_independent_windows(strands, MGI_HELD_OUT, self->info.horizon);
-    const size_t most = self->info.simple_share > 0 ? mgi_dear_windows(strands) : MGI_MAX_WINDOWS;
+    const size_t most = self->info.simple_share > 0 ? mgi_windows_to_smooth(strands) : MGI_MAX_WINDOWS;
     const double misses = fmin(windows / (double)strands->count, (double)most) * (1 - self->info.level);
     if (mgi_has_many_series(self) || most < LEAST_WINDOWS || misses < enough_misses) {
         return find_spread_factor(self, batch, windows);

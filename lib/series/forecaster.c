@@ -1,5 +1,6 @@
 #include "core/checks.h"
 #include "series/forecaster_parts.h"
+#include "series/season.h"
 #include "series/series_network.h"
 #include "series/smoothing.h"
 
@@ -254,7 +255,10 @@ static void write_results(const mgi_window_batch *batch, size_t index, results o
     for (size_t h = 0; h < info->horizon; h++) {
         const size_t at = (strand / info->channels * info->horizon + h) * info->channels + strand % info->channels;
         double bounds[2];
-        out.forecast[at] = mgi_predicted_reading(batch, index, h);
+        /* Many series share one grid, which may be open when this one never is. */
+        const bool is_off_grid =
+            mgi_has_many_series(batch->forecaster) && mgi_is_unreported(batch->windows[index], info->season, h);
+        out.forecast[at] = is_off_grid ? (double)NAN : mgi_predicted_reading(batch, index, h);
         if (out.low || out.high) mgi_bound_reading(batch, index, h, out.level, out.forecast[at], bounds);
         if (out.low) out.low[at] = bounds[0];
         if (out.high) out.high[at] = bounds[1];

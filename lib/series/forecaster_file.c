@@ -1,7 +1,7 @@
 /* A forecaster in a model file: the blocks, with the linear path, the scales, the band and the errors attached. */
 #include "formats/file_struct.h"
 #include "series/forecaster_parts.h"
-#include "series/series_network.h"
+#include "series/series_file.h"
 
 #define INFO(member, kind) MGI_MEMBER(mgpt_forecaster_info, member, kind)
 

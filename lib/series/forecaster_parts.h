@@ -95,8 +95,11 @@ double mgi_learned_reading(const mgi_window_batch *self, size_t index, size_t h,
 /* The forecast itself: that and the simple one mixed, and kept to what the series has always kept to. */
 double mgi_predicted_reading(const mgi_window_batch *self, size_t index, size_t h);
 
-/* Whether step `h` falls in a phase of the season that has always been zero, as a shop's Sunday is. */
+/* Whether step `h` falls in a phase of the season that has lately been zero every time, as a shop's Sunday is. */
 bool mgi_is_closed(mgi_window window, size_t season, size_t h);
+
+/* Whether that phase has lately been missing every time, as it is for the one shop of many that has no Sunday rows. */
+bool mgi_is_unreported(mgi_window window, size_t season, size_t h);
 
 /* The reading that step `h` forecasts, or NaN if it is missing or lies beyond the part. */
 static inline double mgi_true_reading(mgi_window window, mgi_part part, size_t h) {
@@ -105,7 +108,7 @@ static inline double mgi_true_reading(mgi_window window, mgi_part part, size_t h
 }
 
 /* The simple forecast costs far more than the others, so a walk that needs it takes only so many windows a strand. */
-static inline size_t mgi_dear_windows(const mgi_strands *strands) {
+static inline size_t mgi_windows_to_smooth(const mgi_strands *strands) {
     return size_max(MGI_MAX_WINDOWS / strands->count, 1);
 }
 

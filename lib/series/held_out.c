@@ -29,7 +29,7 @@ static void add_window(const mgi_window_batch *batch, size_t index, mgi_correcti
 mgpt_status mgi_find_simple_share(mgpt_forecaster *self, mgi_window_batch *batch) {
     const size_t horizon = self->info.horizon;
     mgi_correction_sums sums = {0}, plain = {0};
-    for (mgi_window_walk walk = {MGI_VALIDATION, .most = mgi_dear_windows(batch->strands)};
+    for (mgi_window_walk walk = {MGI_VALIDATION, .most = mgi_windows_to_smooth(batch->strands)};
          mgi_next_windows(batch, &walk);) {
         MGPT_TRY(mgi_predict_windows(batch, true));
         for (size_t i = 0; i < batch->count; i++) add_window(batch, i, &sums, &plain);
@@ -92,7 +92,7 @@ static mgpt_status score_part(mgpt_forecaster *self, mgi_window_batch *batch, mg
     const size_t all = size_max(MAX_SCORED_WINDOWS / batch->strands->count, 1);
     mgpt_absolute_errors *absolute = memset(self->absolute_errors, 0, self->info.channels * sizeof *absolute);
     mgpt_forecast_errors sums = {0};
-    mgi_window_walk walk = {part, .most = self->info.simple_share > 0 ? mgi_dear_windows(batch->strands) : all};
+    mgi_window_walk walk = {part, .most = self->info.simple_share > 0 ? mgi_windows_to_smooth(batch->strands) : all};
     while (mgi_next_windows(batch, &walk)) {
         MGPT_TRY(mgi_predict_windows(batch, false));
         for (size_t i = 0; i < batch->count; i++)

@@ -1,7 +1,7 @@
 /* A learner in a model file: the blocks, with the optimizer, the KV cache and each member of the tracks attached. */
 #include "formats/file_struct.h"
 #include "series/learner_parts.h"
-#include "series/series_network.h"
+#include "series/series_file.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -42,9 +42,6 @@ mgpt_status mgi_find_scales(mgpt_context *context, size_t lag, mgi_strands *stra
 /* Fills the arrays, with `lead` rows before the first. Only the last `rows` rows of each strand are kept. */
 mgpt_status mgi_scale_strands(mgpt_context *context, size_t rows, size_t lead, size_t season, mgi_strands *strands);
 
-/* The number of rows after which the training and validation rows come closest to repeating, or 1 if they do not. */
-size_t mgi_find_season(const mgi_strands *strands);
-
 /* Copies the last readings before row `origin`, at most `*rows`, and sets that to their number. It leaves out faults
  * and the zeros before a launch, and closes leaps of level. `y` has room for twice as many. */
 void mgi_copy_recent(const mgi_strand *strand, size_t origin, size_t season, size_t *rows, double *y);

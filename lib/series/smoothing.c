@@ -45,6 +45,7 @@ typedef struct outline {
     size_t rows, season, readings;
     bool is_positive, multiplies;
     double *indices;    /* One for each phase. Row t has phase t mod season. */
+    double index_doubt; /* The variance that few seasons leave in an index, which the smoothers' errors cannot show. */
     double recent_mean; /* The mean of the readings, faded as the recent errors are. */
     double slope;       /* The slope of the least-squares line through the readings without their season. */
     double first_levels[ALPHAS], first_rows[ALPHAS]; /* A mean of the first such readings, and of their rows. */
@@ -53,7 +54,7 @@ typedef struct outline {
 /* The smoothers that differ only in α, side by side so that their loops become vector instructions. */
 typedef struct bank {
     trend trend;
-    double gamma, drift;
+    double gamma, drift, index_doubt;
     bool multiplies;
     double levels[ALPHAS], slopes[ALPHAS];
     double losses[ALPHAS], recent_errors[ALPHAS]; /* Fading sums of absolute errors; the second fades sooner. */
@@ -89,6 +90,13 @@ static double local_mean(const outline *self, const double *sums, size_t t) {
     return self->multiplies ? fmax(line, mean / 10) : line;
 }
 
+/* How much of `explained` that noise alone would explain, from the residuals and their degrees of freedom. With fewer
+ * than two of those, a guess of a third makes up the rest. */
+static double chance_squares(double explained, double residuals, double freedom, double phases) {
+    const double guessed = fmax(2 - freedom, 0);
+    return (fmax(residuals, 0) * (phases - 1) + guessed * explained / 3) / (freedom + guessed);
+}
+
 /* Each index is its phase's mean distance from the local mean, shrunk by the share of those means that is noise. */
 static void find_indices(outline *self, const double *sums) {
     const size_t m = self->season, margin = has_few_seasons(self) ? 0 : m / 2;
@@ -106,8 +114,14 @@ static void find_indices(outline *self, const double *sums) {
         mean += self->indices[phase] / (double)m;
         count += own, phases += own > 0;
     }
-    const double noise = count > phases ? (squares - explained) / (count - phases) * (phases - 1) : explained / 3;
+    /* With few seasons, the slope of the local mean has used up one degree of freedom. */
+    const double freedom = fmax(count - phases - has_few_seasons(self), 0);
+    const double noise = chance_squares(explained, squares - explained, freedom, phases);
     const double kept = explained > 0 ? mgi_clamp(1 - 1.5 * noise / explained, 0, 1) : 0;
+    /* An index that rests on one reading has taken in that reading's noise: it hides it from the errors so far, and
+     * adds it to those to come. */
+    self->index_doubt =
+        has_few_seasons(self) && phases > 1 ? 2 * kept * noise / (phases - 1) * pow(phases / count, 2) : 0;
     for (size_t i = 0; i < m; i++) {
         const double index = kept * (self->indices[i] - mean);
         self->indices[i] = self->multiplies ? fmax(1 + index, 1e-3) : index;
@@ -141,6 +155,7 @@ static void find_line(outline *self) {
 
 static void start_bank(const outline *series, bank *self) {
     self->multiplies = series->multiplies;
+    self->index_doubt = series->index_doubt;
     self->drift = self->trend.drift * series->slope * (series->is_positive && series->slope < 0 ? lasting_fall : 1);
     for (size_t a = 0; a < ALPHAS; a++) {
         self->slopes[a] = self->trend.beta > 0 ? series->slope - self->drift : 0;
@@ -222,8 +237,9 @@ static void add_forecasts(const outline *series, const bank *self, size_t a, dou
         const double value = (self->multiplies ? level * index : level + index) - origin;
         const double growth = series->is_positive ? mgi_clamp(level / series->recent_mean, 0.7, 3) : 1;
         const double unit = growth * (self->multiplies ? sigma * index : sigma), drifted = alpha * (double)(h + 1);
+        const double doubt = self->index_doubt * (self->multiplies ? level * level : 1);
         means[h] += share * value;
-        squares[h] += share * (value * value + unit * unit * (gain + 4 * drifted * drifted / readings));
+        squares[h] += share * (value * value + doubt + unit * unit * (gain + 4 * drifted * drifted / readings));
         const double seasonal = (h + 1) % series->season == 0 ? self->gamma * (1 - alpha) : 0;
         const double effect = alpha * (1 + self->trend.beta * faded) + seasonal;
         gain += effect * effect;

@@ -47,6 +47,42 @@ static void find_months(const mgi_stamp *stamps, size_t count, mgi_spacing *spac
     if (by_months > by_step || 2 * matches[spacing->rule] > count) spacing->months = months;
 }
 
+/* Pay and bills may come on two fixed days of each month, of which the second may be its last. */
+static void find_half_months(const mgi_stamp *stamps, size_t count, mgi_spacing *spacing) {
+    enum { ROWS_THAT_SHOW_TWO_DAYS = 6 };
+    int first = 31, second = 1;
+    for (size_t i = 0; i < count; i++) {
+        const int day = mgi_day_of(local_time(stamps[i])).day;
+        if (day < first) first = day;
+        if (day > second) second = day;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const mgi_day day = mgi_day_of(local_time(stamps[i]));
+        if (day.day != first && day.day != mgi_day_of(mgi_day_start(day.months, second)).day) return;
+    }
+    if (count < ROWS_THAT_SHOW_TWO_DAYS) return;
+    spacing->months = 1;
+    spacing->rule = MGI_SAME_DAY;
+    spacing->day = first;
+    spacing->second_day = second;
+}
+
+/* The place of a time on a grid of months, in steps. */
+static double month_position(const mgi_spacing *spacing, double time) {
+    const mgi_day day = mgi_day_of(time);
+    if (spacing->second_day) return 2 * (double)day.months + (day.day > spacing->day);
+    return (double)day.months / (double)spacing->months;
+}
+
+void mgi_follow_own_day(mgi_spacing *spacing, const double *times, size_t count) {
+    if (!spacing->months || spacing->second_day || count < 2) return;
+    const mgi_day last = mgi_day_of(times[count - 1]), before = mgi_day_of(times[count - 2]);
+    if (mgi_day_of(day_in_month(spacing->rule, spacing->day, last.months)).day == last.day) return;
+    if (last.day == before.day) spacing->rule = MGI_SAME_DAY, spacing->day = last.day;
+    if (mgi_day_of(times[count - 1] + DAY).day == 1 && mgi_day_of(times[count - 2] + DAY).day == 1)
+        spacing->rule = MGI_LAST_DAY;
+}
+
 /* ---- Steps along the grid ---- */
 
 /* 1970 began three days after a Monday. */
@@ -62,6 +98,8 @@ bool mgi_is_open(const mgi_spacing *spacing, double time) {
 double mgi_next_time(const mgi_spacing *spacing, double time) {
     if (spacing->months) {
         const mgi_day day = mgi_day_of(time);
+        if (spacing->second_day && day.day == spacing->day)
+            return mgi_day_start(day.months, spacing->second_day) + day.clock;
         return day_in_month(spacing->rule, spacing->day, day.months + spacing->months) + day.clock;
     }
     do time += spacing->step;
@@ -76,9 +114,8 @@ size_t mgi_count_absent(const mgi_spacing *spacing, double from, double to) {
         while ((from = mgi_next_time(spacing, from)) < to - spacing->step / 2) absent++;
         return absent;
     }
-    const double steps = spacing->months
-                             ? (double)(mgi_day_of(to).months - mgi_day_of(from).months) / (double)spacing->months
-                             : (to - from) / spacing->step;
+    const double steps =
+        spacing->months ? month_position(spacing, to) - month_position(spacing, from) : (to - from) / spacing->step;
     return (size_t)mgi_clamp(round(steps) - 1, 0, 1e9);
 }
 
@@ -175,6 +212,7 @@ static size_t count_open_rows(const mgi_spacing *spacing) {
 }
 
 static size_t season_of(const mgi_spacing *spacing) {
+    if (spacing->second_day) return 24;
     if (spacing->months) return 12 % spacing->months == 0 ? 12 / (size_t)spacing->months : 1;
     if (spacing->is_irregular || spacing->step < 60) return 0;
     if (spacing->slots) return count_open_rows(spacing) <= MGPT_MAX_SERIES_CONTEXT ? count_open_rows(spacing) : 0;
@@ -198,6 +236,7 @@ mgpt_status mgi_find_spacing(mgpt_context *context, const mgi_stamp *stamps, siz
     if (step_count == 0) return MGPT_OK;
 
     if (are_dates && spacing->step >= 28 * DAY) find_months(stamps, count, spacing);
+    if (are_dates && fabs(spacing->step / DAY - 15) <= 2) find_half_months(stamps, count, spacing);
     spacing->is_irregular = !fits && !spacing->months;
     walk(stamps, count, spacing);
     if (are_dates && span / spacing->step < SPAN_FOR_A_ROW * (double)count + SPARE_TIMES) {

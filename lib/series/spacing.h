@@ -27,6 +27,7 @@ typedef struct mgi_spacing {
     long months;               /* The step, if the rows follow the calendar; otherwise 0. */
     mgi_month_rule rule;       /* Which day of the month such rows fall on. */
     int day;                   /* That day, under MGI_SAME_DAY. */
+    int second_day;            /* The later day, if rows come twice a month; otherwise 0. */
     size_t slots;              /* The parts that a week is cut into, if some are closed; otherwise 0. */
     double phase;              /* Where slot 0 starts, in seconds from Monday's midnight. */
     bool open[MGI_WEEK_SLOTS]; /* Whether rows come in each slot. */
@@ -43,6 +44,9 @@ mgpt_status mgi_find_spacing(mgpt_context *context, const mgi_stamp *stamps, siz
 static inline double mgi_clock_shift(const mgi_spacing *spacing, double zone) {
     return spacing->months || spacing->slots ? zone : 0;
 }
+
+/* One of many monthly series may fall on its own day of the month. Adopts that day if its last two `times` show it. */
+void mgi_follow_own_day(mgi_spacing *spacing, const double *times, size_t count);
 
 bool mgi_is_open(const mgi_spacing *spacing, double time);
 double mgi_next_time(const mgi_spacing *spacing, double time);

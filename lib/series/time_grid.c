@@ -2,6 +2,7 @@
 
 #include "core/array.h"
 #include "core/json.h"
+#include "core/sizes.h"
 #include "data/table/cells.h"
 #include "data/table/table_parts.h"
 #include "series/spacing.h"
@@ -29,9 +30,9 @@ typedef struct ordering {
     mgi_array stamps;
     mgi_date_style style;
     double latest;
-    size_t rises, falls; /* How often the time rises and falls from one row of a series to its next in the table. */
-    size_t repeats, clashes,
-        clash[2]; /* Rows that share a time and agree, those that differ, and the first such pair. */
+    size_t rises, falls;     /* How often the time rises and falls from one row of a series to its next in the table. */
+    size_t repeats, clashes; /* Rows that share a time with another and agree with it, and those that differ. */
+    size_t clash[2];         /* The first pair that differs. */
     mgi_spacing spacing;
 } ordering;
 
@@ -155,12 +156,34 @@ static size_t disorder(const ordering *order) {
 static mgpt_status refuse_clash(const loading *self, const ordering *order) {
     const mgpt_table *table = self->table;
     const size_t *lines = self->lines.items;
-    const bool is_common = 10 * order->clashes >= self->lines.count && !table->options.by;
-    const char *column = is_common ? mgi_guess_by_column(table) : NULL;
+    const bool is_common = order->clashes > 1 && 10 * order->clashes >= self->lines.count;
+    const char *column = is_common && !table->options.by ? mgi_guess_by_column(table) : NULL;
+    const char *advice = column      ? "for one series to each of its names, give --by "
+                         : is_common ? "if several columns together name a series, join them into one for --by"
+                                     : "remove one";
     return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s, lines %zu and %zu: the rows have the same %s but other values; %s%s%s",
-                     table->name, lines[order->clash[0]], lines[order->clash[1]], table->layout.label_name,
-                     column ? "for one series to each of its names, give --by " : "remove one", column ? column : "",
-                     is_common ? "; if the rows are one series, give --dates ignore" : "");
+                     table->name, lines[order->clash[0]], lines[order->clash[1]], table->layout.label_name, advice,
+                     column ? column : "", is_common ? "; if the rows are one series, give --dates ignore" : "");
+}
+
+/* A mistyped year sorts its row to one end, far from the rest, and would move the forecast there. It shows as the only
+ * row that is out of order, with a longer way to its neighbour than all the other rows span. */
+static mgpt_status check_for_stray_row(const loading *self, const ordering *order) {
+    enum { ROWS_THAT_SHOW_A_STRAY = 8 };
+    const mgpt_table *table = self->table;
+    const mgi_stamp *stamps = order->stamps.items;
+    const size_t last = order->stamps.count - 1;
+    if (table->options.by || last < ROWS_THAT_SHOW_A_STRAY || size_min(order->rises, order->falls) != 1) return MGPT_OK;
+    const double half = (stamps[last].time - stamps[0].time) / 2;
+    const bool is_first = stamps[1].time - stamps[0].time > half;
+    if (!is_first && stamps[last].time - stamps[last - 1].time <= half) return MGPT_OK;
+    const size_t row = stamps[is_first ? 0 : last].row;
+    if (row == 0 || row + 1 == self->lines.count) return MGPT_OK;
+    return MGPT_FAIL(MGPT_ERROR_FORMAT,
+                     "%s, line %zu: the %s is out of order, and far %s than all the others; correct it, or sort the "
+                     "table if it is right",
+                     table->name, ((const size_t *)self->lines.items)[row], table->layout.label_name,
+                     is_first ? "earlier" : "later");
 }
 
 /* Where 01/02/2024 can be read both ways, the right way leaves the rows in better order and more evenly spaced. */
@@ -179,7 +202,7 @@ static mgpt_status choose_order(loading *self, const ordering **chosen) {
                              table->name, table->sample->data[0].line);
         }
     }
-    return (*chosen)->clashes ? refuse_clash(self, *chosen) : MGPT_OK;
+    return (*chosen)->clashes ? refuse_clash(self, *chosen) : check_for_stray_row(self, *chosen);
 }
 
 /* ---- The grid ---- */
@@ -333,9 +356,11 @@ mgpt_status mgpt_time_grid_label(const mgpt_time_grid *grid, size_t series, size
     const mgpt_series own = grid->series[series];
     const size_t rows_before = (size_t)(own.values - (const double *)grid->values.items) / own.channels;
     const double *times = (const double *)grid->times.items + rows_before;
+    mgi_spacing spacing = grid->spacing;
+    mgi_follow_own_day(&spacing, times, own.rows);
     double time = times[own.rows - 1];
     for (size_t i = 0; i < count; i++) {
-        time = first + i < own.rows ? times[first + i] : mgi_next_time(&grid->spacing, time);
+        time = first + i < own.rows ? times[first + i] : mgi_next_time(&spacing, time);
         write_label(grid, time, &labels[i]);
     }
     return MGPT_OK;

@@ -165,22 +165,40 @@ mgpt_status mgi_predict_windows(mgi_window_batch *self, bool needs_simple) {
     return mgpt_parallel(context_of(self), self->count, smooth_window, &(smoothing_job){self, needs_simple});
 }
 
-bool mgi_is_closed(mgi_window window, size_t season, size_t h) {
-    enum { LEAST_SEASONS = 2, MOST_SEASONS = 8 };
-    size_t zeros = 0;
-    for (size_t back = season - h % season; season > 1 && back <= window.origin && back <= MOST_SEASONS * season;
-         back += season) {
+/* What one phase of the season has held lately. */
+typedef struct phase_tally {
+    double rows, zeros, others; /* The rest of its rows are missing. */
+} phase_tally;
+
+/* Counts the phase of step `h` over the last eight seasons. */
+static phase_tally tally_phase(mgi_window window, size_t season, size_t h) {
+    phase_tally tally = {0};
+    for (size_t back = season - h % season; back <= size_min(window.origin, 8 * season); back += season) {
         const double reading = mgi_strand_reading(window.strand, window.origin - back);
-        if (islessgreater(reading, 0)) return false;
-        zeros += reading == 0;
+        tally.rows++;
+        tally.zeros += reading == 0;
+        tally.others += islessgreater(reading, 0);
     }
-    if (zeros < LEAST_SEASONS) return false;
-    /* Where most readings are zero, a phase may be so by chance. */
-    const size_t rows = size_min(zeros * season, window.origin);
-    size_t open = 0;
-    for (size_t back = 1; back <= rows; back++)
-        open += islessgreater(mgi_strand_reading(window.strand, window.origin - back), 0);
-    return zeros == MOST_SEASONS ? 4 * open >= rows : 2 * open >= rows;
+    return tally;
+}
+
+bool mgi_is_closed(mgi_window window, size_t season, size_t h) {
+    const phase_tally own = tally_phase(window, season, h);
+    if (own.others > 0 || own.zeros < 2) return false;
+    double rows = 0, sales = 0, open_rows = 0;
+    for (size_t phase = 0; phase < season; phase++) {
+        const phase_tally tally = tally_phase(window, season, phase);
+        rows += tally.zeros + tally.others;
+        sales += tally.others;
+        if (tally.others > 0) open_rows += tally.zeros + tally.others;
+    }
+    /* Where sales are rare, or the open phases have zeros too, some phase may have had none by chance. */
+    return 4 * sales >= rows && (double)season * pow(1 - sales / open_rows, own.zeros) < 0.05;
+}
+
+bool mgi_is_unreported(mgi_window window, size_t season, size_t h) {
+    const phase_tally own = tally_phase(window, season, h);
+    return season > 1 && own.rows >= 4 && own.zeros + own.others == 0;
 }
 
 double mgi_predicted_reading(const mgi_window_batch *self, size_t index, size_t h) {

@@ -337,6 +337,34 @@ static void bands_of_short_series_hold_what_they_say(void **state) {
     }
 }
 
+/* The seasonal indices then rest on one reading each, and fit the history almost exactly. */
+static void bands_hold_on_little_more_than_one_season(void **state) {
+    enum { SEASON = 12, TRIALS = 60 };
+    uint64_t seed = 1;
+    for (size_t rows = SEASON + 1; rows <= SEASON + 2; rows++) {
+        double held = 0, values[SEASON + 2];
+        for (size_t trial = 0; trial < TRIALS; trial++) {
+            for (size_t row = 0; row < rows; row++) values[row] = 100 + 10 * noise(&seed);
+            const outcome result =
+                fit_and_predict(state, (mgpt_series){values, rows, 1}, (mgpt_forecaster_options){.season = SEASON});
+            for (size_t h = 0; h < HORIZON; h++) {
+                const double truth = 100 + 10 * noise(&seed);
+                held += result.low[h] <= truth && truth <= result.high[h];
+            }
+        }
+        assert_near(held / (TRIALS * HORIZON), 0.8, 0.12);
+    }
+}
+
+static void a_phase_that_is_zero_by_chance_is_not_closed(void **state) {
+    /* A part is sold in two months out of three, and has happened to miss each January. */
+    double values[36];
+    for (size_t row = 0; row < COUNT_OF(values); row++) values[row] = row % 12 && (row + row / 12) % 3 ? 2 : 0;
+    const outcome result =
+        fit_and_predict(state, (mgpt_series){values, COUNT_OF(values), 1}, (mgpt_forecaster_options){.season = 12});
+    assert_true(result.high[0] > 0.5);
+}
+
 static double chaos(const double *last, size_t row, uint64_t *seed) {
     (void)row, (void)seed;
     return 3.99 * *last * (1 - *last);
@@ -447,6 +475,8 @@ int main(void) {
         cmocka_unit_test(only_a_series_that_was_negative_goes_below_zero),
         cmocka_unit_test(errors_are_also_given_in_the_readings_units),
         cmocka_unit_test(bands_of_short_series_hold_what_they_say),
+        cmocka_unit_test(bands_hold_on_little_more_than_one_season),
+        cmocka_unit_test(a_phase_that_is_zero_by_chance_is_not_closed),
         cmocka_unit_test(the_blocks_learn_across_many_series),
         cmocka_unit_test(many_series_may_be_tiny_constant_or_empty),
         cmocka_unit_test(threads_share_one_forecaster),

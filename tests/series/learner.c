@@ -206,6 +206,11 @@ static double step(double reading, double since) { return (void)since, reading +
 static double drift(double reading, double since) { return reading + 0.004 * since; }
 static double sticking(double reading, double since) { return since < 200 ? 20 + wave(600) : reading; }
 static double silence(double reading, double since) { return since < 200 ? (double)NAN : reading; }
+static double two_outages(double reading, double since) {
+    return since < 100 || (since >= 200 && since < 280) ? (double)NAN : reading;
+}
+static double step_and_gap(double reading, double since) { return since == 1 ? (double)NAN : reading + 3; }
+static double leap_and_spike(double reading, double since) { return reading + 30 + (since == 300 ? 1.5 : 0); }
 static double one_gap(double reading, double since) { return since == 0 ? (double)NAN : reading; }
 
 /* Lists the alarms of the second of two noisy waves, to which the event happens at row 600. The first raises none. */
@@ -234,9 +239,17 @@ static void each_event_raises_one_alarm_that_names_its_kind(void **state) {
         event change;
         const char *alarms;
         size_t latest_row;
-    } cases[] = {
-        {nothing, "", 600},    {one_gap, "", 600},     {spike, "spike ", 601},    {two_glitches, "spike spike ", 601},
-        {step, "level ", 603}, {drift, "drift ", 750}, {sticking, "stuck ", 612}, {silence, "silent ", 604}};
+    } cases[] = {{nothing, "", 600},
+                 {one_gap, "", 600},
+                 {spike, "spike ", 601},
+                 {two_glitches, "spike spike ", 601},
+                 {step, "level ", 603},
+                 {drift, "drift ", 750},
+                 {sticking, "stuck ", 612},
+                 {silence, "silent ", 604},
+                 {two_outages, "silent silent ", 604},
+                 {step_and_gap, "level ", 604},
+                 {leap_and_spike, "level spike ", 603}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         size_t row = 600;
         assert_string_equal(alarms_of(state, cases[i].change, MGPT_ANOMALY_THRESHOLD, &row), cases[i].alarms);

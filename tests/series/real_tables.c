@@ -56,6 +56,14 @@ static void blank_last_rows_are_the_ones_forecast(void **state) {
            "2024-05-20", week, 7);
 }
 
+static void a_column_that_has_stopped_is_pointed_out(void **state) {
+    (void)state;
+    assert_contains(succeeds("awk -F, '{ print $1 \",\" (NR > 120 ? \"\" : $2 1) \",\" $2 }' week.csv | "
+                             "minigpt forecast --data - --horizon 7")
+                        .err,
+                    "if a column has stopped");
+}
+
 static void opening_days_and_hours_are_followed(void **state) {
     (void)state;
     assert_string_equal(label_at(expect("awk 'NR == 1 || NR % 7 != 1' week.csv", "2024-05-20", week, 6), 5),
@@ -130,6 +138,42 @@ static void several_series_are_named_or_forecast_by_their_column(void **state) {
                     "\n2,2024-05-26,");
 }
 
+static void twice_monthly_rows_keep_their_days(void **state) {
+    (void)state;
+    const json_t *result = expect("awk -F, 'NR == 1; NR > 1 && NR != 48 { print $1 \"-01,100\" } NR > 1 { print $1 "
+                                  "\"-15,150\" }' months.csv",
+                                  "2024-01-01", (double[]){100, 150, 100}, 3);
+    assert_string_equal(label_at(result, 1), "2024-01-15");
+    assert_string_equal(label_at(result, 2), "2024-02-01");
+    assert_near(number_at(result, "season"), 24, 0);
+    result = expect("printf '%s,1\\n' 2023-10-31 2023-11-15 2023-11-30 2023-12-15 2023-12-31 2024-01-15", "2024-01-31",
+                    NULL, 3);
+    assert_string_equal(label_at(result, 2), "2024-02-29");
+}
+
+static void a_mistyped_year_is_refused(void **state) {
+    (void)state;
+    refuses(1, "line 50: the date is out of order, and far later",
+            "sed 50s/2024/2042/ week.csv | minigpt forecast --data - --horizon 7");
+    refuses(1, "far earlier", "sed 50s/2024/2014/ week.csv | minigpt forecast --data - --horizon 7");
+}
+
+static void each_of_many_series_keeps_its_own_days(void **state) {
+    (void)state;
+    assert_contains(succeeds("awk 'NR == 1 { print \"shop,\" $0 } NR > 1 { print \"A,\" $0 } NR %% 7 != 1 { print "
+                             "\"B,\" $0 }' week.csv | minigpt forecast --data - --by shop --horizon 2 --linear")
+                        .out,
+                    "\nB,2024-05-19,\nB,2024-05-20,");
+    const outcome result = succeeds("awk -F, 'NR == 1 { print \"meter,\" $0 } NR > 1 { print \"A,\" $1 \"-01,\" $2; "
+                                    "print \"B,\" $1 \"-20,\" $2 }' months.csv | minigpt forecast --data - --by meter "
+                                    "--horizon 1 --linear");
+    assert_contains(result.out, "\nA,2024-01-01,");
+    assert_contains(result.out, "\nB,2024-01-20,");
+    refuses(1, "join them into one for --by",
+            "awk 'NR == 1 { print \"shop,item,\" $0 } NR > 1 { print \"A,x,\" $0; print \"A,y,\" $0 1 }' week.csv | "
+            "minigpt forecast --data - --by shop --horizon 2");
+}
+
 static void a_higher_level_widens_the_band(void **state) {
     (void)state;
     const double usual =
@@ -154,6 +198,19 @@ static void watch_skips_the_dates_that_it_has_learned_but_no_counter(void **stat
     }
 }
 
+static void watch_recovers_from_a_clock_that_ran_ahead(void **state) {
+    (void)state;
+    succeeds("sed 's/^2024/2042/; 5q' week.csv | minigpt watch --state k.safetensors");
+    assert_contains(succeeds("sed 5q week.csv | minigpt watch --state k.safetensors").err, "give --dates ignore");
+    succeeds("sed 5q week.csv | minigpt watch --state k.safetensors --dates ignore");
+    assert_contains(succeeds("sed '2,5d; 9q' week.csv | minigpt watch --state k.safetensors").err, "rows: 4;");
+}
+
+static void watch_learns_no_row_of_totals(void **state) {
+    (void)state;
+    assert_contains(succeeds("(cat week.csv; echo Total,15000) | minigpt watch | tail -n 1").out, ",0.00,\n");
+}
+
 static void watch_names_a_stuck_sensor_once(void **state) {
     (void)state;
     succeeds("awk 'BEGIN { print \"n,v\"; for (i = 1; i <= 500; i++) print i \",\" 50 + 5 * sin((i < 300 ? i : 300) / "
@@ -161,6 +218,14 @@ static void watch_names_a_stuck_sensor_once(void **state) {
     assert_string_equal(succeeds("minigpt watch < stuck.csv | awk -F, 'NR > 1 && $5 { print $1, $5 }'").out,
                         "312 v stuck\n");
     assert_contains(succeeds("minigpt watch --threshold 1000 < stuck.csv").err, "alarms: 0");
+}
+
+static void watch_calls_no_sensor_stuck_that_has_always_rested(void **state) {
+    (void)state;
+    assert_string_equal(succeeds("awk 'BEGIN { print \"v\"; for (i = 1; i <= 300; i++) print 5 + (i == 200) }' | "
+                                 "minigpt watch | awk -F, 'NR > 1 && $5 { print $1, $5 }'")
+                            .out,
+                        "201 v spike\n");
 }
 
 static void watch_outlives_a_bad_cell(void **state) {
@@ -175,6 +240,7 @@ int main(void) {
         cmocka_unit_test(an_absent_row_is_a_missing_reading),
         cmocka_unit_test(a_repeated_row_counts_once_unless_it_differs),
         cmocka_unit_test(blank_last_rows_are_the_ones_forecast),
+        cmocka_unit_test(a_column_that_has_stopped_is_pointed_out),
         cmocka_unit_test(opening_days_and_hours_are_followed),
         cmocka_unit_test(closed_days_stay_at_zero),
         cmocka_unit_test(a_launch_after_zeros_has_the_recent_shape),
@@ -182,9 +248,15 @@ int main(void) {
         cmocka_unit_test(compact_months_and_weeks_go_on),
         cmocka_unit_test(rows_in_no_order_are_sorted),
         cmocka_unit_test(several_series_are_named_or_forecast_by_their_column),
+        cmocka_unit_test(twice_monthly_rows_keep_their_days),
+        cmocka_unit_test(a_mistyped_year_is_refused),
+        cmocka_unit_test(each_of_many_series_keeps_its_own_days),
         cmocka_unit_test(a_higher_level_widens_the_band),
         cmocka_unit_test(watch_skips_the_dates_that_it_has_learned_but_no_counter),
+        cmocka_unit_test(watch_recovers_from_a_clock_that_ran_ahead),
+        cmocka_unit_test(watch_learns_no_row_of_totals),
         cmocka_unit_test(watch_names_a_stuck_sensor_once),
+        cmocka_unit_test(watch_calls_no_sensor_stuck_that_has_always_rested),
         cmocka_unit_test(watch_outlives_a_bad_cell),
     };
     return cmocka_run_group_tests(tests, open_with_tables, shell_close);

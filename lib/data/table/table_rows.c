@@ -73,12 +73,16 @@ static mgpt_status check_width(const mgpt_table *table, mgi_record record) {
                      layout->width == 1 ? "" : "s");
 }
 
-/* A column is taken for text from its first rows, which in a pipe is one. It must not turn out to hold numbers. */
-static mgpt_status check_text_columns(mgpt_table *table, mgi_record record) {
+static mgpt_status check_for_totals(const mgpt_table *table, mgi_record record) {
     static const char *const totals[] = {"total", "total:", "totals", "grand total", "sum", "average", "mean", NULL};
     if (table->layout.columns[0].role != MGPT_COLUMN_CHANNEL && mgi_is_one_of(mgi_cell(record, 0), totals)) {
         return refuse_cell(table, record, 0, "starts a row of totals; remove that row");
     }
+    return MGPT_OK;
+}
+
+/* A column is taken for text from its first rows, which in a pipe is one. It must not turn out to hold numbers. */
+static mgpt_status check_text_columns(mgpt_table *table, mgi_record record) {
     for (size_t i = 0; i < table->layout.width && table->options.columns.count == 0; i++) {
         const char *cell = mgi_cell(record, i);
         if (table->layout.columns[i].role < MGPT_COLUMN_TEXT || mgi_is_missing(cell)) continue;
@@ -239,7 +243,8 @@ static mgpt_status tolerate(mgpt_table *table, mgpt_status status, mgpt_table_ro
 }
 
 static mgpt_status read_readings(mgpt_table *table, mgi_record record, mgpt_table_row *row) {
-    /* The cells of a row that is cut short, or has too many, may not be those of their columns. */
+    if (!row->fault) MGPT_TRY(tolerate(table, check_for_totals(table, record), row));
+    /* Totals are no readings, and the cells of a row that has too few or too many may not be those of their columns. */
     const bool is_whole = !row->fault;
     if (is_whole) MGPT_TRY(tolerate(table, check_text_columns(table, record), row));
     for (size_t i = 0; i < table->layout.channel_count; i++) {
