@@ -112,14 +112,17 @@ static void round_weights(mgpt_model *narrow, mgpt_model *wide, mgpt_dtype dtype
     }
 }
 
-static void narrow_weights_stay_narrow_until_they_are_trained(void **state) {
+static void low_precision_weights_stay_so_until_they_are_trained(void **state) {
+    mgpt_context_info machine;
+    mgpt_context_get_info(((workshop *)*state)->context, &machine);
     for (mgpt_dtype dtype = MGPT_BF16; dtype <= MGPT_Q8_0; dtype++) {
         mgpt_model *wide = tiny_gpt(((workshop *)*state)->context, WIDTH, 0, MGPT_F32);
         mgpt_model *narrow = remade(wide, (mgpt_model_options){.no_weights = true});
         const mgpt_parameter qkv = parameter_named(narrow, "block0.attention.qkv.weight");
         round_weights(narrow, wide, dtype);
         assert_int_equal(mgpt_model_parameter(narrow, qkv).weight.dtype, dtype == MGPT_F16 ? MGPT_F32 : dtype);
-        assert_near(distance(logits_of(narrow), logits_of(wide)), 0, dtype == MGPT_Q8_0 ? 0.05 : 1e-5);
+        const bool rounds_activations = dtype == MGPT_Q8_0 || (dtype == MGPT_BF16 && machine.has_fast_bf16);
+        assert_near(distance(logits_of(narrow), logits_of(wide)), 0, rounds_activations ? 0.05 : 1e-5);
 
         train_once(narrow), train_once(wide);
         assert_near(distance(all_weights(narrow), all_weights(wide)), 0, 0);
@@ -388,7 +391,7 @@ int main(void) {
         workshop_test(a_seed_fixes_the_weights_and_zero_is_a_seed),
         workshop_test(a_model_with_no_weights_knows_its_size_and_will_not_run),
         workshop_test(borrowed_weights_are_used_in_place_and_never_written),
-        workshop_test(narrow_weights_stay_narrow_until_they_are_trained),
+        workshop_test(low_precision_weights_stay_so_until_they_are_trained),
         workshop_test(a_copy_serves_while_the_original_learns),
         workshop_test(frozen_parameters_neither_move_nor_decay),
         workshop_test(snapshots_take_restore_and_swap),

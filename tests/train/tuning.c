@@ -62,6 +62,7 @@ static void full_tuning_changes_the_model_in_place(void **state) {
     mgpt_language_model *model = base_model(MGPT_MODERN), *base = load(base_path);
     double first_loss = NAN;
     mgpt_training_options options = tuning_job(model, 0);
+    options.settings.precision = MGPT_PRECISION_F32; /* As in loss_on_pairs, even where bfloat16 is the default. */
     options.progress = note_first_loss;
     options.user = &first_loss;
     mgpt_training_report report;
