@@ -45,21 +45,6 @@ static void name_array(const char *path, char name[MGPT_NAME_SIZE]) {
     }
 }
 
-static void warn_of_odd_rows(const mgpt_language_model *model) {
-    const mgpt_model *network = mgpt_language_model_get_info(model).network;
-    const mgpt_model_info info = mgpt_model_get_info(network);
-    size_t odd = 0;
-    for (mgpt_parameter p = 1; p <= info.parameter_count; p++) {
-        const mgpt_tensor weight = mgpt_model_parameter(network, p).weight;
-        if (weight.cols % MGPT_Q8_BLOCK != 0) odd += weight.rows * weight.cols;
-    }
-    if (odd <= info.weights / 10) return;
-    fprintf(
-        stderr,
-        "--quantize takes only rows of a multiple of %d numbers, so %.0f%% of this model's weights stay as they are.\n",
-        MGPT_Q8_BLOCK, 100 * (double)odd / (double)info.weights);
-}
-
 static void warn_of_short_positions(const mgpt_language_model *model) {
     const mgpt_gpt_options gpt = mgpt_language_model_get_info(model).description.gpt;
     if (gpt.positions != MGPT_POSITIONS_LEARNED || gpt.context % 1024 == 0) return;
@@ -90,7 +75,7 @@ static mgpt_status write_model(const cli_call *call, const void *given, mgpt_lan
     const export_options *options = given;
     const unsigned bits = cli_quantization_bits(call, options->quantize);
     const bool quantize = bits != 0;
-    if (quantize) warn_of_odd_rows(model);
+    if (quantize) cli_warn_of_odd_rows(model);
     if (is_folder(options->format)) {
         const mgpt_output_rules rules = cli_output_rules(call);
         const mgpt_export_options exporting = {.rules = &rules};

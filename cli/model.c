@@ -4,10 +4,27 @@
 
 #include <stdio.h>
 
+void cli_warn_of_odd_rows(const mgpt_language_model *model) {
+    const mgpt_model *network = mgpt_language_model_get_info(model).network;
+    const mgpt_model_info info = mgpt_model_get_info(network);
+    size_t odd = 0;
+    for (mgpt_parameter p = 1; p <= info.parameter_count; p++) {
+        const mgpt_tensor weight = mgpt_model_parameter(network, p).weight;
+        if (weight.cols % MGPT_Q8_BLOCK != 0) odd += weight.rows * weight.cols;
+    }
+    if (odd <= info.weights / 10) return;
+    fprintf(
+        stderr,
+        "--quantize takes only rows of a multiple of %d numbers, so %.0f%% of this model's weights stay as they are.\n",
+        MGPT_Q8_BLOCK, 100 * (double)odd / (double)info.weights);
+}
+
 mgpt_status cli_open_model(const cli_call *call, mgpt_language_model **model) {
     const unsigned bits = call->quantize < 0 ? 0 : cli_quantization_bits(call, call->quantize);
-    return mgpt_language_model_open(call->context, call->operand,
-                                    &(mgpt_load_options){.quantize = bits != 0, .bits = bits}, model);
+    const mgpt_load_options loading = {.quantize = bits != 0, .bits = bits};
+    MGPT_TRY(mgpt_language_model_open(call->context, call->operand, &loading, model));
+    if (loading.quantize) cli_warn_of_odd_rows(*model);
+    return MGPT_OK;
 }
 
 mgpt_status cli_with_model(const cli_call *call, const void *options,

@@ -13,6 +13,9 @@ mgpt_status cli_open_model(const cli_call *call, mgpt_language_model **model);
 mgpt_status cli_with_model(const cli_call *call, const void *options,
                            mgpt_status (*work)(const cli_call *call, const void *options, mgpt_language_model *model));
 
+/** Says so if --quantize leaves over a tenth of the model's weights alone, since their rows are not whole blocks. */
+void cli_warn_of_odd_rows(const mgpt_language_model *model);
+
 /** The choices of --quantize. */
 extern const char *const cli_quantization_names[];
 

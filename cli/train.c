@@ -100,6 +100,10 @@ static mgpt_status create_job(train_state *self) {
     const mgpt_load_options loading = {.quantize = bits != 0, .bits = bits};
     if (options->from && !options->resume)
         MGPT_TRY(mgpt_language_model_open(self->context, options->from, &loading, &self->from));
+    if (loading.quantize && !self->quiet) {
+        if (self->from) cli_warn_of_odd_rows(self->from);
+        if (options->resume) fputs("--quantize has no effect on a run that resumes: its weights stay as stored.\n", stderr);
+    }
     cli_sources sources = {0}, validation = {0};
     const char *validation_path = cli_validation_path(options);
     mgpt_status status = cli_gather_sources(self->call, options->data, &sources);
@@ -127,7 +131,8 @@ static mgpt_status conclude(const train_state *self, const mgpt_training_report 
     const mgpt_training_plan *plan = cli_job_plan(self->job);
     const mgpt_predictor *predictor = cli_job_predictor(self->job);
     double bigram_loss = NAN;
-    if (!predictor && !report->stopped && !options->from && plan->validated_share > 0) {
+    const bool tunes = options->from || !isnan(report->start_val_loss); /* A run that resumes needs no --from. */
+    if (!predictor && !report->stopped && !tunes && plan->validated_share > 0) {
         MGPT_TRY(mgpt_corpus_bigram_loss(plan->corpus, &bigram_loss));
     }
     MGPT_TRY(predictor ? cli_report_target(self->call, options, self->job, report)

@@ -27,6 +27,13 @@ static void quantize_rounds_the_weights_and_precision_f32_nothing_more(void **st
     refuses(2, "--precision takes f32", "minigpt generate m.safetensors --precision f16");
 }
 
+static void eval_does_not_ignore_quantize_on_a_predictor(void **state) {
+    (void)state;
+    succeeds("seq 40 | awk 'BEGIN { print \"x,y\" } { print $1 * 7 %% 13 \",\" $1 %% 2 }' > t.csv && "
+             "minigpt train --data t.csv --target y --steps 2 --threads 1 --out p.safetensors");
+    refuses(2, "export this one with it", "minigpt eval p.safetensors --data t.csv --quantize q8");
+}
+
 static mgpt_dtype type_of(const mgpt_model *network, const char *name) {
     return mgpt_model_parameter(network, mgpt_model_find(network, name)).weight.dtype;
 }
@@ -55,6 +62,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_reference_device_trains_the_mlp_as_the_cpu_does),
         cmocka_unit_test(quantize_rounds_the_weights_and_precision_f32_nothing_more),
+        cmocka_unit_test(eval_does_not_ignore_quantize_on_a_predictor),
         cmocka_unit_test(the_last_of_many_blocks_keeps_8_bits_when_saved_and_when_loaded)};
     return cmocka_run_group_tests(tests, shell_open, shell_close);
 }
