@@ -8,7 +8,7 @@
 MGPT_BEGIN_DECLS
 
 /** Reads a model of one of the families in gpt.h from a folder with config.json, tokenizer.json and safetensors, whole
- *  or in shards. It also takes the chat template and the end tokens. Matrices in bfloat16 stay so.
+ *  or in shards. It also takes the chat template and the end tokens. On the CPU, bfloat16 matrices stay so.
  *  @return MGPT_ERROR_UNSUPPORTED, naming them all, for settings that would change the results and are not
  *  implemented. */
 MGPT_API mgpt_status mgpt_import_hugging_face(mgpt_context *context, const char *folder, mgpt_language_model **model);

@@ -55,7 +55,7 @@ typedef struct mgpt_layer_type {
     size_t data_size, settings_size;
     /** Lists every member of the settings, and ends with an entry that has no name. A model whose layer sets a member
      *  that is not listed is refused, unless it could be padding. NULL will do for a layer that has no settings, or is
-     * never saved. */
+     *  never saved. */
     const mgpt_setting *settings;
 
     /** Checks the settings and the input, fills in defaults, declares parameters and parts, and gives the output. */

@@ -24,8 +24,8 @@ MGPT_API void mgpt_model_destroy(mgpt_model *model);
 /** Makes a model with the same layers, weights and frozen parameters, which shares no memory with `model`. */
 MGPT_API mgpt_status mgpt_model_copy(const mgpt_model *model, mgpt_model **copy);
 
-/** Copies all the weights to a model with the same parameters, which no other thread may be using. Between a model and
- *  its copy it allocates nothing, as long as their weights keep their types, and the target's runs stay valid. */
+/** Copies all the weights to a model with the same parameters, which no other thread may be using. The target's runs
+ *  stay valid. Between a model and its copy it allocates nothing, unless they have bfloat16 or quantized weights. */
 MGPT_API mgpt_status mgpt_model_copy_weights(const mgpt_model *source, mgpt_model *target);
 
 typedef struct mgpt_model_info {
@@ -56,8 +56,8 @@ MGPT_API mgpt_parameter mgpt_model_find(const mgpt_model *model, const char *nam
 /** Copies a parameter's values out, converting them to `dtype`. */
 MGPT_API mgpt_status mgpt_model_read(const mgpt_model *model, mgpt_parameter parameter, mgpt_dtype dtype, void *values);
 
-/** Copies values in. The weight of a Linear or Embedding layer stays in bfloat16 or Q8_0 until it is trained; all
- *  else takes the model's type. */
+/** Copies values in. The weight of a Linear or Embedding layer stays quantized until it is trained, and on the CPU it
+ *  stays in bfloat16 too. All else takes the model's type. */
 MGPT_API mgpt_status mgpt_model_write(mgpt_model *model, mgpt_parameter parameter, mgpt_dtype dtype,
                                       const void *values);
 

@@ -138,7 +138,7 @@ typedef struct mgpt_attention {
     mgpt_tensor log_sums;     /**< (rows, heads): log Σ exp(score), from which the gradient rebuilds the softmax. */
     size_t head_size;         /**< The elements in each head. */
     size_t window;            /**< The most rows that a row sees (a sliding window), or 0 for no limit. */
-    size_t ring;              /**< Picks this layer's KV cache in each stream. It comes from mgpt_declare_ring. */
+    size_t ring;              /**< Picks this layer's KV cache in each stream. See mgpt_declare_kv_cache. */
     double scale;             /**< Multiplies the scores in place of 1/√head_size, unless it is 0. */
     bool bidirectional; /**< Each row sees its whole sequence. There is then no window, and there are no streams. */
 } mgpt_attention;

@@ -43,7 +43,7 @@ typedef struct mgpt_optimizer_options {
     MGPT_RESERVED;
 } mgpt_optimizer_options;
 
-/** Also gives the model its own full-precision copy of each trainable weight that was borrowed or quantised. */
+/** Also gives the model its own full-precision copy of each trainable weight that was borrowed or quantized. */
 MGPT_API mgpt_status mgpt_optimizer_create(mgpt_model *model, const mgpt_optimizer_options *options,
                                            mgpt_optimizer **optimizer);
 MGPT_API void mgpt_optimizer_destroy(mgpt_optimizer *optimizer);

@@ -2,7 +2,8 @@
  *
  * Each attention layer has a ring buffer in it. A forward pass reads the past and may be repeated; only
  * mgpt_stream_advance commits its rows. A pass takes several rows (prefill) while they fit in the rings, and after that
- * one row at a time. A quantized model's cache holds float16, unless the context's precision is MGPT_PRECISION_F32. */
+ * one row at a time. On the CPU, a model with bfloat16 or quantized weights has a cache of float16, unless the
+ * context's precision is MGPT_PRECISION_F32. */
 #ifndef MINIGPT_STREAM_H
 #define MINIGPT_STREAM_H
 

@@ -21,7 +21,7 @@ typedef struct amount {
 } amount;
 
 static amount describe(size_t bytes) {
-    amount result = {"more than 2^64 bytes"};
+    amount result = {"an overflowing amount"};
     if (bytes < 10000000) {
         snprintf(result.text, sizeof result.text, "%zu bytes", bytes);
     } else if (bytes < SIZE_MAX) {
