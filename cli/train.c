@@ -102,7 +102,8 @@ static mgpt_status create_job(train_state *self) {
         MGPT_TRY(mgpt_language_model_open(self->context, options->from, &loading, &self->from));
     if (loading.quantize && !self->quiet) {
         if (self->from) cli_warn_of_odd_rows(self->from);
-        if (options->resume) fputs("--quantize has no effect on a run that resumes: its weights stay as stored.\n", stderr);
+        if (options->resume)
+            fputs("--quantize has no effect on a run that resumes: its weights stay as stored.\n", stderr);
     }
     cli_sources sources = {0}, validation = {0};
     const char *validation_path = cli_validation_path(options);

@@ -38,7 +38,7 @@ FAULTS = [
     ("formats_damage", "lib/formats/safetensors.c", "if (at == bytes.size) return MGPT_OK;", "if (at <= bytes.size) return MGPT_OK;"),
     ("data_corpus", "lib/data/document.c", "mgpt_utf8_bom_size(document->text, document->size)", "0"),
     ("data_split", "lib/data/batcher.c", "mgpt_random(key, draw / count)", "mgpt_random(key, 0 * draw / count)"),
-    ("data_split", "lib/data/split.c", "uint64_t hash = self->key;", "uint64_t hash = self->key + example;"),
+    ("data_split", "lib/data/holdout.c", "uint64_t hash = self->key;", "uint64_t hash = self->key + example;"),
     ("series_tables", "lib/data/table/csv_records.c", "self->after_return = byte == '\\r';", "self->after_return = false;"),
 ]  # fmt: skip
 

@@ -4,12 +4,12 @@ target_sources(minigpt_objects PRIVATE
   document.c
   encoder.c
   examples.c
+  holdout.c
   layouts.c
   packed.c
   reader.c
   records.c
   sources.c
-  split.c
   texts.c
 )
 

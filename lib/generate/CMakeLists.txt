@@ -4,7 +4,7 @@ target_sources(minigpt_objects PRIVATE
   conversation.c
   draw.c
   generate.c
-  predict.c
+  passes.c
   prompt.c
   sampler.c
   score.c

@@ -1,4 +1,4 @@
-/* A session's tokens, its window and its KV cache. Nothing here runs the network; predict.c does. */
+/* A session's tokens, its window and its KV cache. Nothing here runs the network; passes.c does. */
 #include "generate/session.h"
 
 #include "core/checks.h"

@@ -1,6 +1,6 @@
 target_sources(minigpt_objects PRIVATE
   backward.c
-  batch.c
+  batch_checks.c
   copy.c
   declare.c
   forward.c
@@ -8,15 +8,15 @@ target_sources(minigpt_objects PRIVATE
   head.c
   kv_cache.c
   layer.c
-  loss.c
   methods.c
   model.c
+  parameters.c
   plan.c
   run.c
+  run_loss.c
   schema.c
   sequence.c
   settings.c
   slab.c
   snapshot.c
-  weights.c
 )

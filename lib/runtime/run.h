@@ -95,7 +95,7 @@ static inline void add_loss(mgpt_loss_total *total, mgpt_loss_total part) {
     total->count += part.count;
 }
 
-/* ---- Batches (batch.c) ---- */
+/* ---- Batches (batch_checks.c) ---- */
 
 static inline size_t sequence_length(const mgpt_batch *batch, size_t sequence) {
     return batch->lengths ? batch->lengths[sequence] : size_max(batch->length, 1);

@@ -1,6 +1,7 @@
 target_sources(minigpt_objects PRIVATE
-  builder.c characters.c chat.c chat_template.c containers.c decode.c encode.c json.c normalize.c special.c vocabulary.c
-  jinja/builtins.c jinja/evaluate.c jinja/lexer.c jinja/operators.c jinja/parser.c jinja/value.c)
+  builder.c characters.c chat.c chat_template.c containers.c decode.c encode.c normalize.c special.c
+  tokenizer_json.c vocabulary.c
+  jinja/builtins.c jinja/interpreter.c jinja/lexer.c jinja/operators.c jinja/parser.c jinja/value.c)
 
 if(MINIGPT_BPE)
   target_sources(minigpt_objects PRIVATE

@@ -142,9 +142,9 @@ static void refusals_name_what_would_work_and_write_nothing(void **state) {
 
 static void quantize_says_when_it_cannot_shrink_a_model(void **state) {
     (void)state;
-    const char *const calls[] = {"export sized --format minigpt --quantize q8 --out shrunk --force",
-                                 "generate sized --quantize q4 --length 1",
-                                 "train --data story.txt --from sized --quantize q8 --lora 2 --steps 1 --out shrunk --force"};
+    const char *const calls[] = {
+        "export sized --format minigpt --quantize q8 --out shrunk --force", "generate sized --quantize q4 --length 1",
+        "train --data story.txt --from sized --quantize q8 --lora 2 --steps 1 --out shrunk --force"};
     for (int width = 24; width <= 32; width += 8) {
         succeeds("minigpt train --data story.txt " TINY " --embed %d --steps 1 --out sized --force", width);
         for (size_t i = 0; i < COUNT_OF(calls); i++)
@@ -157,7 +157,8 @@ static void lora_trains_on_quantized_weights(void **state) {
     refuses(2, "--lora", "minigpt train --data story.txt --from story --quantize q8 --out light");
     succeeds("minigpt train --data story.txt --from story --quantize q8 --lora 2 --steps 5 --out light");
     succeeds("minigpt info light --tensors | grep 'qkv.weight.*Q8_0, frozen'");
-    assert_int_equal(count_of(succeeds("minigpt train --data story.txt --resume --steps 8 --out light").out, "bigram"), 0);
+    assert_int_equal(count_of(succeeds("minigpt train --data story.txt --resume --steps 8 --out light").out, "bigram"),
+                     0);
     assert_contains(succeeds("minigpt train --data story.txt --resume --quantize q4 --steps 9 --out light").err,
                     "--quantize has no effect");
 }

@@ -3,7 +3,7 @@
 #include "devices/cpu/kernels/activation.h"
 #include "devices/cpu/kernels/adam.h"
 #include "devices/cpu/kernels/attention.h"
-#include "devices/cpu/kernels/lookup.h"
+#include "devices/cpu/kernels/embedding.h"
 #include "devices/cpu/kernels/loss.h"
 #include "devices/cpu/kernels/norm.h"
 #include "devices/cpu/kernels/product.h"

@@ -1,6 +1,6 @@
 /* Reading rows of a table by id, and adding to them. An id outside the table reads as zeros and adds nothing. */
-#ifndef MINIGPT_DEVICES_CPU_KERNELS_LOOKUP_H
-#define MINIGPT_DEVICES_CPU_KERNELS_LOOKUP_H
+#ifndef MINIGPT_DEVICES_CPU_KERNELS_EMBEDDING_H
+#define MINIGPT_DEVICES_CPU_KERNELS_EMBEDDING_H
 
 #include "devices/cpu/kernels/rows.h"
 #include "devices/cpu/products/packing.h"
