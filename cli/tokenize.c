@@ -3,6 +3,7 @@
 #include "input.h"
 #include "model.h"
 #include "output.h"
+#include "sources.h"
 
 #include <inttypes.h>
 
@@ -18,14 +19,6 @@ static const cli_flag flags[] = {
     {0},
 };
 
-/* The call's arguments are right, so whatever encoding refuses is a fault of the input. */
-static mgpt_status blame_input(mgpt_status status) {
-    if (status == MGPT_ERROR_ARGUMENT) return MGPT_ERROR_FORMAT;
-    if (status != MGPT_ERROR_FORMAT) return status;
-    return MGPT_FAIL(status, "%s; name its encoding with --encoding, such as latin1, windows-1251 or utf-16",
-                     mgpt_last_error());
-}
-
 static mgpt_status tokenize(const cli_call *call, const void *options, mgpt_language_model *model) {
     const tokenize_options *chosen = options;
     const mgpt_encode_options encoding = {.literal = chosen->literal, .wrap = !chosen->bare};
@@ -37,7 +30,7 @@ static mgpt_status tokenize(const cli_call *call, const void *options, mgpt_lang
     const mgpt_status status =
         mgpt_tokenizer_encode_with(mgpt_language_model_get_info(model).tokenizer, text, size, &encoding, &ids, &count);
     mgpt_free(text);
-    MGPT_TRY(blame_input(status));
+    MGPT_TRY(cli_explain_text(status));
     const char *separator = call->json ? ", " : " ";
     if (call->json) printf("{\"tokens\": %zu, \"ids\": [", count);
     for (size_t i = 0; i < count; i++) printf("%s%" PRId32, i ? separator : "", ids[i]);

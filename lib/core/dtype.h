@@ -9,7 +9,7 @@
 
 typedef struct mgi_element_type {
     const char *name;
-    size_t block, block_bytes; /* Elements are stored `block` at a time, which is a power of 2. */
+    size_t block, block_bytes; /* Elements are stored `block` at a time: a power of 2, up to MGPT_Q8_BLOCK. */
     bool is_low_precision;     /* A float32 model can compute with weights that stay in this type. */
     const char *safetensors;   /* A type with blocks is stored as bytes, with a last dimension of `block_bytes`. */
     int gguf, gguf_file_type;  /* The id of a tensor of this type, and of a file that mostly holds it; or −1. */

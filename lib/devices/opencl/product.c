@@ -12,10 +12,10 @@ static mgpt_tensor stored(mgpt_tensor x) { return x.transposed ? mgpt_transposed
 static size_t leading(mgpt_tensor x) { return size_max(x.stride, stored(x).cols); }
 
 static mgpt_status widen(mgpt_queue *queue, mgpt_tensor *weights) {
-    const mgpt_tensor narrow = stored(*weights);
+    const mgpt_tensor halves = stored(*weights);
     mgpt_tensor wide;
-    MGPT_TRY(mgi_cl_scratch(queue, FOR_KERNELS, narrow.rows, narrow.cols, &wide));
-    MGPT_TRY(mgi_cl_gather(queue, narrow, mgpt_absent(), wide));
+    MGPT_TRY(mgi_cl_scratch(queue, FOR_KERNELS, halves.rows, halves.cols, &wide));
+    MGPT_TRY(mgi_cl_gather(queue, halves, mgpt_absent(), wide));
     *weights = weights->transposed ? mgpt_transposed(wide) : wide;
     return MGPT_OK;
 }

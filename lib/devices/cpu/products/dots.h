@@ -1,4 +1,4 @@
-/* All that the microkernels know of an instruction set, beyond core/vec.h: its dot products of narrow numbers.
+/* All that the microkernels know of an instruction set, beyond core/vec.h: its dot products in low precision.
  *
  * add_dots(sums, weights, x) adds, in each 32-bit lane, the products of four bytes of weights and four signed bytes of
  * x. Where there is no instruction for that, SHORT_SUMS is 1: a lane is then two 16-bit sums that wrap, one of bytes 0
