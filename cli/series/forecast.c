@@ -134,10 +134,8 @@ static bool show_progress(void *user, size_t step, size_t steps, double validati
 
 static mgpt_status fit(forecast_job *self) {
     const forecast_options *options = self->options;
-    json_t *names = cli_table_note(&self->file.info, self->history.columns, self->history.series->channels);
-    char *note = json_dumps(names, JSON_COMPACT);
-    json_decref(names);
-    if (!note) return MGPT_FAIL(MGPT_ERROR_MEMORY, "no memory for the names of the columns");
+    char *note = NULL;
+    MGPT_TRY(cli_table_note(&self->file.info, self->history.columns, self->history.series->channels, &note));
     const mgpt_forecaster_options fitting = {.horizon = options->horizon,
                                              .context = options->context,
                                              .split = self->split,

@@ -120,10 +120,13 @@ json_t *cli_channel_names(const mgpt_table_info *table, const size_t *used, size
     return names;
 }
 
-json_t *cli_table_note(const mgpt_table_info *table, const size_t *used, size_t count) {
+mgpt_status cli_table_note(const mgpt_table_info *table, const size_t *used, size_t count, char **note) {
     json_t *header = json_array();
     for (size_t i = 0; table->header.count > 0 && i < table->column_count; i++) {
         json_array_append_new(header, json_string(i < table->header.count ? table->header.items[i] : ""));
     }
-    return json_pack("{so so}", "columns", cli_channel_names(table, used, count), "header", header);
+    json_t *names = json_pack("{so so}", "columns", cli_channel_names(table, used, count), "header", header);
+    *note = json_dumps(names, JSON_COMPACT);
+    json_decref(names);
+    return *note ? MGPT_OK : no_memory();
 }

@@ -55,7 +55,7 @@ void cli_describe_table(const mgpt_table_info *table, const size_t *used, size_t
 /** The names of the channels, as a new array. */
 json_t *cli_channel_names(const mgpt_table_info *table, const size_t *used, size_t count);
 
-/** The note that lets a saved model find its columns again, as a new object. */
-json_t *cli_table_note(const mgpt_table_info *table, const size_t *used, size_t count);
+/** The note that lets a saved model find its columns again, as JSON text that the caller frees with free(). */
+mgpt_status cli_table_note(const mgpt_table_info *table, const size_t *used, size_t count, char **note);
 
 #endif

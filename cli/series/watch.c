@@ -56,10 +56,8 @@ static mgpt_status open_all(const cli_call *call, const watch_options *options, 
     cli_describe_table(table, table->channels, table->channel_count);
     if (self->learner) return MGPT_OK;
 
-    json_t *names = cli_table_note(table, table->channels, table->channel_count);
-    char *note = json_dumps(names, JSON_COMPACT);
-    json_decref(names);
-    if (!note) return MGPT_FAIL(MGPT_ERROR_MEMORY, "no memory for the names of the columns");
+    char *note = NULL;
+    MGPT_TRY(cli_table_note(table, table->channels, table->channel_count, &note));
     const mgpt_learner_options learner = {
         .channels = table->channel_count, .note = note, .threshold = options->threshold};
     const mgpt_status status = mgpt_learner_create(call->context, &learner, &self->learner);
