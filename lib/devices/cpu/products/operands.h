@@ -8,7 +8,13 @@
 
 enum { VECS = 2, PANEL = VECS * LANES, WORD_ROW = PANEL * sizeof(uint32_t) };
 
+/* Given a count, clang would unroll each loop 32 times before inlining has made its bound a constant. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 32")
+#endif
 
 FORMULA uvec load_words(const char *from) {
     uvec words;
