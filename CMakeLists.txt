@@ -13,6 +13,7 @@ elseif(EMSCRIPTEN)
   set(default_threads OFF)
 endif()
 
+option(MINIGPT_SHARED "Build the shared libraries as well as the static ones" ON)
 option(MINIGPT_THREADS "Divide work between threads" ${default_threads})
 option(MINIGPT_BPE "Build the BPE tokenizer, which pretrained models use (needs PCRE2)" ON)
 option(MINIGPT_OPENCL "Build minigpt-opencl if OpenCL and CLBlast are found" ON)

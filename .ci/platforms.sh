@@ -17,8 +17,9 @@ build_native_command() {
 
 # test_platform NAME [EMULATOR] COMMAND
 test_platform() {
-    # Those tests of the operations differ only in how they call BLAS.
-    run_tests -LE 'slow|native' -E '^ops_.*(_tiles_|_on_42$)' | grep -v Disabled
+    local left_out='^ops_.*(_tiles_|_on_42$)' # These differ from the rest only in how they call BLAS.
+    [[ $1 != wasm ]] || left_out+='|^(context|threads|formats_sharing|generation_threads)$' # These start threads.
+    run_tests -LE 'slow|native' -E "$left_out" | grep -v Disabled
     python3 tests/platforms/test_command.py "$1" build-ci/models "$NATIVE_COMMAND" "${@:2}"
 }
 
@@ -57,8 +58,9 @@ stage_wasm() {
     install_packages chromium
     build_native_command
     configure_cross wasm -O1
-    build
-    test_platform wasm "$HOME/.cache/minigpt/emscripten/bin/node" "$PWD/$BUILD_DIR/examples/minigpt.js"
+    local tools=$HOME/.cache/minigpt/emscripten/bin
+    PATH=$tools:$PATH build # emcc is a script, and its own Python starts faster than one behind a version manager.
+    test_platform wasm "$tools/node" "$PWD/$BUILD_DIR/examples/minigpt.js"
     python3 tests/platforms/test_web_page.py "$BUILD_DIR/examples/web/index.html" "$NATIVE_COMMAND"
 }
 
@@ -74,16 +76,22 @@ stage_macos() {
     done
 }
 
-# The small build: no BLAS and no threads.
+# It also stands for the builds with no threads and no shared library.
 stage_musl() {
-    install_packages llvm
     build_native_command
-    configure_cross x86_64-linux-musl -O1 -DMINIGPT_THREADS=OFF
+    configure_cross x86_64-linux-musl -O1 -DMINIGPT_THREADS=OFF -DMINIGPT_SHARED=OFF
     build
-    llvm-strip -o "$BUILD_DIR/stripped" "$BUILD_DIR/examples/name_generator"
+    test_platform musl "$PWD/$BUILD_DIR/examples/minigpt"
+}
+
+# An optimised build with no BLAS. After the test stage, ccache has nearly all of it.
+stage_small() {
+    configure small -DMINIGPT_BLAS=none "${CPU_ONLY[@]}"
+    build name_generator
+    run_tests -R '^example_name_generator$'
+    strip -o "$BUILD_DIR/stripped" "$BUILD_DIR/examples/name_generator"
     local size
     size=$(stat -c %s "$BUILD_DIR/stripped")
-    echo "name_generator has $size bytes, with its model and all its libraries"
+    echo "name_generator has $size bytes"
     ((size < 1500000))
-    test_platform musl "$PWD/$BUILD_DIR/examples/minigpt"
 }

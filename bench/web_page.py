@@ -26,7 +26,7 @@ PATIENCE_SECONDS = 600
 
 # Chromium's own traffic is switched off. It takes requests on descriptor 3 and answers on 4.
 LAUNCH = (
-    'exec chromium --headless --no-sandbox --disable-gpu --disable-dev-shm-usage --disable-background-networking '
+    "exec chromium --headless --no-sandbox --disable-gpu --disable-dev-shm-usage --disable-background-networking "
     '--disable-component-update --no-first-run --no-proxy-server --host-resolver-rules="MAP * ~NOTFOUND" '
     '--remote-debugging-pipe --user-data-dir="$0" 3<&0 4>&1 </dev/null >/dev/null 2>&1'
 )
@@ -35,7 +35,9 @@ WATCH = """
     window.seen = {stall: 0, reached: null};
     let last = performance.now();
     setInterval(() => { seen.stall = Math.max(seen.stall, performance.now() - last); last = performance.now(); }, 10);
-    worker.addEventListener("message", ({data}) => { if (data.valLoss < 2) seen.reached ??= performance.now() - startedAt; });
+    worker.addEventListener("message", ({data}) => {
+        if (data.valLoss < 2) seen.reached ??= performance.now() - startedAt;
+    });
 """
 
 
@@ -53,7 +55,7 @@ class Page:
         self.session = self.call("Target.attachToTarget", flatten=True, **tab)
         for domain in ("Runtime", "Log", "Network"):
             self.call(f"{domain}.enable")
-        self.call("Emulation.setDeviceMetricsOverride", width=1000, height=720, deviceScaleFactor=1, mobile=False)
+        self.call("Emulation.setDeviceMetricsOverride", width=1040, height=780, deviceScaleFactor=1, mobile=False)
         self.call("Page.navigate", url=path.resolve().as_uri())
         self.wait_until("location.protocol === 'file:' && document.readyState === 'complete'")
 
@@ -110,7 +112,9 @@ class Page:
 def open_page(path: Path) -> Iterator[Page]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         pipe = subprocess.PIPE
-        with subprocess.Popen(["sh", "-c", LAUNCH, profile], stdin=pipe, stdout=pipe, start_new_session=True) as browser:
+        with subprocess.Popen(
+            ["sh", "-c", LAUNCH, profile], stdin=pipe, stdout=pipe, start_new_session=True
+        ) as browser:
             try:
                 yield Page(browser, path)
             finally:

@@ -19,6 +19,12 @@ if(UNIX AND NOT APPLE AND NOT EMSCRIPTEN)
   set(MINIGPT_ELF ON)
 endif()
 
+# CMake learns that macOS has run paths only by asking a Mac for its version.
+if(APPLE AND CMAKE_CROSSCOMPILING)
+  set(CMAKE_SHARED_LIBRARY_RUNTIME_C_FLAG -Wl,-rpath,)
+  set(CMAKE_EXECUTABLE_RUNTIME_C_FLAG -Wl,-rpath,)
+endif()
+
 # Strict C11 hides the system's functions on Linux. On macOS and the BSDs, it is asking for POSIX that hides some.
 if(NOT APPLE AND NOT CMAKE_SYSTEM_NAME MATCHES BSD)
   add_compile_definitions(_POSIX_C_SOURCE=200809L)
@@ -35,7 +41,7 @@ if(WIN32)
   endif()
 elseif(EMSCRIPTEN)
   add_compile_options(-msimd128)
-  add_link_options(-sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sSTACK_SIZE=2MB)
+  add_link_options(-sALLOW_MEMORY_GROWTH -sSTACK_SIZE=2MB)
   # Every program but the web page is for node, and sees the machine's files.
   add_link_options("$<$<NOT:$<BOOL:$<TARGET_PROPERTY:MINIGPT_FOR_BROWSER>>>:-sNODERAWFS;-sEXIT_RUNTIME>")
 endif()

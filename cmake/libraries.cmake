@@ -1,7 +1,7 @@
 # Defines the libraries: minigpt, and the optional ones that stand on it, such as minigpt-opencl.
 
 set(MINIGPT_LIBRARY_KINDS shared static)
-if(EMSCRIPTEN)
+if(EMSCRIPTEN OR NOT MINIGPT_SHARED)
   set(MINIGPT_LIBRARY_KINDS static)
 endif()
 
@@ -73,6 +73,10 @@ function(minigpt_set_exports library)
     target_link_options(${library} PRIVATE LINKER:--version-script=${minigpt_SOURCE_DIR}/cmake/exports.map)
   endif()
   if(MINIGPT_ELF)
+    include(CheckLinkerFlag)
+    check_linker_flag(C LINKER:-Bsymbolic-functions MINIGPT_HAS_SYMBOLIC_FUNCTIONS)
+  endif()
+  if(MINIGPT_HAS_SYMBOLIC_FUNCTIONS)
     target_link_options(${library} PRIVATE LINKER:-Bsymbolic-functions)
   endif()
 endfunction()

@@ -66,7 +66,8 @@ static mgpt_status train(lesson *self) {
     double recent = 0;
     for (size_t step = 1; step <= self->steps; step++) {
         for (size_t row = 0; row < BATCH; row++) {
-            MGPT_TRY(set_row(self, row, self->context + mgpt_random_below(SEED, step * BATCH + row, positions)));
+            MGPT_TRY(
+                set_row(self, row, self->context + (size_t)mgpt_random_below(SEED, step * BATCH + row, positions)));
         }
         mgpt_step_report report;
         MGPT_TRY(mgpt_forward(self->run, &batch));                             /* X, A and Z */

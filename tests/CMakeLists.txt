@@ -3,7 +3,7 @@ if(EMSCRIPTEN)
 endif()
 add_subdirectory(support)
 
-# The tests that need nothing of POSIX, and are quick even where they are emulated.
+# These tests need nothing of POSIX.
 file(STRINGS platforms/portable.txt portable_tests REGEX "^[a-z]")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS platforms/portable.txt)
 if(WIN32 OR EMSCRIPTEN)

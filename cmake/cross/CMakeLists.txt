@@ -46,7 +46,7 @@ add_dependency(pcre2-8 HEADERS ${PROJECT_BINARY_DIR}/pcre2.h SOURCES ${pcre2} ${
 include_directories(${SOURCES}/cmocka/include)
 add_dependency(cmocka HEADERS ${SOURCES}/cmocka/include/cmocka.h SOURCES ${SOURCES}/cmocka/src/cmocka.c
   DEFINITIONS HAVE_INTTYPES_H HAVE_SIGNAL_H HAVE_STRINGS_H HAVE_SNPRINTF HAVE_VSNPRINTF HAVE_GCC_THREAD_LOCAL_STORAGE
-    _UINTPTR_T)
+    $<$<PLATFORM_ID:Emscripten>:_UINTPTR_T>)
 
 # macOS has this library, and zig has only its header. The linker needs no more than the names that it exports.
 if(APPLE)

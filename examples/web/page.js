@@ -4,7 +4,7 @@
 
 function serve() {
   const FIGURES = ["parameters", "bigramLoss", "step", "steps", "trainLoss", "valLoss", "validated", "finished"];
-  const SLICE_SECONDS = 0.2, SAMPLE_LENGTH = 260, SAMPLE_LINES = 8;
+  const SLICE_SECONDS = 0.2, SAMPLE_LENGTH = 180, SAMPLE_LINES = 8;
   const loading = loadLibrary();
   let library, stopping = false;
 
@@ -15,7 +15,7 @@ function serve() {
   }
 
   function figures() {
-    const first = (library._web_figures() >>> 0) / 8;
+    const first = library._web_figures() / 8;
     return Object.fromEntries(FIGURES.map((name, i) => [name, library.HEAPF64[first + i]]));
   }
 

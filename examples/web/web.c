@@ -27,9 +27,10 @@ static bool note_progress(void *user, const mgpt_progress *progress) {
 mgpt_status web_start(const char *path, mgpt_network_kind kind, mgpt_preset preset, bool lines) {
     if (!context) MGPT_TRY(mgpt_context_create(NULL, &context));
     const mgpt_source source = {.path = path};
-    const mgpt_training_options options = {.sources = &source,
-                                           .settings = {.preset = preset, .model = {.kind = kind, .lines = lines}},
-                                           .progress = note_progress};
+    /* A quick run would validate only a few times, which makes a poor curve. */
+    const mgpt_training_settings settings = {
+        .preset = preset, .model = {.kind = kind, .lines = lines}, .eval_every = preset == MGPT_PRESET_QUICK ? 50 : 0};
+    const mgpt_training_options options = {.sources = &source, .settings = settings, .progress = note_progress};
     /* The last model stays until there is a new one. */
     mgpt_training *next = NULL;
     MGPT_TRY(mgpt_training_create(context, &options, &next));

@@ -1,6 +1,7 @@
 #include "formats/file_struct.h"
 
 #include <stdio.h>
+#include <string.h>
 
 typedef struct attachments {
     mgpt_file_writer *writer; /* When saving. */
@@ -47,6 +48,9 @@ mgpt_status mgi_file_put_struct(mgpt_file_writer *writer, const char *prefix, co
 mgpt_status mgi_file_get_struct(const mgpt_file *file, const char *prefix, const mgpt_setting *schema, void *record) {
     const mgpt_status status =
         mgi_schema_load(schema, record, get_attachment, &(attachments){.file = file, .prefix = prefix});
-    if (status != MGPT_ERROR_UNSUPPORTED) return status;
-    return MGPT_FAIL(status, "%s: %s", mgpt_file_get_info(file).name, mgpt_last_error());
+    /* The file's own refusals name it. The schema's, such as a size beyond this machine's size_t, do not. */
+    const char *name = mgpt_file_get_info(file).name;
+    const bool lacks_name =
+        status == MGPT_ERROR_UNSUPPORTED || (status == MGPT_ERROR_FORMAT && !strstr(mgpt_last_error(), name));
+    return lacks_name ? MGPT_FAIL(status, "%s: %s", name, mgpt_last_error()) : status;
 }

@@ -11,3 +11,7 @@ set(posix ${PROJECT_SOURCE_DIR}/lib/core/posix)
 minigpt_add_test(group_limits group_limits.c ${posix}/control_groups.c ${posix}/mounts.c)
 target_include_directories(test_group_limits PRIVATE ${PROJECT_SOURCE_DIR}/lib)
 target_link_libraries(test_group_limits PRIVATE test_files)
+
+if(NOT MINIGPT_THREADS)
+  target_compile_definitions(test_context PRIVATE MINIGPT_NO_THREADS)
+endif()

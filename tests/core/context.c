@@ -184,6 +184,10 @@ static mgpt_status meet_and_fail(void *user, size_t index) {
 /* The barrier opens only if all three run at once. */
 static void tasks_run_side_by_side_and_hand_back_a_failure(void **state) {
     (void)state;
+#ifdef MINIGPT_NO_THREADS
+    print_message("skipped: this build starts no threads\n");
+    skip();
+#endif
     pthread_barrier_t barrier;
     pthread_barrier_init(&barrier, NULL, 3);
     mgpt_context *context = new_context(3);

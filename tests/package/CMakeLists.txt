@@ -1,6 +1,6 @@
 find_package(Python3 3.9 COMPONENTS Interpreter)
-if(MINIGPT_SANITIZE OR CMAKE_CROSSCOMPILING OR NOT MINIGPT_INSTALL OR NOT Python3_FOUND)
-  message(STATUS "No package tests: they need Python, install rules, and a native build with no sanitizer")
+if(MINIGPT_SANITIZE OR CMAKE_CROSSCOMPILING OR NOT MINIGPT_INSTALL OR NOT MINIGPT_SHARED OR NOT Python3_FOUND)
+  message(STATUS "No package tests: they need Python, install rules, the shared library, and a native build with no sanitizer")
   return()
 endif()
 

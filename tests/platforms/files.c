@@ -1,5 +1,6 @@
 /* What core/os.h must do alike on every system. It uses only the library's own calls, so that it runs on all. */
 #include "formats/scratch.h"
+#include "support/locks.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -70,10 +71,7 @@ static void an_input_is_known_by_any_of_its_names(void **state) {
 }
 
 static void a_second_claim_is_refused_until_the_first_ends(void **state) {
-#ifdef __EMSCRIPTEN__
-    print_message("skipped: Emscripten has no locks\n");
-    skip();
-#endif
+    skip_without_locks();
     mgpt_claim *first = NULL, *second = NULL;
     assert_ok(mgpt_claim_create(*state, "out", NULL, &first));
     assert_fails(mgpt_claim_create(*state, "./out", NULL, &second), MGPT_ERROR_IO, "in use by another run");

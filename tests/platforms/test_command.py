@@ -72,15 +72,36 @@ class Command(unittest.TestCase):
         expected = self.call("tokenize", "model", given=text.encode(), command=NATIVE)
         self.assertEqual(self.call("tokenize", "model", given=text.encode()), expected)
         for encoding in ("windows-1252", "iso-8859-15", "utf-16", "utf-16be"):
-            self.assertEqual(self.call("tokenize", "model", "--encoding", encoding, given=text.encode(encoding)), expected)
-        self.assertIn("at offset 2", self.call("tokenize", "model", "--encoding", "utf-16le", given=b"a\0\0\xdc", status=1))
+            self.assertEqual(
+                self.call("tokenize", "model", "--encoding", encoding, given=text.encode(encoding)), expected
+            )
+        self.assertIn(
+            "at offset 2", self.call("tokenize", "model", "--encoding", "utf-16le", given=b"a\0\0\xdc", status=1)
+        )
 
     @unittest.skipIf(PLATFORM == "wasm", "a WebAssembly program gets no signals")
     def test_ctrl_c_saves_and_a_second_run_is_refused(self):
-        arguments = ["train", "--data", "text.txt", "--out", "model", "--steps", "1000000", "--save-every", "20", *SMALL]
+        arguments = [
+            "train",
+            "--data",
+            "text.txt",
+            "--out",
+            "model",
+            "--steps",
+            "1000000",
+            "--save-every",
+            "20",
+            *SMALL,
+        ]
         quiet = subprocess.DEVNULL
-        with subprocess.Popen([*COMMAND, *arguments], cwd=self.folder, stdin=quiet, stdout=quiet, stderr=quiet,
-                              preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as run:
+        with subprocess.Popen(
+            [*COMMAND, *arguments],
+            cwd=self.folder,
+            stdin=quiet,
+            stdout=quiet,
+            stderr=quiet,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as run:
             try:
                 while not (self.folder / "model").exists():
                     self.assertIsNone(run.poll())

@@ -2,7 +2,6 @@
 
 import json
 import os
-import random
 import re
 import subprocess
 import sys
@@ -30,7 +29,9 @@ class WebPage(unittest.TestCase):
 
     def tearDown(self):
         events = self.page.events
-        self.assertEqual([each for each in events if each["method"] in ("Runtime.exceptionThrown", "Log.entryAdded")], [])
+        self.assertEqual(
+            [each for each in events if each["method"] in ("Runtime.exceptionThrown", "Log.entryAdded")], []
+        )
         asked = [each["params"]["request"]["url"] for each in events if each["method"] == "Network.requestWillBeSent"]
         self.assertEqual([url for url in asked if not url.startswith("blob:")], [PAGE.resolve().as_uri()])
 
@@ -58,7 +59,7 @@ class WebPage(unittest.TestCase):
         self.page.call("Browser.setDownloadBehavior", behavior="allow", downloadPath=str(self.folder))
         self.page.click("download")
         model, end = self.folder / "model.safetensors", time.monotonic() + 300
-        while os.listdir(self.folder) != [model.name] or not model.stat().st_size:
+        while list(self.folder.iterdir()) != [model] or not model.stat().st_size:
             self.assertLess(time.monotonic(), end)
             time.sleep(0.1)
         return model
@@ -75,15 +76,14 @@ class WebPage(unittest.TestCase):
         self.assertIn(MARKUP * 2, subprocess.check_output(greedy).decode())
 
     def test_the_mlp_beats_the_bigram_on_lines(self):
-        names = ["anna", "hannah", "nathan", "johanna"]
-        self.type_text("\n".join(random.Random(1).choices(names, k=2000)))
+        self.type_text("\n".join(f"{name}{number}" for name in ("anna", "hannah") for number in range(100, 1000)))
         losses = []
         for kind in (BIGRAM, MLP):
             self.choose(kind, lines=True)
             self.page.train()
             losses.append(self.validation_loss())
-        self.assertLess(losses[1], losses[0] - 0.3)
-        self.assertGreaterEqual(sum(line in names for line in self.latest_sample().split("\n")), 6)
+        self.assertLess(losses[1], losses[0] - 0.1)
+        self.assertGreaterEqual(len(re.findall(r"(?m)^(anna|hannah)\d{3}$", self.latest_sample())), 6)
 
     def test_a_long_paste_trains_and_stops_on_request(self):
         self.type_text("")

@@ -3,7 +3,7 @@ foreach(name lengths models wrong_answers streams threads hosts)
 endforeach()
 target_link_libraries(test_hosts PRIVATE ${CMAKE_DL_LIBS})
 
-if(NOT MINIGPT_ONLY_PORTABLE_TESTS)
+if(TARGET minigpt_shared AND NOT MINIGPT_ONLY_PORTABLE_TESTS)
   add_executable(test_unload unload.c)
   target_include_directories(test_unload PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(test_unload PRIVATE ${CMAKE_DL_LIBS})

@@ -1,4 +1,5 @@
 /* Checkpoints: stopping, being killed, and going on. */
+#include "support/locks.h"
 #include "support/texts.h"
 
 #include <stdio.h>
@@ -293,6 +294,7 @@ static void a_job_that_loses_patience_ends_early_and_resumes_exactly(void **stat
 }
 
 static void a_second_job_cannot_have_the_output_nor_any_job_a_source(void **state) {
+    skip_without_locks();
     (void)state;
     char *text = random_lines(60, 1);
     const mgpt_source source = {.path = "source.txt"};

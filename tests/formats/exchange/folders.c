@@ -1,5 +1,6 @@
 /* Which files an export may replace or remove, and that a loaded model does not depend on its files. */
 #include "formats/exchange/language_models.h"
+#include "support/locks.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,6 +41,7 @@ static void an_input_is_never_replaced(void **state) {
 }
 
 static void a_file_that_another_run_will_write_is_left_to_it(void **state) {
+    skip_without_locks();
     mgpt_language_model *model = tiny_language_model(*state, tiny_options(MGPT_LLAMA));
     mgpt_claim *claim = NULL;
     assert_ok(mgpt_claim_create(*state, "model.safetensors", NULL, &claim));
