@@ -6,7 +6,12 @@
 
 #include "core/dtype.h"
 
+/* With a sanitizer's checks in every inlined copy, the kernels would take minutes to compile. */
+#ifdef MINIGPT_SANITIZED
+#define FORMULA static inline
+#else
 #define FORMULA static inline __attribute__((always_inline))
+#endif
 
 #if defined(__AVX512F__)
 #define VEC_AVX512

@@ -15,8 +15,7 @@
     "▁`,`▁ a`,`s >`,`< s>`]}}"
 #define GPT4(digits)                                                                                                   \
     "`pre_tokenizer`:{`type`:`Sequence`,`pretokenizers`:[{`type`:`Split`,`behavior`:`Isolated`,`pattern`:{`Regex`:`"   \
-    "(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\\\\r\\\\n\\\\p{L}\\\\p{N}]?\\\\p{L}+|\\\\p{N}" digits                             \
-    "| "                                                                                                               \
+    "(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\\\\r\\\\n\\\\p{L}\\\\p{N}]?\\\\p{L}+|\\\\p{N}" digits "| "                        \
     "?[^\\\\s\\\\p{L}\\\\p{N}]+[\\\\r\\\\n]*|\\\\s*[\\\\r\\\\n]+|\\\\s+(?!\\\\S)|\\\\s+`}},{`type`:`ByteLevel`,`use_"  \
     "regex`:false}]},"
 #define BYTES                                                                                                          \

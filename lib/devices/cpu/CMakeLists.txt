@@ -10,7 +10,7 @@ endif()
 function(add_kernels file)
   target_sources(minigpt_objects PRIVATE ${file})
   set_source_files_properties(${file} TARGET_DIRECTORY minigpt_objects
-    PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-fno-math-errno;${ARGN}")
+    PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-fno-math-errno;$<$<BOOL:${MINIGPT_SANITIZE}>:-DMINIGPT_SANITIZED>;${ARGN}")
 endfunction()
 
 add_kernels(kernels_baseline.c)

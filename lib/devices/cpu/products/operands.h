@@ -9,7 +9,9 @@
 enum { VECS = 2, PANEL = VECS * LANES, WORD_ROW = PANEL * sizeof(uint32_t) };
 
 /* Given a count, clang would unroll each loop 32 times before inlining has made its bound a constant. */
-#ifdef __clang__
+#if defined(MINIGPT_SANITIZED)
+#define UNROLLED
+#elif defined(__clang__)
 #pragma clang diagnostic ignored "-Wpass-failed"
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #else
