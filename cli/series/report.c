@@ -207,7 +207,7 @@ mgpt_status cli_plot_outlook(const cli_outlook *outlook, const char *path) {
     const size_t channels = outlook->model.channels, all = outlook->history.series_count * channels;
     const size_t count = all < MOST_SHOWN ? all : MOST_SHOWN;
     drawing drawings[MOST_SHOWN] = {0};
-    cli_panel panels[MOST_SHOWN];
+    cli_panel panels[MOST_SHOWN] = {0};
     mgpt_status status = MGPT_OK;
     for (size_t i = 0; i < count && status == MGPT_OK; i++) {
         status = draw(outlook, i / channels, i % channels, &drawings[i], &panels[i]);

@@ -20,6 +20,6 @@ mgpt_status mgi_encoder_start(mgi_encoder *self, uint64_t bytes);
 mgpt_status mgi_encode_chunk(mgi_encoder *self, const char *text, size_t size, size_t origin);
 
 mgpt_status mgi_encode_line(mgi_encoder *self, const char *text, size_t size, size_t origin);
-mgpt_status mgi_encode_example(mgi_encoder *self, const mgpt_example *example);
+mgpt_status mgi_encode_example(mgi_encoder *self, const mgpt_example *given);
 
 #endif

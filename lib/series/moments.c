@@ -59,8 +59,9 @@ double mgi_limit_windows(mgi_moments *sums) {
         for (size_t s = 0; s < sums->strands->count; s++) {
             const mgi_rows origins = origins_of(sums, &sums->strands->items[s]);
             size_t gap = 0;
-            for (size_t row = origins.first; row < end_of_targets(sums, origins); row++, targets++) {
+            for (size_t row = origins.first; row < end_of_targets(sums, origins); row++) {
                 missing += needs_filling(sums, &sums->strands->items[s], row, &gap);
+                targets++;
             }
             most = size_max(most, origins.end - origins.first);
             sums->windows += (double)(origins.end - origins.first);

@@ -48,7 +48,7 @@ bool mgi_next_windows(mgi_window_batch *self, mgi_window_walk *walk) {
         const size_t length = rows.end - rows.first;
         const size_t origins = length ? length - size_min(self->forecaster->info.horizon, length) + 1 : 0;
         const size_t sample = size_min(origins, walk->most);
-        if (walk->taken == sample) {
+        if (walk->taken >= sample) {
             walk->strand++;
             walk->taken = 0;
             continue;

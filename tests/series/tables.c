@@ -336,8 +336,8 @@ static void a_long_quoted_text_is_one_cell(void **state) {
     enum { SIZE = 3 << 20 };
     char *text = checked_calloc(SIZE + 1, 1);
     for (size_t i = 0; i < SIZE; i++) text[i] = i % 100 ? 'x' : '\n';
-    memcpy(text, "text,label\n\"", 12);
-    memcpy(text + SIZE - 4, "\",y\n", 4);
+    text[sprintf(text, "text,label\n")] = '"';
+    memcpy(text + SIZE - 4, "\",y\n", 5);
     mgpt_table *table = NULL;
     mgpt_table_row row;
     size_t column = 0;

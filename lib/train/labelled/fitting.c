@@ -211,10 +211,11 @@ static int compare_rows(const void *a, const void *b) {
 }
 
 mgpt_status mgi_split_rows(const mgi_frame *frame, size_t count, double share, uint64_t seed, mgi_row_split *split) {
-    hashed_row *hashed = mgpt_allocate(frame->context, frame->rows, sizeof *hashed);
-    *split = (mgi_row_split){.rows = hashed ? mgpt_allocate(frame->context, frame->rows, sizeof *split->rows) : NULL,
-                             .identity = count};
-    for (size_t row = 0; split->rows && row < frame->rows; row++) {
+    *split =
+        (mgi_row_split){.rows = mgpt_allocate(frame->context, frame->rows, sizeof *split->rows), .identity = count};
+    hashed_row *hashed = split->rows ? mgpt_allocate(frame->context, frame->rows, sizeof *hashed) : NULL;
+    if (!hashed) return MGPT_ERROR_MEMORY;
+    for (size_t row = 0; row < frame->rows; row++) {
         hashed[row] = (hashed_row){frame->target.is_number ? 0 : hash_cell(frame, &frame->target, row, 0), seed, row};
         for (size_t index = 0; index < frame->columns.count; index++) {
             hashed[row].inputs = hash_cell(frame, mgi_frame_column_at(frame, index), row, hashed[row].inputs);
@@ -222,12 +223,12 @@ mgpt_status mgi_split_rows(const mgi_frame *frame, size_t count, double share, u
         split->identity = hash_cell(frame, &frame->target, row, mgpt_random(split->identity, hashed[row].inputs));
         split->rows[row] = row;
     }
-    if (split->rows) qsort(hashed, count, sizeof *hashed, compare_rows);
+    qsort(hashed, count, sizeof *hashed, compare_rows);
 
     /* The rows are now in groups of equal ones, class by class, in a seeded order. A group is held out whenever the
      * running share has room for it, unless it is the last of its class: every class must train. */
     size_t held_out = 0;
-    for (size_t group = 0, end = 1; split->rows && end <= count; end++) {
+    for (size_t group = 0, end = 1; end <= count; end++) {
         const bool same_class = end < count && hashed[end].label == hashed[group].label;
         if (same_class && hashed[end].inputs == hashed[group].inputs) continue;
         const bool validates = same_class && (double)(held_out + end - group) <= share * (double)end + 0.5;
@@ -235,7 +236,7 @@ mgpt_status mgi_split_rows(const mgi_frame *frame, size_t count, double share, u
             split->rows[validates ? count - ++held_out : split->training++] = hashed[group].row;
     }
     mgpt_free(hashed);
-    return split->rows ? MGPT_OK : MGPT_ERROR_MEMORY;
+    return MGPT_OK;
 }
 
 /* ---- Scaling, categories and classes ---- */

@@ -115,7 +115,7 @@ static mgpt_status score_classes(const mgpt_predictor *predictor, const mgi_fram
         baseline_right += actual == predictor->commonest_class;
         score->unknown_classes += actual == classes.count;
         if (actual == classes.count) continue;
-        loss -= log(fmax(probabilities[actual], FLT_MIN));
+        loss -= log((double)fmaxf(probabilities[actual], FLT_MIN));
         if (actual != predicted) mistakes[mistake_count++] = (mgpt_confusion){actual, predicted, 1};
     }
     rank_mistakes(mistakes, mistake_count, score);

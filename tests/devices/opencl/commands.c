@@ -46,13 +46,14 @@ static void opencl_starts_only_when_it_is_named(void **state) {
 
 static void series_agree_with_the_cpu(void **state) {
     (void)state;
-    succeeds("awk 'BEGIN { print \"a\"; for (i = 0; i < 24; i++) print i * i %% 7 }' > series.csv");
+    succeeds(
+        "awk 'BEGIN { print \"a\"; for (i = 0; i < 120; i++) print i * i %% 7 + i * i * i %% 101 / 50 }' > series.csv");
     const char *forecast = "minigpt forecast --data series.csv --horizon 1 --steps 2 --json";
     const double on_cpu = number_at(json_from("%s", forecast), "test_mse");
     assert_near(number_at(json_from("%s --device opencl", forecast), "test_mse"), on_cpu, 1e-4);
     succeeds(
         "minigpt watch < series.csv > cpu.csv && minigpt watch --device opencl < series.csv | paste -d, cpu.csv - | "
-        "awk -F, 'NR > 1 && ($3 - $7) ^ 2 > 1e-8 { exit 1 } END { if (NR != 25 || NF != 8) exit 1 }'");
+        "awk -F, 'NR > 1 && ($3 - $8) ^ 2 > 1e-8 { exit 1 } END { if (NR != 121 || NF != 10) exit 1 }'");
 }
 
 static void files_move_between_devices(void **state) {

@@ -188,7 +188,7 @@ static void prepare_panel(const mgi_blocked *job, mgi_ready_panels *ready, size_
 void mgi_multiply_blocked(const mgi_blocked *product, void *scratch) {
     const mgi_dense *p = &product->p;
     const size_t depth = block_depth(product), panel = product->set->panel;
-    const size_t most_rows = ROW_BYTES / row_bytes(kernel_of(product), depth) / ROW_UNIT * ROW_UNIT;
+    const size_t most_rows = size_max(ROW_BYTES / row_bytes(kernel_of(product), depth) / ROW_UNIT, 1) * ROW_UNIT;
     const size_t rows = size_round_up(size_divide_up(p->m, size_divide_up(p->m, most_rows)), ROW_UNIT);
     for (size_t row = 0; row < p->m; row += rows) {
         for (size_t term = 0; term < p->k; term += depth) {

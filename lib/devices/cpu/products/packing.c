@@ -38,9 +38,8 @@ static inline __attribute__((always_inline)) void pack_blocks(layout shape, char
     uintptr_t ahead = (uintptr_t)lines + FETCH_AHEAD; /* Lines usually follow one another, and come from memory. */
     for (; groups > 0;
          groups--, group += shape.panel * shape.block, lines += shape.block, ahead += SIDE * shape.block) {
-        for (size_t at = 0; at < SIDE * shape.block; at += CACHE_LINE)
-            __builtin_prefetch((const void *)(ahead + at), 0,
-                               2); /* NOLINT(performance-no-int-to-ptr): may pass the end. */
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the end. */
+        for (size_t at = 0; at < SIDE * shape.block; at += CACHE_LINE) __builtin_prefetch((void *)(ahead + at), 0, 2);
         for (size_t word = 0; word < shape.words; word += SIDE) {
             four_words in[SIDE];
             for (size_t i = 0; i < SIDE; i++)
