@@ -46,9 +46,9 @@ bool mgi_next_windows(mgi_window_batch *self, mgi_window_walk *walk) {
         const mgi_strand *strand = &self->strands->items[walk->strand];
         const mgi_rows rows = mgi_rows_of_part(strand, walk->part);
         const size_t length = rows.end - rows.first;
-        const size_t origins = length ? length - size_min(self->forecaster->info.horizon, length) + 1 : 0;
-        const size_t sample = size_min(origins, walk->most);
-        if (walk->taken >= sample) {
+        const size_t origins = length - size_min(self->forecaster->info.horizon, length) + 1;
+        const size_t sample = size_max(size_min(origins, walk->most), 1);
+        if (length == 0 || walk->taken == sample) {
             walk->strand++;
             walk->taken = 0;
             continue;
