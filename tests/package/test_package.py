@@ -164,8 +164,8 @@ class Installed(Packaged):
     def test_examples_build_against_the_package(self):
         for example in sorted(SOURCE.glob("examples/*.c")):
             with self.subTest(example.name):
-                # Its model is a source file that the build exports.
-                link = ["-c"] if example.name == "name_generator.c" else [*self.flags("--libs"), "-lm"]
+                # The models of these two are source files that the build exports.
+                link = ["-c"] if example.stem in ("classifier", "name_generator") else [*self.flags("--libs"), "-lm"]
                 self.call(CC, "-std=c11", *STRICT, example, *self.flags("--cflags"), *link)
 
     def test_every_c_block_in_the_docs_compiles(self):
