@@ -10,7 +10,10 @@ endif()
 function(add_kernels file)
   target_sources(minigpt_objects PRIVATE ${file})
   set_source_files_properties(${file} TARGET_DIRECTORY minigpt_objects
-    PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-fno-math-errno;$<$<BOOL:${MINIGPT_SANITIZE}>:-DMINIGPT_SANITIZED>;${ARGN}")
+    PROPERTIES COMPILE_OPTIONS "-ffp-contract=fast;-fno-math-errno;${ARGN}")
+  if(MINIGPT_SANITIZE)
+    set_source_files_properties(${file} TARGET_DIRECTORY minigpt_objects PROPERTIES COMPILE_DEFINITIONS MINIGPT_SANITIZED)
+  endif()
 endfunction()
 
 add_kernels(kernels_baseline.c)
