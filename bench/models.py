@@ -3,6 +3,7 @@
 import ctypes
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -23,18 +24,23 @@ SHAPES: dict[str, dict[str, Any]] = {
 }  # fmt: skip
 
 
+def save_random_model(name: str, folder: str) -> None:
+    import torch
+    import transformers
+
+    config = transformers.AutoConfig.for_model(**SHAPES[name])
+    transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
+    shutil.copy(folder_of("SmolLM2-135M-Instruct") / "tokenizer.json", folder)
+
+
 def folder_of(name: str) -> Path:
     """A Hugging Face folder: the one at that path, one that scripts/peers fetched, or one of SHAPES."""
     if name not in SHAPES:
         return Path(name) if Path(name).is_dir() else CACHE / "models" / name
     folder = CACHE / "bench" / name / "random"
     if not (folder / "tokenizer.json").exists():
-        import torch
-        import transformers
-
-        config = transformers.AutoConfig.for_model(**SHAPES[name])
-        transformers.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
-        shutil.copy(folder_of("SmolLM2-135M-Instruct") / "tokenizer.json", folder)
+        # In a process of its own: PyTorch cannot be loaded after llama.cpp, which brings an older libstdc++.
+        subprocess.run([sys.executable, __file__, name, folder], check=True)
     return folder
 
 
@@ -55,7 +61,7 @@ def our_file(build: Path, name: str, weights: str) -> Path:
     """`weights` is q8, q4, or "stored" for those of the folder."""
     if weights == "stored":
         return folder_of(name)
-    return export(build, name, f"{weights}.safetensors", "--quantize", weights)
+    return export(build, name, f"{weights}.safetensors", "--format", "minigpt", "--quantize", weights)
 
 
 def llama_file(build: Path, name: str, weights: str) -> Path:
@@ -72,3 +78,7 @@ def llama_file(build: Path, name: str, weights: str) -> Path:
         if llama_cpp.llama_model_quantize(bytes(source), bytes(path), ctypes.byref(options)):
             raise RuntimeError(f"llama.cpp could not quantize {source}")
     return path
+
+
+if __name__ == "__main__":
+    save_random_model(*sys.argv[1:])
