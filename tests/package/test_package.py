@@ -161,6 +161,11 @@ class Installed(Packaged):
         }
         self.assertEqual(used & banned, set())
 
+    def test_patterns_name_only_properties_that_pcre2_had_before_10_40(self):
+        # General categories, such as L and Nd, are old. Binary properties, such as White_Space, are not.
+        library = (self.libraries / "libminigpt.so").read_bytes()
+        self.assertEqual(re.findall(rb"\\[pP]\{(\w{3,})\}", library), [])
+
     def test_examples_build_against_the_package(self):
         for example in sorted(SOURCE.glob("examples/*.c")):
             with self.subTest(example.name):
