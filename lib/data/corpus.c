@@ -119,15 +119,20 @@ mgpt_status mgi_corpus_check_size(const mgpt_corpus *corpus, size_t context) {
 
 /* ---- Making one ---- */
 
+mgpt_status mgi_check_validation_share(double share, const char *given) {
+    MGPT_REQUIRE(share >= 0 && share < 1, "validation_share is %g, but must be at least 0 and below 1", share);
+    MGPT_REQUIRE(!given || share <= MGPT_ZERO,
+                 "validation_share is %g, but there are validation %s; give only one of the two", share, given);
+    return MGPT_OK;
+}
+
 static mgpt_status check_options(mgpt_corpus_options *options) {
     MGPT_TRY(MGI_CHECK_RESERVED(options));
     MGPT_REQUIRE((unsigned)options->format <= MGPT_CORPUS_EXAMPLES,
                  "format is %d, but must be MGPT_CORPUS_TEXT, MGPT_CORPUS_LINES or MGPT_CORPUS_EXAMPLES",
                  (int)options->format);
     double *share = &options->validation_share;
-    MGPT_REQUIRE(*share >= 0 && *share < 1, "validation_share is %g, but must be at least 0 and below 1", *share);
-    MGPT_REQUIRE(!options->validation_sources || *share <= MGPT_ZERO,
-                 "validation_share is %g, but there are validation sources; give only one of the two", *share);
+    MGPT_TRY(mgi_check_validation_share(*share, options->validation_sources ? "sources" : NULL));
     if (*share == 0 && !options->validation_sources) *share = usual_validation_share;
     if (*share <= MGPT_ZERO) *share = 0;
     return MGPT_OK;

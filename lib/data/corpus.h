@@ -27,6 +27,9 @@ struct mgpt_corpus {
     char name[MGPT_MESSAGE_SIZE / 2];
 };
 
+/* `given` names the validation data that the caller supplied, such as "rows", or is NULL if there is none. */
+mgpt_status mgi_check_validation_share(double share, const char *given);
+
 /* mgpt_corpus_create. A run that version 0.1 began needs the ids that it had then. So with `reads_as_0_1`, a marker in
  * a line is a token, a pair's "system" is ignored, and if all the examples are equal, one of them validates. */
 mgpt_status mgi_corpus_create(mgpt_context *context, const mgpt_source *sources, size_t count,

@@ -28,9 +28,7 @@ static mgpt_model *trained_network(const labelled_task *task) {
 
 static mgpt_status choose_share(mgpt_training_settings *settings, bool has_validation_rows, size_t rows) {
     double *share = &settings->validation_share;
-    MGPT_REQUIRE(*share >= 0 && *share < 1, "validation_share is %g, but must be at least 0 and below 1", *share);
-    MGPT_REQUIRE(!has_validation_rows || *share <= MGPT_ZERO,
-                 "validation_share is %g, but there are validation rows; give only one of the two", *share);
+    MGPT_TRY(mgi_check_validation_share(*share, has_validation_rows ? "rows" : NULL));
     if (*share == 0) *share = has_validation_rows ? MGPT_ZERO : fmin(fmax(ENOUGH_HELD_OUT / (double)rows, 0.02), 0.1);
     return MGPT_OK;
 }
