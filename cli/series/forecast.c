@@ -6,6 +6,7 @@
 #include "report.h"
 #include "table_file.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -96,12 +97,26 @@ static void describe_grid(const mgpt_time_grid_info *grid) {
     } counts[] = {{grid->missing_cells, "missing cells"},
                   {grid->absent_rows, "absent rows, taken as missing"},
                   {grid->repeated_rows, "repeated rows, counted once"},
+                  {grid->old_step_rows, "rows from before the step changed, left out"},
                   {grid->closed_rows, "rows outside the usual opening times, left out"},
                   {grid->blank_rows, "last rows with blanks, where the forecast starts"}};
     if (grid->was_sorted) fputs("the rows are sorted, oldest first\n", stderr);
     if (grid->is_irregular) fputs("the steps between rows are uneven; the rows are taken as evenly spaced\n", stderr);
     for (size_t i = 0; i < sizeof counts / sizeof *counts; i++) {
         if (counts[i].count) fprintf(stderr, "%s: %s\n", counts[i].text, cli_grouped(counts[i].count).text);
+    }
+}
+
+/* Blank last cells are a column that has stopped, unless the user knows that they wait for a forecast. */
+static void point_out_stopped_column(const mgpt_table_info *table, const mgpt_time_grid_info *grid) {
+    const mgpt_series history = *grid->series;
+    for (size_t c = 0; c < history.channels && grid->series_count == 1; c++) {
+        size_t end = history.rows;
+        while (end > 0 && isnan(history.values[(end - 1) * history.channels + c])) end--;
+        if (end == history.rows) continue;
+        fprintf(stderr, "blank last rows of %s: %s; to forecast those, choose it alone with --columns\n",
+                table->columns[grid->columns[c]].name, cli_grouped(history.rows - end).text);
+        return;
     }
 }
 
@@ -123,6 +138,7 @@ static mgpt_status read_table(forecast_job *self) {
     self->history = mgpt_time_grid_get_info(self->grid);
     cli_describe_table(&self->file.info, self->history.columns, self->history.series->channels);
     describe_grid(&self->history);
+    point_out_stopped_column(&self->file.info, &self->history);
     return MGPT_OK;
 }
 

@@ -105,10 +105,10 @@ static mgpt_status answer(watcher *self, mgpt_table_row row) {
     double predicted[MGPT_MAX_CHANNELS];
     double anomaly = 0;
     memcpy(predicted, info.next, info.channels * sizeof *predicted);
-    MGPT_TRY(mgpt_learner_push(self->learner, row.values, NULL, &anomaly));
-    self->learned++;
     /* A bad row keeps the date of the last good one; an undated table, as under --dates ignore, clears it. */
     if (!isnan(row.date) || !self->file.info.is_timed) mgpt_learner_set_time(self->learner, row.date);
+    MGPT_TRY(mgpt_learner_push(self->learner, row.values, NULL, &anomaly));
+    self->learned++;
 
     if (row.label) {
         cli_print_cell(row.label, "");

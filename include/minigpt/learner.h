@@ -21,7 +21,7 @@ typedef enum mgpt_alarm {
     MGPT_ALARM_LEVEL, /**< They have moved to a new level, and stayed for four rows or more. */
     MGPT_ALARM_DRIFT, /**< They have crept out of their usual range. */
     MGPT_ALARM_STUCK, /**< One reading has been repeated for longer than ever. */
-    MGPT_ALARM_SILENT /**< The readings have been missing for longer than ever. */
+    MGPT_ALARM_SILENT /**< The readings, or whole rows, have been missing for longer than ever. */
 } mgpt_alarm;
 
 /** Gives "spike", "level", "drift", "stuck" or "silent"; "" for no alarm. */
@@ -57,8 +57,9 @@ MGPT_API mgpt_status mgpt_learner_push(mgpt_learner *learner, const double *row,
 /** Changes the option `threshold`, as for a learner that was loaded. 0 is the default. */
 MGPT_API mgpt_status mgpt_learner_set_threshold(mgpt_learner *learner, double threshold);
 
-/** Notes the time of the last row, in any unit. It is saved with the learner, so that a program which starts again can
- *  skip the rows that it has already pushed. */
+/** Notes the time of the row that is pushed next, in any unit; NaN forgets it. Rows that the times show to be absent
+ *  count towards MGPT_ALARM_SILENT. The time is saved with the learner, so that a program which starts again can skip
+ *  the rows that it has already pushed. */
 MGPT_API void mgpt_learner_set_time(mgpt_learner *learner, double time);
 
 /** Its pointers last as long as the learner. */

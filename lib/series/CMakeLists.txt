@@ -19,5 +19,6 @@ target_sources(minigpt_objects PRIVATE
   smoothing.c
   spacing.c
   time_grid.c
+  timed_rows.c
   window_batch.c
 )

@@ -25,6 +25,9 @@ static const double rows_of_a_level = 4;
 /* A run of equal or of missing readings must be this long, and so many times the longest before it. */
 static const double shortest_still = 12, shortest_silence = 5, longer_run = 1.3;
 
+/* Rare counts and coarse sensors repeat by chance, so a stuck one's run must also be this unlikely. */
+static const double chance_of_a_run = 1e-6;
+
 const char *mgpt_alarm_name(mgpt_alarm alarm) {
     static const char *const names[] = {"", "spike", "level", "drift", "stuck", "silent"};
     return (size_t)alarm < sizeof names / sizeof *names ? names[alarm] : "";
@@ -63,14 +66,40 @@ static bool move_gauge(mgi_alarms *self, size_t g, double *input, double deviati
     return trips;
 }
 
-/* Counts one more row of a run, or ends it. Returns whether it has just become too long. A run that `was_fault` says
- * little of what is usual. */
-static bool extend_run(double *run, double *longest, bool goes_on, bool was_fault, double shortest, double strictness) {
-    const double limit = ceil(fmax(shortest * strictness, (1 + (longer_run - 1) * strictness) * *longest + 1));
-    const double believed = was_fault ? fmin(*run, farthest_record * limit) : *run;
-    if (!goes_on) *longest = fmax(*longest * (1 - 1 / record_memory), believed);
-    *run = goes_on ? *run + 1 : 0;
-    return *run == limit;
+/* The length at which a run is too long. */
+static double run_limit(double longest, double shortest, double strictness) {
+    return ceil(fmax(shortest * strictness, (1 + (longer_run - 1) * strictness) * longest + 1));
+}
+
+static void end_run(double *run, double *longest, double most_believed) {
+    *longest = fmax(*longest * (1 - 1 / record_memory), fmin(*run, most_believed));
+    *run = 0;
+}
+
+/* Counts the rows that were absent or had no reading. Returns whether they have just become too many. The first rows'
+ * gaps are taken for the feed's habits, such as closing at night. */
+static bool falls_silent(mgi_alarms *self, mgi_observation row, double strictness) {
+    const double limit = run_limit(self->longest_missing, shortest_silence, strictness), before = self->missing;
+    const bool is_habit = row.absent > 0 && self->count < first_readings;
+    self->missing += row.absent + (isnan(row.reading) != 0);
+    const bool is_too_long = before < limit && self->missing >= limit;
+    if (!isnan(row.reading))
+        end_run(&self->missing, &self->longest_missing, is_habit ? self->missing : farthest_record * limit);
+    return is_too_long && !is_habit && self->count >= shortest_silence;
+}
+
+/* Counts the repeats of one reading. Returns whether they have just become too many for a channel that was lively. */
+static bool sticks(mgi_alarms *self, double reading, double strictness) {
+    const double limit = run_limit(self->longest_still, shortest_still, strictness);
+    if (self->is_stuck == 0) mgi_average(&self->repeats, reading == self->last, self->count + 1, mean_memory);
+    if (reading != self->last) {
+        end_run(&self->still, &self->longest_still, self->is_stuck > 0 ? farthest_record * limit : self->still);
+        self->is_stuck = 0;
+        return false;
+    }
+    self->still++;
+    return self->is_stuck == 0 && self->still >= limit && self->count >= self->still + first_readings &&
+           self->repeats < pow(chance_of_a_run, 1 / self->still);
 }
 
 /* Whether the middle mean has come most of the way that the short one has. After a step it lags far behind. */
@@ -93,10 +122,13 @@ static mgpt_alarm start_event(mgi_alarms *self, const bool *tripped, mgi_observa
     return MGPT_ALARM_NONE;
 }
 
-/* A jump is a spike as soon as the readings have come half way back. */
+/* A jump is a spike as soon as the readings have come half way back. While a lively channel repeats the reading that it
+ * jumped to, it may yet be named stuck. */
 static mgpt_alarm name_jump(mgi_alarms *self, double reading) {
     const bool holds = (reading - self->before) * self->jump > self->jump * self->jump / 2;
-    self->waited = holds && self->waited + 1 < rows_of_a_level ? self->waited + 1 : 0;
+    const bool may_stick = reading == self->last && self->still + 1 >= self->waited && self->repeats < 0.5 &&
+                           self->waited < 4 * shortest_still;
+    self->waited = holds && (self->waited + 1 < rows_of_a_level || may_stick) ? self->waited + 1 : 0;
     return !holds ? MGPT_ALARM_SPIKE : self->waited == 0 ? MGPT_ALARM_LEVEL : MGPT_ALARM_NONE;
 }
 
@@ -128,20 +160,16 @@ mgpt_alarm mgi_alarms_take(mgi_alarms *self, mgi_observation row, double thresho
         if (!is_missing) self->last = row.reading;
         return alarm;
     }
-    const bool is_silent =
-        extend_run(&self->missing, &self->longest_missing, is_missing, true, shortest_silence, strictness);
-    const bool is_still = !is_missing && extend_run(&self->still, &self->longest_still, row.reading == self->last,
-                                                    self->is_stuck > 0, shortest_still, strictness);
-    /* Only a channel that was lively can stick, and what it does as it comes back belongs to the same event. */
-    const bool sticks = is_still && self->count >= self->still + first_readings;
-    if (sticks || (is_silent && self->count >= shortest_silence)) {
-        alarm = sticks ? MGPT_ALARM_STUCK : MGPT_ALARM_SILENT;
+    const bool is_silent = falls_silent(self, row, strictness);
+    const bool is_still = !is_missing && sticks(self, row.reading, strictness);
+    /* What the channel does as it comes back belongs to the same event. */
+    if (is_still || is_silent) {
+        alarm = is_still ? MGPT_ALARM_STUCK : MGPT_ALARM_SILENT;
         self->shock_hold = self->event_hold = calm_rows;
-        self->is_stuck = sticks;
+        if (is_still) self->is_stuck = 1;
         self->waited = 0;
     }
     if (is_missing) return alarm;
-    if (self->still == 0) self->is_stuck = 0;
     self->last = row.reading;
     if (self->is_stuck > 0) return alarm;
     const mgpt_alarm event = watch_gauges(self, row, strictness);

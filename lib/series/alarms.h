@@ -16,6 +16,7 @@ typedef struct mgi_alarms {
     double last;                     /* The last reading. */
     double still, longest_still;     /* Rows for which it has been repeated, and the record of such runs. */
     double missing, longest_missing; /* Rows since it came, and the record of such runs. */
+    double repeats;                  /* The share of the readings that repeat the one before. */
     double is_stuck;                 /* 1 while a run that raised an alarm lasts; the gauges then rest. */
 
     double shock_hold, event_hold; /* Rows for which a sudden error, or anything else, belongs to the last event. */
@@ -27,6 +28,7 @@ typedef struct mgi_alarms {
 typedef struct mgi_observation {
     double reading, forecast; /* Either may be NaN. */
     double deviation;         /* The usual size of the forecast's errors. */
+    double absent;            /* How many rows should have come just before this one, by their times. */
 } mgi_observation;
 
 mgpt_alarm mgi_alarms_take(mgi_alarms *self, mgi_observation row, double threshold);

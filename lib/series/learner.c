@@ -42,8 +42,8 @@ static double take_row(mgpt_learner *self, const double *row) {
     double anomaly = 0;
     for (size_t c = 0; c < self->channels; c++) {
         mgi_track *track = &self->tracks[c];
-        const mgi_observation seen = {row[c], self->next[c],
-                                      mgi_channel_deviation(&track->channel) * sqrt(1 + track->channel.gap)};
+        const mgi_observation seen = {
+            row[c], self->next[c], mgi_channel_deviation(&track->channel) * sqrt(1 + track->channel.gap), self->absent};
         self->alarms[c] = mgi_alarms_take(&track->alarms, seen, self->threshold);
         anomaly = fmax(anomaly, mgi_channel_score(&track->channel, row[c], self->next[c]));
         const double target = mgi_channel_take(&track->channel, row[c], self->next[c]);
@@ -58,6 +58,7 @@ static double take_row(mgpt_learner *self, const double *row) {
         teach_long_filter(self, track->channel.changes + 1, target);
     }
     self->rows++;
+    self->absent = 0;
     return anomaly;
 }
 
@@ -260,7 +261,18 @@ mgpt_status mgpt_learner_set_threshold(mgpt_learner *learner, double threshold) 
     return MGPT_OK;
 }
 
-void mgpt_learner_set_time(mgpt_learner *learner, double time) { learner->time = time; }
+/* The step moves towards each new one by a limited factor, and so settles at their median. */
+void mgpt_learner_set_time(mgpt_learner *learner, double time) {
+    const double factor = 1.25, most_absent = 1e9;
+    const double rows = (double)(learner->rows - learner->timed_rows), elapsed = time - learner->time;
+    if (rows > 0 && isfinite(elapsed) && elapsed > 0) {
+        const double step = elapsed / rows, usual = learner->step > 0 ? learner->step : step;
+        learner->absent = mgi_clamp(round(elapsed / usual) - rows, 0, most_absent);
+        learner->step = mgi_clamp(step, usual / factor, usual * factor);
+    }
+    learner->time = time;
+    learner->timed_rows = learner->rows;
+}
 
 mgpt_learner_info mgpt_learner_get_info(const mgpt_learner *learner) {
     return (mgpt_learner_info){learner->channels, learner->rows,   learner->next,      learner->note,

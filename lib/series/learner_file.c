@@ -7,7 +7,9 @@
 #include <string.h>
 
 static const mgpt_setting learner_schema[] = {
-    MGI_MEMBER(mgpt_learner, rows, COUNT), MGI_MEMBER(mgpt_learner, threshold, REAL), {0}};
+    MGI_MEMBER(mgpt_learner, rows, COUNT),  MGI_MEMBER(mgpt_learner, threshold, REAL),
+    MGI_MEMBER(mgpt_learner, step, REAL),   MGI_MEMBER(mgpt_learner, timed_rows, COUNT),
+    MGI_MEMBER(mgpt_learner, absent, REAL), {0}};
 
 /* A row of the tracks' schema, for a member that is `count` doubles. Its attachment is (channels, count). */
 typedef struct track_member {
@@ -18,8 +20,9 @@ typedef struct track_member {
 #define MEMBER(name)                                                                                                   \
     { MGI_MEMBER(mgi_track, name, REAL), sizeof((mgi_track *)NULL)->name / (sizeof(double)) }
 
-/* Version 0.1.0 wrote one attachment, in which each track is the first VERSION_1_MEMBERS of these, in this order. */
-enum { VERSION_1_MEMBERS = 20 };
+/* Version 0.1.0 wrote one attachment, in which each track is the first VERSION_1_MEMBERS of these, in this order.
+ * Members after the first REQUIRED_MEMBERS start as zeros if a file lacks them. */
+enum { VERSION_1_MEMBERS = 20, REQUIRED_MEMBERS = 37 };
 
 static const track_member members[] = {MEMBER(channel.gate.last),
                                        MEMBER(channel.gate.reach),
@@ -57,7 +60,8 @@ static const track_member members[] = {MEMBER(channel.gate.last),
                                        MEMBER(alarms.event_hold),
                                        MEMBER(alarms.waited),
                                        MEMBER(alarms.before),
-                                       MEMBER(alarms.jump)};
+                                       MEMBER(alarms.jump),
+                                       MEMBER(alarms.repeats)};
 
 enum { MEMBERS = sizeof members / sizeof *members, NAME_SIZE = 64 };
 
@@ -123,7 +127,8 @@ static mgpt_status read_tracks(const mgpt_file *file, mgpt_learner *self) {
     for (size_t i = 0; i < MEMBERS && !is_version_1 && status == MGPT_OK; i++) {
         char name[NAME_SIZE];
         snprintf(name, sizeof name, "series.tracks.%s", members[i].setting.name);
-        status = read_members(file, name, &members[i], 1, values, self);
+        if (i < REQUIRED_MEMBERS || mgpt_file_has(file, name))
+            status = read_members(file, name, &members[i], 1, values, self);
     }
     mgpt_free(values);
     for (size_t c = 0; c < self->channels && status == MGPT_OK; c++) {
@@ -155,6 +160,8 @@ static mgpt_status read_file(const mgpt_file *file, mgpt_learner *self) {
     MGPT_TRY(mgi_file_get_struct(file, "series.", learner_schema, self));
     if (mgpt_learner_set_threshold(self, self->threshold) != MGPT_OK)
         return mgi_series_refuse(file, "series.threshold");
+    if (!isgreaterequal(self->absent, 0) || !isfinite(self->step)) return mgi_series_refuse(file, "series.step");
+    if (!mgpt_file_has(file, "series.timed_rows")) self->timed_rows = self->rows;
     self->time = NAN;
     if (mgpt_file_has(file, "series.time")) MGPT_TRY(mgpt_file_get_real(file, "series.time", &self->time));
     MGPT_TRY(read_tracks(file, self));

@@ -26,7 +26,10 @@ typedef struct mgi_track {
 struct mgpt_learner {
     size_t channels;
     uint64_t rows;
-    double threshold, time;
+    double threshold;
+    double time, step;   /* The time that was last noted, or NaN, and the usual step from row to row, or 0. */
+    uint64_t timed_rows; /* The rows that had been pushed by then. */
+    double absent;       /* The rows that the times show to be absent, until the next push counts them. */
     char *note;
     mgi_track *tracks;
     double long_weights[MGI_CHANNEL_LAGS]; /* All channels share them. */

@@ -45,7 +45,8 @@ static mgpt_status sum_diagonal(void *user, size_t lag) {
     return MGPT_OK;
 }
 
-/* A value far into a gap is the target only of windows that lie wholly in it, and those teach nothing. */
+/* A value far into a gap is the target only of windows that lie wholly in it, which teach only that its stand-ins
+ * repeat. */
 static bool needs_filling(const mgi_moments *sums, const mgi_strand *strand, size_t row, size_t *gap) {
     *gap = strand->believed[row] ? 0 : *gap + 1;
     return *gap > 0 && *gap < sums->context + sums->horizon;

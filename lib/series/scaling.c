@@ -1,6 +1,7 @@
 #include "series/scaling.h"
 
 #include "core/sizes.h"
+#include "series/regression.h"
 
 /* The deviation of the values that are not NaN, by Welford's method. */
 static double deviation_of(const double *values, size_t count, size_t stride) {
@@ -135,6 +136,41 @@ mgpt_status mgi_find_scales(mgpt_context *context, size_t lag, mgi_strands *stra
     return MGPT_OK;
 }
 
+/* How much of a row's change repeats that of a season before, in the training rows: from 0 to 1. */
+static double seasonal_share(const mgi_strand *self, size_t season) {
+    const double *z = self->values;
+    mgi_correction_sums sums = {0};
+    for (size_t row = season + 1; row < size_min(self->split.train, self->series.rows); row++) {
+        if (self->believed[row] && self->believed[row - 1] && self->believed[row - season] &&
+            self->believed[row - season - 1])
+            mgi_add_correction(&sums, z[row] - z[row - 1], z[row - season] - z[row - season - 1]);
+    }
+    return sums.cc > 0 ? mgi_clamp(sums.ec / sums.cc, 0, 1) : 0;
+}
+
+/* A gap that repeated the last reading would put Sunday's sales on Monday, and the linear path would carry them into
+ * the next week. So it moves on from that reading as the season before it did, or the first that has its phase. */
+static void fill_gaps(mgi_strand *self, size_t season) {
+    const size_t rows = self->series.rows;
+    const double share = seasonal_share(self, season);
+    size_t firsts[MGPT_MAX_SERIES_CONTEXT];
+    for (size_t phase = 0; phase < season; phase++) {
+        firsts[phase] = phase;
+        while (firsts[phase] < rows && isnan(mgi_strand_reading(self, firsts[phase]))) firsts[phase] += season;
+    }
+    for (size_t row = 0, last = SIZE_MAX; row < rows; row++) {
+        if (!isnan(mgi_strand_reading(self, row))) last = row;
+        const size_t first = firsts[row % season];
+        if (last >= row || first >= rows) continue;
+        const size_t ahead = (row - last) % season;
+        const size_t to = first > row ? first : last + ahead - (ahead ? season : 0);
+        const size_t from = first > row ? first - ahead : last - (row - last < season && last >= season ? season : 0);
+        const double change = share * (self->values[to] - self->values[from]);
+        self->values[row] += change;
+        self->levels[row] += change * self->scale.deviation;
+    }
+}
+
 static void scale_strand(mgi_strand *self, size_t rows, size_t lead, size_t season) {
     /* Keeps the squares of a history that is far from its training rows within float32. */
     const double deviation = self->scale.deviation, largest = 1e9 * deviation;
@@ -151,6 +187,7 @@ static void scale_strand(mgi_strand *self, size_t rows, size_t lead, size_t seas
         self->values[row] = deviation > 0 ? mgi_clamp(sums.value, -largest, largest) / deviation : 0;
         self->levels[row] = sums.gate.last;
     }
+    if (season > 1) fill_gaps(self, season);
     const size_t period = size_min(season, rows);
     for (double *value = self->values; value-- > self->values - lead;) *value = value[period];
 }

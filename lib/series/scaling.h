@@ -19,10 +19,10 @@ typedef struct mgi_strand {
     mgi_scale scale;
     size_t first_negative; /* The row of its first reading below zero, or SIZE_MAX. */
 
-    /* Row t of each array depends on no later row, but for which reading is believed first. */
+    /* Row t of each array depends on no later row, but for the first reading, and the first of each phase. */
     double *values; /* Before row 0 lie made-up rows that repeat the first season, so that no window is short. */
-    double *levels; /* The last believed reading, in its own units. NaN in a strand that has none. */
-    bool *believed; /* Otherwise the value repeats the one before, and is no target. */
+    double *levels; /* The last believed reading or its stand-in, in its own units. NaN in a strand that has none. */
+    bool *believed; /* Otherwise the value is a stand-in, and no target. */
 } mgi_strand;
 
 typedef struct mgi_strands {

@@ -43,6 +43,7 @@ static const double sharpness = 0.6;
 typedef struct outline {
     const double *y;
     size_t rows, season, readings;
+    size_t gap; /* The missing rows between these and the forecast. */
     bool is_positive, multiplies;
     double *indices;    /* One for each phase. Row t has phase t mod season. */
     double index_doubt; /* The variance that few seasons leave in an index, which the smoothers' errors cannot show. */
@@ -230,7 +231,7 @@ static void add_forecasts(const outline *series, const bank *self, size_t a, dou
     const double sigma =
         1.25 * optimism * self->recent_errors[a] / faded_count(series, recent_fading_of(series->season));
     double level = self->levels[a], fade = 1, faded = 0, gain = 1;
-    for (size_t h = 0; h < horizon; h++) {
+    for (size_t h = 0; h < series->gap + horizon; h++) {
         fade *= self->trend.phi, faded += fade;
         level += self->drift + fade * self->slopes[a];
         const double index = self->indices[(series->rows + h) % series->season][a];
@@ -238,8 +239,11 @@ static void add_forecasts(const outline *series, const bank *self, size_t a, dou
         const double growth = series->is_positive ? mgi_clamp(level / series->recent_mean, 0.7, 3) : 1;
         const double unit = growth * (self->multiplies ? sigma * index : sigma), drifted = alpha * (double)(h + 1);
         const double doubt = self->index_doubt * (self->multiplies ? level * level : 1);
-        means[h] += share * value;
-        squares[h] += share * (value * value + doubt + unit * unit * (gain + 4 * drifted * drifted / readings));
+        const double variance = doubt + unit * unit * (gain + 4 * drifted * drifted / readings);
+        if (h >= series->gap) {
+            means[h - series->gap] += share * value;
+            squares[h - series->gap] += share * (value * value + variance);
+        }
         const double seasonal = (h + 1) % series->season == 0 ? self->gamma * (1 - alpha) : 0;
         const double effect = alpha * (1 + self->trend.beta * faded) + seasonal;
         gain += effect * effect;
@@ -286,7 +290,9 @@ mgpt_status mgi_smooth(mgpt_context *context, const double *y, size_t rows, size
                        double *forecast, double *spread) {
     enum { READINGS_THAT_SHOW_A_SPREAD = 4 };
     while (rows > 0 && isnan(*y)) y++, rows--;
-    outline series = {y, rows, rows > season ? season : 1, .is_positive = true};
+    size_t gap = 0;
+    while (rows > 0 && isnan(y[rows - 1])) gap++, rows--;
+    outline series = {y, rows, rows > season ? season : 1, .gap = gap, .is_positive = true};
     const double keep = recent_fading_of(series.season);
     double weight = 0;
     bool moves = false;

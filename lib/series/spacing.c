@@ -186,6 +186,57 @@ static void find_opening_times(const mgi_stamp *stamps, size_t count, mgi_spacin
     spacing->uneven = uneven;
 }
 
+/* ---- A step that has changed ---- */
+
+static double step_after(const mgi_stamp *stamp) { return stamp[1].time - stamp->time; }
+
+enum { STEPS_AT_AN_END = 5 };
+
+static double median_step(const mgi_stamp *stamps) {
+    double steps[STEPS_AT_AN_END];
+    for (size_t i = 0; i < STEPS_AT_AN_END; i++) steps[i] = step_after(stamps + i);
+    mgi_sort_reals(steps, STEPS_AT_AN_END);
+    return steps[STEPS_AT_AN_END / 2];
+}
+
+/* The share of the steps from row `first` to row `last` that lie between two sizes. */
+static double share_between(const mgi_stamp *stamps, size_t first, size_t last, double least, double most) {
+    double found = 0;
+    for (size_t i = first; i < last; i++) found += step_after(stamps + i) >= least && step_after(stamps + i) <= most;
+    return found / (double)size_max(last - first, 1);
+}
+
+/* Cuts where the first rows' step is best parted from the last rows'. Absent rows and closed times make long steps too,
+ * so those must come in a run with hardly a short one among them. */
+static size_t find_change_of_step(const mgi_stamp *stamps, size_t count, bool may_grow) {
+    enum { LONG_STEPS_THAT_SHOW_A_CHANGE = 8 };
+    if (count <= LONG_STEPS_THAT_SHOW_A_CHANGE) return 0;
+    const size_t last = count - 1;
+    const double early = median_step(stamps), late = median_step(stamps + last - STEPS_AT_AN_END);
+    const double border = sqrt(early * late);
+    const bool grows = late > early;
+    if (fmax(early / late, late / early) < 1.75 || (grows && !may_grow)) return 0;
+    size_t cut = 0;
+    double lead = 0, best = 0;
+    for (size_t i = 0; i < last; i++) {
+        lead += (step_after(stamps + i) < border) == grows ? 1 : -1;
+        if (lead >= best) best = lead, cut = i + 1;
+    }
+    const double old_shorts = share_between(stamps, 0, cut, 0, border);
+    const double new_shorts = share_between(stamps, cut, last, 0, border);
+    const bool has_changed = (grows ? last - cut : cut) >= LONG_STEPS_THAT_SHOW_A_CHANGE &&
+                             fmin(old_shorts, new_shorts) <= 0.05 && fmax(old_shorts, new_shorts) >= 0.7 &&
+                             share_between(stamps, cut, last, 0.88 * late, 1.12 * late) >= 0.7;
+    /* The row between the last old step and the first new one may be of either kind, such as a week's total. */
+    return has_changed ? cut + 1 : 0;
+}
+
+size_t mgi_count_rows_of_old_step(const mgi_stamp *stamps, size_t count, bool may_grow) {
+    size_t old = 0;
+    for (size_t more; (more = find_change_of_step(stamps + old, count - old, may_grow)) > 0;) old += more;
+    return old;
+}
+
 /* ---- The step and the season ---- */
 
 /* The share of the steps that are whole multiples of `unit`, to within `slack` units. */

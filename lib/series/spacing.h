@@ -31,18 +31,22 @@ typedef struct mgi_spacing {
     size_t slots;              /* The parts that a week is cut into, if some are closed; otherwise 0. */
     double phase;              /* Where slot 0 starts, in seconds from Monday's midnight. */
     bool open[MGI_WEEK_SLOTS]; /* Whether rows come in each slot. */
+    bool is_local;             /* Whether plain steps follow the local clock. */
     bool is_irregular;         /* Whether the times fit no grid, so that each row simply follows the one before. */
     size_t uneven;             /* How many rows are not one step after the one before. */
     size_t season;             /* As in mgpt_time_grid_info. */
 } mgi_spacing;
 
+/* How many of one series' rows come before its step changed for good, as from weeks to days; 0 if it never did. */
+size_t mgi_count_rows_of_old_step(const mgi_stamp *stamps, size_t count, bool may_grow);
+
 /* Within a series the times must rise. `are_dates` says that they have a calendar. */
 mgpt_status mgi_find_spacing(mgpt_context *context, const mgi_stamp *stamps, size_t count, bool are_dates,
                              mgi_spacing *spacing);
 
-/* Months and opening hours follow the local clock, and plain steps follow UTC. The calls below take such times. */
+/* Months and opening hours follow the local clock, and plain steps may. The calls below take such times. */
 static inline double mgi_clock_shift(const mgi_spacing *spacing, double zone) {
-    return spacing->months || spacing->slots ? zone : 0;
+    return spacing->months || spacing->slots || spacing->is_local ? zone : 0;
 }
 
 /* One of many monthly series may fall on its own day of the month. Adopts that day if its last two `times` show it. */

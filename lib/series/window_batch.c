@@ -150,9 +150,11 @@ static mgpt_status smooth_window(void *user, size_t index) {
     if (!y) return MGPT_ERROR_MEMORY;
     mgi_copy_recent(window.strand, window.origin, season, &rows, y);
     /* After a long gap the last reading is all that there is to go on. */
+    size_t last = window.origin - 1;
+    while (last > 0 && isnan(mgi_strand_reading(window.strand, last))) last--;
     size_t missing = 0;
     while (missing < rows && isnan(y[missing])) missing++;
-    if (missing == rows) y[0] = window.strand->levels[window.origin - 1];
+    if (missing == rows) y[0] = window.strand->levels[last];
     const mgpt_status status = mgi_smooth(context_of(self), y, rows, season, horizon, self->simple + index * horizon,
                                           self->spreads + index * horizon);
     mgpt_free(y);

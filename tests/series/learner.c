@@ -205,6 +205,7 @@ static double two_glitches(double reading, double since) {
 static double step(double reading, double since) { return (void)since, reading + 3; }
 static double drift(double reading, double since) { return reading + 0.004 * since; }
 static double sticking(double reading, double since) { return since < 200 ? 20 + wave(600) : reading; }
+static double jump_and_stick(double reading, double since) { return since < 200 ? 0 : reading; }
 static double silence(double reading, double since) { return since < 200 ? (double)NAN : reading; }
 static double two_outages(double reading, double since) {
     return since < 100 || (since >= 200 && since < 280) ? (double)NAN : reading;
@@ -246,6 +247,7 @@ static void each_event_raises_one_alarm_that_names_its_kind(void **state) {
                  {step, "level ", 603},
                  {drift, "drift ", 750},
                  {sticking, "stuck ", 612},
+                 {jump_and_stick, "stuck ", 612},
                  {silence, "silent ", 604},
                  {two_outages, "silent silent ", 604},
                  {step_and_gap, "level ", 604},
@@ -254,6 +256,34 @@ static void each_event_raises_one_alarm_that_names_its_kind(void **state) {
         size_t row = 600;
         assert_string_equal(alarms_of(state, cases[i].change, MGPT_ANOMALY_THRESHOLD, &row), cases[i].alarms);
         assert_in_range(row, 600, cases[i].latest_row);
+    }
+}
+
+/* One hourly feed loses a day, and the other closes every night and weekend. */
+static void absent_rows_are_silent_unless_they_are_a_habit(void **state) {
+    for (int is_office = 0; is_office < 2; is_office++) {
+        mgpt_learner *learner = create(state, small(1));
+        uint64_t seed = 1;
+        for (size_t hour = 0; hour < 1000; hour++) {
+            if (is_office ? hour % 168 >= 120 || hour % 24 < 9 || hour % 24 >= 17 : hour / 24 == 35) continue;
+            mgpt_learner_set_time(learner, (double)hour);
+            assert_ok(mgpt_learner_push(learner, &(double){noise(&seed)}, NULL, NULL));
+            assert_int_equal(*mgpt_learner_get_info(learner).alarms,
+                             !is_office && hour == 864 ? MGPT_ALARM_SILENT : MGPT_ALARM_NONE);
+        }
+        mgpt_learner_destroy(learner);
+    }
+}
+
+static void rare_counts_are_not_stuck(void **state) {
+    for (uint64_t trial = 1; trial <= 6; trial++) {
+        mgpt_learner *learner = create(state, small(1));
+        uint64_t seed = trial;
+        for (size_t row = 0; row < 500; row++) {
+            assert_ok(mgpt_learner_push(learner, &(double){test_uniform(&seed) > 0.8}, NULL, NULL));
+            assert_int_not_equal(*mgpt_learner_get_info(learner).alarms, MGPT_ALARM_STUCK);
+        }
+        mgpt_learner_destroy(learner);
     }
 }
 
@@ -369,6 +399,8 @@ int main(void) {
         cmocka_unit_test(missing_readings_are_not_learned),
         cmocka_unit_test(a_loaded_learner_goes_on_with_the_same_bits),
         cmocka_unit_test(each_event_raises_one_alarm_that_names_its_kind),
+        cmocka_unit_test(absent_rows_are_silent_unless_they_are_a_habit),
+        cmocka_unit_test(rare_counts_are_not_stuck),
         cmocka_unit_test(the_threshold_sets_how_rare_alarms_are),
         cmocka_unit_test(a_push_allocates_nothing),
         cmocka_unit_test(bad_input_is_refused_and_changes_nothing),

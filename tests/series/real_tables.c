@@ -56,12 +56,58 @@ static void blank_last_rows_are_the_ones_forecast(void **state) {
            "2024-05-20", week, 7);
 }
 
-static void a_column_that_has_stopped_is_pointed_out(void **state) {
+static void a_column_that_has_stopped_holds_back_no_other(void **state) {
     (void)state;
-    assert_contains(succeeds("awk -F, '{ print $1 \",\" (NR > 120 ? \"\" : $2 1) \",\" $2 }' week.csv | "
-                             "minigpt forecast --data - --horizon 7")
-                        .err,
-                    "if a column has stopped");
+    succeeds("awk -F, '{ print $1 \",\" (NR > 120 ? \"\" : $2) \",\" $2 1 }' week.csv > stopped.csv");
+    expect("cat stopped.csv", "2024-05-20", week, 7);
+    assert_contains(succeeds("minigpt forecast --data stopped.csv --horizon 7").err, "blank last rows of sales: 21");
+}
+
+static void weekly_totals_that_turn_daily_give_days(void **state) {
+    (void)state;
+    expect("awk -F, -v OFS=, 'NR == 1 || NR > 99 { print; next } NR % 7 == 2 { print $1, 640 + $2 }' week.csv",
+           "2024-05-20", week, 7);
+}
+
+static void a_day_that_has_lately_opened_disturbs_no_other(void **state) {
+    (void)state;
+    expect("awk 'NR == 1 || NR > 112 || NR % 7 > 1' week.csv", "2024-05-20", week, 7);
+}
+
+/* Each shop lacks one of the last days, so some forecasts lean on a gap. */
+static void a_gap_in_one_of_many_series_is_not_carried_forward(void **state) {
+    (void)state;
+    const json_t *series = json_object_get(
+        json_from(
+            "awk 'NR == 1 { print \"shop,\" $0 } NR > 1 { for (s = 0; s < 8; s++) if (NR != 133 + s && NR > 9 * s) "
+            "print \"s\" s \",\" $0 }' week.csv | minigpt forecast --data - --by shop --horizon 7 --linear --json"),
+        "series");
+    for (int shop = 0; shop < 8; shop++) {
+        const json_t *own = json_object_get(series, (char[]){'s', (char)('0' + shop), '\0'});
+        for (size_t row = 0; row < 7; row++) assert_near(cell_at(own, "forecast", row), week[row], 3);
+    }
+}
+
+/* Hours from 1 October on, whose clock goes from +02:00 to another offset on the 27th. */
+static void a_daily_peak_keeps_to_its_own_clock(void **state) {
+    (void)state;
+    static const struct {
+        int offset;
+        const char *peak, *first_label;
+        double values[4];
+    } cases[] = {{1, "local % 24 == 2", "2024-10-30T00:00+01:00", {100, 100, 200, 100}},
+                 {3, "local % 24 == 2", "2024-10-30T00:00+03:00", {100, 100, 200, 100}},
+                 {1, "i % 24 == 2", "2024-10-30T00:00+01:00", {100, 200, 100, 100}}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char table[512];
+        snprintf(table, sizeof table,
+                 "awk 'BEGIN { print \"time,load\"; for (i = 0; local < 695; i++) { zone = i < 629 ? 2 : %d; "
+                 "local = i + zone - 2; printf \"2024-10-%%02dT%%02d:00+0%%d:00,%%g\\n\", local / 24 + 1, local %% 24, "
+                 "zone, "
+                 "(%s ? 200 : 100) + (i * i * 37 %% 41 - 20) / 10 } }'",
+                 cases[i].offset, cases[i].peak);
+        expect(table, cases[i].first_label, cases[i].values, 4);
+    }
 }
 
 static void opening_days_and_hours_are_followed(void **state) {
@@ -228,6 +274,16 @@ static void watch_calls_no_sensor_stuck_that_has_always_rested(void **state) {
                         "201 v spike\n");
 }
 
+static void watch_calls_absent_dates_silent_across_a_restart(void **state) {
+    (void)state;
+    static const char alarms[] = "awk -F, 'NR > 1 && $5 { print $1, $5 }'";
+    assert_string_equal(succeeds("sed 100,106d week.csv | minigpt watch | %s", alarms).out,
+                        "2024-04-15 sales silent\n");
+    succeeds("sed 99q week.csv | minigpt watch --state s.safetensors");
+    assert_string_equal(succeeds("sed 2,106d week.csv | minigpt watch --state s.safetensors | %s", alarms).out,
+                        "2024-04-15 sales silent\n");
+}
+
 static void watch_outlives_a_bad_cell(void **state) {
     (void)state;
     const outcome result = succeeds("sed '100s/,.*/,ERR/' week.csv | minigpt watch | tail -n 1");
@@ -240,7 +296,11 @@ int main(void) {
         cmocka_unit_test(an_absent_row_is_a_missing_reading),
         cmocka_unit_test(a_repeated_row_counts_once_unless_it_differs),
         cmocka_unit_test(blank_last_rows_are_the_ones_forecast),
-        cmocka_unit_test(a_column_that_has_stopped_is_pointed_out),
+        cmocka_unit_test(a_column_that_has_stopped_holds_back_no_other),
+        cmocka_unit_test(weekly_totals_that_turn_daily_give_days),
+        cmocka_unit_test(a_day_that_has_lately_opened_disturbs_no_other),
+        cmocka_unit_test(a_gap_in_one_of_many_series_is_not_carried_forward),
+        cmocka_unit_test(a_daily_peak_keeps_to_its_own_clock),
         cmocka_unit_test(opening_days_and_hours_are_followed),
         cmocka_unit_test(closed_days_stay_at_zero),
         cmocka_unit_test(a_launch_after_zeros_has_the_recent_shape),
@@ -257,6 +317,7 @@ int main(void) {
         cmocka_unit_test(watch_learns_no_row_of_totals),
         cmocka_unit_test(watch_names_a_stuck_sensor_once),
         cmocka_unit_test(watch_calls_no_sensor_stuck_that_has_always_rested),
+        cmocka_unit_test(watch_calls_absent_dates_silent_across_a_restart),
         cmocka_unit_test(watch_outlives_a_bad_cell),
     };
     return cmocka_run_group_tests(tests, open_with_tables, shell_close);

@@ -202,6 +202,11 @@ static void labels_go_on_as_they_were_written(void **state) {
         {"30 Jan 2024", "31 Jan 2024", "01 Feb 2024 | 02 Feb 2024"},
         {"\"Jan 30, 2024\"", "\"Jan 31, 2024\"", "Feb 01, 2024 | Feb 02, 2024"},
         {"Nov-23", "Dec-23", "Jan-24 | Feb-24"},
+        {"1997-98", "1998-99", "1999-00 | 2000-01"},
+        {"2022/2023", "2023/2024", "2024/2025 | 2025/2026"},
+        {"FY23", "FY24", "FY25 | FY26"},
+        {"2000-01", "2000-02", "2000-03 | 2000-04 | season 12"},
+        {"2000-01", "2001-01", "2002-01 | 2003-01"},
         {"2023 Q3", "2023 Q4", "2024 Q1 | 2024 Q2"},
         {"2020-W52", "2020-W53", "2021-W01 | 2021-W02"},
         {"2023Q3", "2023Q4", "2024Q1 | 2024Q2"},
@@ -276,6 +281,28 @@ static void absent_rows_are_missing_and_blank_last_rows_are_forecast(void **stat
     expect("date,a\n2024-01-01,1\n2024-01-02,5\n2024-01-03,2\n2204-01-04,3\n", "| 1 5 2 3 |");
     expect("date,a\n2024-01-01,1\n2024-01-02,5\n2024-01-03,\n2024-01-04,\n", "| 1 5 | 2024-01-03 |");
     expect("year,a,promo\n2020,1,0\n2021,5,1\n2022,2,0\n2023,,1\n", "| 1 0 5 1 2 0 | 2023 |");
+    expect("year,promo,a\n2020,0,1\n2021,1,5\n2022,0,2\n2023,1,\n", "| 0 1 1 5 0 2 | 2023 |");
+    expect("year,a,b\n2020,1,4\n2021,5,9\n2022,2,3\n2023,,7\n", "| 1 4 5 9 2 3 nan 7 | 2024 |");
+}
+
+static void fiscal_years_are_not_months(void **state) {
+    (void)state;
+    expect_whole("year,a\n2010-11,7\n2011-12,3\n", "| 2012-13 | 2013-14 | season 1");
+    expect_with((mgpt_table_options){.form = MGPT_TABLE_STREAM, .live = true},
+                "year,a\n2010/11,1\n2011/12,5\n2012/13,2\n2013/14,3\n", "| 5 | 2 | 3");
+    expect_whole("year,a\n2010/11,1\n2011/12,5\n2012/13,2\n2014/15,3\n", "| 1 5 2 nan 3 | 2015/16 |");
+    expect_whole("year,a\n2003/04,1\n2004/05,5\n2005/07,2\n2006/07,3\n", "'2005/07' does not fit");
+    expect("month,a\n2012-11,1\n2012-12,5\n2012-13,2\n2013-02,3\n", "'2012-13' does not fit");
+}
+
+static bool weekly_and_then_daily(int hour) { return hour % 168 == 0 || hour > 8 * 168; }
+
+static void rows_from_before_a_change_of_step_are_left_out(void **state) {
+    (void)state;
+    expect(opening_table(1440, 24, weekly_and_then_daily),
+           "a | 24 48 72 | 2024-03-01 00:00 | 2024-03-02 00:00 | season 7");
+    expect("t,a\n1,9\n2,8\n3,9\n4,7\n10,1\n20,2\n30,1\n40,3\n50,1\n60,4\n70,1\n80,5\n90,1\n",
+           "a | 1 2 1 3 1 4 1 5 1 | 100 |");
 }
 
 static void several_series_are_never_joined(void **state) {
@@ -473,6 +500,8 @@ int main(void) {
         cmocka_unit_test(opening_days_and_hours_are_followed),
         cmocka_unit_test(months_go_on_by_their_own_rule),
         cmocka_unit_test(absent_rows_are_missing_and_blank_last_rows_are_forecast),
+        cmocka_unit_test(fiscal_years_are_not_months),
+        cmocka_unit_test(rows_from_before_a_change_of_step_are_left_out),
         cmocka_unit_test(several_series_are_never_joined),
         cmocka_unit_test(a_stream_goes_on_after_a_bad_row),
         cmocka_unit_test(examples_keep_their_texts),

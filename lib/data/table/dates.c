@@ -15,6 +15,9 @@ static const char *const plain_dates[] = {
     "%YQ%q",    "%Y Q%q",    "Q%q %Y",       "Q%q-%Y",   "%YM%m",         "%Y-%m",    "%Y/%m",    "%m/%Y",
     "%b %Y",    "%b-%Y",     "%b-%y",        "%Y-%b",    "%Y %b",         "%G-W%V",   "%GW%V",    "",
     NULL};
+/* %n and %N are the year after %Y. A fiscal year stands for the first day of the year that it names first. */
+static const char *const fiscal_years[] = {"%Y/%N",   "%Y-%N",    "%Y–%N",    "%Y/%n", "%Y-%n", "%Y–%n", "FY%Y/%n",
+                                           "FY%Y-%n", "FY %Y/%n", "FY %Y-%n", "FY%Y",  "FY %Y", "FY%y",  NULL};
 static const char *const compact_dates[] = {"%Y%m%d", "%Y%m", NULL};
 static const char *const ordered_dates[MGI_DATE_ORDERS][5] = {{"%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", NULL},
                                                               {"%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", NULL}};
@@ -36,10 +39,10 @@ typedef struct directive {
 } directive;
 
 static const directive directives[] = {
-    {'Y', 4, 1000, 9999, NULL}, {'G', 4, 1000, 9999, NULL}, {'y', 2, 0, 99, NULL}, {'q', 1, 1, 4, NULL},
-    {'m', 2, 1, 12, NULL},      {'V', 2, 1, 53, NULL},      {'d', 2, 1, 31, NULL}, {'H', 2, 0, 23, NULL},
-    {'I', 2, 1, 12, NULL},      {'M', 2, 0, 59, NULL},      {'S', 2, 0, 60, NULL}, {'b', .names = month_names},
-    {'a', .names = day_names},  {'p', .names = day_halves}};
+    {'Y', 4, 1000, 9999, NULL}, {'G', 4, 1000, 9999, NULL}, {'y', 2, 0, 99, NULL},      {'q', 1, 1, 4, NULL},
+    {'m', 2, 1, 12, NULL},      {'V', 2, 1, 53, NULL},      {'d', 2, 1, 31, NULL},      {'H', 2, 0, 23, NULL},
+    {'I', 2, 1, 12, NULL},      {'M', 2, 0, 59, NULL},      {'S', 2, 0, 60, NULL},      {'b', .names = month_names},
+    {'a', .names = day_names},  {'p', .names = day_halves}, {'N', 4, 1000, 9999, NULL}, {'n', 2, 0, 99, NULL}};
 
 /* The value of each directive, indexed by its letter. A name's is its place in the list, from 1. */
 typedef struct fields {
@@ -140,6 +143,7 @@ static bool find_midnight(const fields *date, const char *format, double *second
         return monday < first_week(of['G'] + 1);
     }
     const long year = !*format ? 1970 : of['Y'] ? of['Y'] : of['y'] + (of['y'] < 69 ? 2000 : 1900);
+    if ((of['N'] && of['N'] != year + 1) || (strstr(format, "%n") && of['n'] != (year + 1) % 100)) return false;
     const long month = of['q'] ? 3 * of['q'] - 2 : of['m'] + of['b'];
     const long months = 12 * year + (month ? month - 1 : 0);
     *seconds = mgi_day_start(months, of['d'] ? of['d'] : 1);
@@ -154,6 +158,8 @@ static fields fields_of(double seconds) {
     const int week_year = year + (monday >= first_week(year + 1)) - (monday < first_week(year));
     return (fields){{['Y'] = year,
                      ['y'] = year % 100,
+                     ['N'] = year + 1,
+                     ['n'] = (year + 1) % 100,
                      ['q'] = (month + 2) / 3,
                      ['m'] = month,
                      ['b'] = month,
@@ -244,11 +250,16 @@ bool mgi_parse_date(const char *text, mgi_date_order order, bool compact, mgi_da
            (compact && parse_as_any(text, compact_dates, style, seconds));
 }
 
+bool mgi_parse_fiscal_year(const char *text, mgi_date_style *style, double *seconds) {
+    return parse_as_any(text, fiscal_years, style, seconds);
+}
+
 bool mgi_is_date(const char *text, bool compact, mgi_date_style *style) {
     double seconds = 0;
     *style = (mgi_date_style){0};
     return mgi_parse_date(text, MGI_DAY_FIRST, compact, style, &seconds) ||
-           mgi_parse_date(text, MGI_MONTH_FIRST, compact, style, &seconds);
+           mgi_parse_date(text, MGI_MONTH_FIRST, compact, style, &seconds) ||
+           mgi_parse_fiscal_year(text, style, &seconds);
 }
 
 double mgi_unix_unit(double value) {

@@ -11,18 +11,22 @@ typedef enum mgi_date_order { MGI_DAY_FIRST, MGI_MONTH_FIRST, MGI_DATE_ORDERS } 
 
 /* How a date was written. */
 typedef struct mgi_date_style {
-    const char *date, *clock; /* Formats as for strftime, with %q for a quarter. Either may be "". */
-    char joint;               /* What stands between them. */
-    int decimals;             /* The digits after the whole seconds. */
-    char zone[8];             /* The time zone, as it was written. */
-    double zone_seconds;      /* How far that zone is ahead of UTC. */
+    const char *date,
+        *clock;   /* Formats as for strftime, with %q for a quarter and %n or %N for the next year. Either may be "". */
+    char joint;   /* What stands between them. */
+    int decimals; /* The digits after the whole seconds. */
+    char zone[8]; /* The time zone, as it was written. */
+    double zone_seconds; /* How far that zone is ahead of UTC. */
 } mgi_date_style;
 
 /* Gives seconds since 1970, or since midnight for a time with no date. `style` starts as zeros; the one that it holds
  * is tried first. Digits alone, as in 20240131, are a date only if `compact`. */
 bool mgi_parse_date(const char *text, mgi_date_order order, bool compact, mgi_date_style *style, double *seconds);
 
-/* Whether `text` is a date or a time in either order. If so, `style` says which. */
+/* The same for 2023/24, 2023-2024, FY2024 and the like. So 2000/01 is a year here, and a month above. */
+bool mgi_parse_fiscal_year(const char *text, mgi_date_style *style, double *seconds);
+
+/* Whether `text` is a date or a time in either order, or a fiscal year. If so, `style` says which. */
 bool mgi_is_date(const char *text, bool compact, mgi_date_style *style);
 
 /* If `value` could count the time from 1970 to between 2001 and 2065, how many of its units make a second: 1, 1,000 and

@@ -15,6 +15,22 @@ static void weigh_date_orders(mgpt_table *self) {
     for (int order = 0; order < MGI_DATE_ORDERS; order++) self->readings[order].possible = read[order] >= read[!order];
 }
 
+/* One month in thirteen looks like a fiscal year, so the labels are such years if most look so. A lone 2000/01, as at
+ * the start of a live stream, is a month. */
+bool mgi_shows_fiscal_years(const mgpt_table *self) {
+    if (self->layout.label_kind != MGI_DATE_LABEL || self->layout.label_part_count > 1) return false;
+    size_t years = 0;
+    double first = 0, time = 0;
+    bool is_certain = false;
+    for (size_t row = 0; row < self->sample->data_count; row++) {
+        const char *cell = mgi_cell(self->sample->data[row], self->layout.label_parts[0]);
+        if (!mgi_parse_fiscal_year(cell, &(mgi_date_style){0}, &time)) continue;
+        if (years++ == 0) first = time;
+        is_certain |= time != first || !mgi_parse_date(cell, MGI_DAY_FIRST, false, &(mgi_date_style){0}, &time);
+    }
+    return is_certain && 2 * years > self->sample->data_count;
+}
+
 static mgpt_status open_parts(mgpt_table *self, mgpt_table_source source) {
     mgpt_context *context = self->context;
     const mgpt_table_options *options = &self->options;
@@ -34,6 +50,7 @@ static mgpt_status open_parts(mgpt_table *self, mgpt_table_source source) {
     self->readings[MGI_DAY_FIRST].possible = options->dates != MGPT_DATES_MDY;
     self->readings[MGI_MONTH_FIRST].possible = options->dates != MGPT_DATES_DMY;
     if (layout->label_kind == MGI_DATE_LABEL && options->dates == MGPT_DATES_FIND) weigh_date_orders(self);
+    self->has_fiscal_years = mgi_shows_fiscal_years(self);
     mgi_records_rewind(self->records, self->sample->separator, SIZE_MAX);
     if (options->decimal != MGPT_DECIMAL_FIND) self->mark = options->decimal == MGPT_DECIMAL_POINT ? '.' : ',';
     if (options->form == MGPT_TABLE_EXAMPLES) return MGPT_OK;

@@ -175,6 +175,7 @@ static bool parse_time(const mgpt_table *table, const char *label, mgi_date_orde
                 mgi_parse_number(label, comma_first ? '.' : ',', &reading->time)) &&
                fabs(reading->time) <= MGPT_MAX_READING;
     }
+    if (table->has_fiscal_years) return mgi_parse_fiscal_year(label, &reading->style, &reading->time);
     const double before = reading->time;
     const char *kind_before = reading->style.date;
     if (!mgi_parse_date(label, order, true, &reading->style, &reading->time)) return false;
@@ -264,11 +265,12 @@ static mgpt_status read_readings(mgpt_table *table, mgi_record record, mgpt_tabl
     return tolerate(table, status, row);
 }
 
-/* A slow stream was opened on too few rows to show that it mixes several series, so it is looked at again. */
+/* A slow stream was opened on too few rows to show that it mixes several series, or has fiscal years. */
 static mgpt_status look_again(mgpt_table *table) {
     enum { ROWS = 24 };
     if (table->options.form != MGPT_TABLE_STREAM || table->sample->data_count >= ROWS) return MGPT_OK;
     MGPT_TRY(mgi_extend_sample(table->context, table->sample, table->record));
+    table->has_fiscal_years = mgi_shows_fiscal_years(table);
     return table->sample->data_count == ROWS ? mgi_check_one_series_down(table) : MGPT_OK;
 }
 
