@@ -77,12 +77,14 @@ static mgpt_status add_table_column(mgi_frame *frame, const char *name, mgpt_cel
     return MGPT_OK;
 }
 
-static mgpt_status choose_table_columns(mgi_frame *frame, const mgpt_table *table, const mgpt_cell_kind *kinds) {
+/* `kinds` is room for a kind for each of the table's columns. */
+static mgpt_status choose_table_columns(mgi_frame *frame, mgpt_table *table, mgpt_cell_kind *kinds) {
     const mgpt_predictor_options *request = frame->request;
     const mgpt_table_info info = mgpt_table_get_info(table);
     size_t target = 0;
     MGPT_REQUIRE(request->target, "the options name no target; give the column to predict");
     MGPT_TRY(mgpt_table_find_column(table, request->target, &target));
+    MGPT_TRY(mgi_survey_table(frame->context, table, target, kinds));
     memcpy(frame->target.name, info.columns[target].name, sizeof frame->target.name);
     frame->target.is_number = request->task ? request->task == MGPT_TARGET_NUMBER : kinds[target] == MGPT_CELL_NUMBER;
 
@@ -177,8 +179,7 @@ static mgpt_status take_columns_from(mgi_frame *frame, const mgi_document *docum
     mgpt_table *table = NULL;
     MGPT_TRY(open_table(frame, document, &known, &table));
     mgpt_cell_kind *kinds = mgpt_allocate(frame->context, mgpt_table_get_info(table).column_count, sizeof *kinds);
-    mgpt_status status = kinds ? mgi_survey_table(frame->context, table, kinds) : MGPT_ERROR_MEMORY;
-    if (status == MGPT_OK) status = choose_table_columns(frame, table, kinds);
+    const mgpt_status status = kinds ? choose_table_columns(frame, table, kinds) : MGPT_ERROR_MEMORY;
     frame->request = NULL;
     mgpt_free(kinds);
     mgpt_table_destroy(table);

@@ -41,7 +41,7 @@ bool mgi_may_name_column(const char *given, const char *name);
 mgpt_status mgi_frame_read(mgi_frame *frame, const mgpt_dataset *rows);
 
 /* Reads a table to its end, and gives each column's kind: numbers, dates or else text. It is in survey.c. */
-mgpt_status mgi_survey_table(mgpt_context *context, mgpt_table *table, mgpt_cell_kind *kinds);
+mgpt_status mgi_survey_table(mgpt_context *context, mgpt_table *table, size_t target, mgpt_cell_kind *kinds);
 
 static inline bool mgi_has_rows(const mgpt_dataset *rows) { return rows->tables || rows->numbers || rows->texts; }
 
