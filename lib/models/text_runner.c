@@ -50,15 +50,17 @@ void mgi_text_runner_destroy(mgi_text_runner *runner) {
     mgpt_free(runner);
 }
 
+/* It starts with no more than is needed: clearing a full batch's memory would add a third to one short text's time. */
 static mgpt_status make_room(const mgpt_model *network, worker *self, size_t rows) {
     if (rows <= self->capacity) return MGPT_OK;
     const mgpt_model_info info = mgpt_model_get_info(network);
-    const size_t capacity = size_round_up(rows, BATCH_ROWS);
+    const size_t capacity = size_max(rows, size_min(2 * self->capacity, BATCH_ROWS));
+    const size_t most_texts = size_min(capacity, BATCH_ROWS);
     clear_worker(self);
     MGPT_TRY(mgpt_run_create(network, &(mgpt_run_options){.sequences = capacity}, &self->run));
     self->inputs = mgpt_allocate(info.context, capacity, sizeof *self->inputs);
-    self->lengths = mgpt_allocate(info.context, BATCH_ROWS, sizeof *self->lengths);
-    self->outputs = mgpt_allocate(info.context, BATCH_ROWS, info.output.width * sizeof *self->outputs);
+    self->lengths = mgpt_allocate(info.context, most_texts, sizeof *self->lengths);
+    self->outputs = mgpt_allocate(info.context, most_texts, info.output.width * sizeof *self->outputs);
     if (!self->inputs || !self->lengths || !self->outputs) return MGPT_ERROR_MEMORY;
     self->capacity = capacity;
     return MGPT_OK;
