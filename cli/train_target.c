@@ -64,6 +64,9 @@ mgpt_status cli_report_target(const cli_call *call, const cli_train_options *opt
     const mgpt_target_kind task = mgpt_predictor_get_info(cli_job_predictor(job)).task;
     if (report->stopped) {
         fprintf(stderr, "Stopped after step %s, and saved in %s.\n", cli_grouped(report->steps).text, options->out);
+    } else if (report->steps < plan->settings.steps) {
+        fprintf(stderr, "It ended at step %s, since %s validations in a row found no better weights (--patience).\n",
+                cli_grouped(report->steps).text, cli_grouped(plan->settings.patience).text);
     } else if (isnan(report->val_loss) && task == MGPT_TARGET_CLASSES) {
         fputs("No rows were held out, so the probabilities are not calibrated.\n", stderr);
     }

@@ -41,6 +41,9 @@ static void the_guess_and_the_unused_columns_are_shown(void **state) {
     assert_true(number_at(json_from(TRAIN "--data items.csv --target kind --out m --json"), "val_accuracy") > 0.9);
     assert_contains(succeeds("minigpt train --threads 1 --data items.csv --out m --resume --steps 160").err,
                     "2 classes");
+    succeeds("minigpt train --threads 1 --data items.csv --target kind --out idle --lr 1e-30 --patience 2");
+    assert_contains(succeeds("minigpt train --threads 1 --data items.csv --out idle --resume --steps 9000").err,
+                    "2 validations in a row found no better weights");
 }
 
 static void an_export_predicts_the_same(void **state) {

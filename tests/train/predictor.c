@@ -195,6 +195,26 @@ static void columns_are_judged_by_all_their_rows(void **state) {
     free(table);
 }
 
+static void codes_are_categories_but_a_repeated_word_among_numbers_is_named(void **state) {
+    (void)state;
+    char *table = checked_calloc(201, 64), *end = table + sprintf(table, "ticket,fare,y\n");
+    for (size_t row = 0; row < 200; row++) {
+        end += sprintf(end, "%s%zu,", row % 4 ? "" : "PC ", row % 100 * 37);
+        end += row % 4 ? sprintf(end, "%zu,a\n", row) : sprintf(end, "free,b\n");
+    }
+    const mgpt_source source = source_of(table);
+    mgpt_predictor_options options = brief((mgpt_dataset){.tables = &source});
+    assert_fails(mgpt_predictor_train(context, &options, NULL, NULL), MGPT_ERROR_FORMAT, "free");
+    options.columns = (mgpt_names){(const char *[]){"ticket"}, 1};
+    mgpt_predictor *predictor = learned(&options, NULL);
+    assert_true(score_of(predictor, &options.rows).accuracy > 0.9);
+    mgpt_predictor_destroy(predictor);
+    options.target = "ticket";
+    options.columns = (mgpt_names){(const char *[]){"y"}, 1};
+    assert_fails(mgpt_predictor_train(context, &options, NULL, NULL), MGPT_ERROR_FORMAT, "PC ");
+    free(table);
+}
+
 static void columns_that_are_named_by_numbers_are_found_by_name(void **state) {
     (void)state;
     const mgpt_source source = source_of("0,1,2,y\n5,1,7,a\n6,9,7,b\n6,2,8,a\n5,8,8,b\n");
@@ -353,6 +373,51 @@ static void a_pretrained_model_gets_a_head_and_is_not_changed(void **state) {
     free(lines);
 }
 
+static mgpt_parameter_info parameter_of(const mgpt_predictor *predictor, const char *name) {
+    const mgpt_model *network = mgpt_predictor_get_info(predictor).network;
+    assert_true(mgpt_model_find(network, name) != 0);
+    return mgpt_model_parameter(network, mgpt_model_find(network, name));
+}
+
+static void the_preset_chooses_which_blocks_train_and_quick_keeps_8_bits(void **state) {
+    (void)state;
+    const struct {
+        mgpt_preset preset;
+        mgpt_precision precision;
+        bool trains_first, trains_last;
+        mgpt_dtype dtype;
+    } cases[] = {{MGPT_PRESET_QUICK, MGPT_PRECISION_AUTO, false, false, MGPT_Q8_0},
+                 {MGPT_PRESET_QUICK, MGPT_PRECISION_F32, false, false, MGPT_F32},
+                 {MGPT_PRESET_STANDARD, MGPT_PRECISION_AUTO, false, true, MGPT_F32},
+                 {MGPT_PRESET_BEST, MGPT_PRECISION_AUTO, true, true, MGPT_F32}};
+    const char *texts[TEXTS], *labels[TEXTS];
+    char *lines = random_lines(100, 1);
+    const mgpt_source source = source_of(lines);
+    mgpt_training_options pretraining = tiny_job(&source);
+    pretraining.settings.model.gpt = (mgpt_gpt_options){.context = 8, .width = 32, .heads = 2, .blocks = 2};
+    mgpt_predictor_options options = {.rows = moon_texts(texts, labels)};
+    options.training =
+        (mgpt_training_options){.from = trained(&pretraining, NULL), .output = "body.safetensors", .overwrite = true};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        options.training.settings =
+            (mgpt_training_settings){.preset = cases[i].preset, .precision = cases[i].precision, .steps = 3};
+        mgpt_predictor *predictor = learned(&options, NULL), *loaded = NULL;
+        assert_true(parameter_of(predictor, "embedding.table").frozen);
+        assert_true(parameter_of(predictor, "block0.feed_forward.up.weight").frozen != cases[i].trains_first);
+        assert_true(parameter_of(predictor, "block1.feed_forward.up.weight").frozen != cases[i].trains_last);
+        assert_ok(mgpt_predictor_load(context, options.training.output, NULL, &loaded));
+        assert_int_equal(parameter_of(loaded, "block0.feed_forward.up.weight").weight.dtype, cases[i].dtype);
+        assert_near(score_of(loaded, &options.rows).loss, score_of(predictor, &options.rows).loss, 1e-6);
+        assert_independent_of_the_batch(loaded, texts, 4);
+        mgpt_predictor_destroy(loaded);
+        mgpt_predictor_destroy(predictor);
+    }
+    remove(options.training.output);
+    mgpt_language_model_destroy(options.training.from);
+    free((void *)texts[0]);
+    free(lines);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(probabilities_are_those_that_made_the_labels),
@@ -360,12 +425,14 @@ int main(void) {
         cmocka_unit_test(a_stopped_run_ends_with_the_file_of_an_unbroken_one),
         cmocka_unit_test(categories_and_missing_values_count_and_identifiers_do_not),
         cmocka_unit_test(columns_are_judged_by_all_their_rows),
+        cmocka_unit_test(codes_are_categories_but_a_repeated_word_among_numbers_is_named),
         cmocka_unit_test(columns_that_are_named_by_numbers_are_found_by_name),
         cmocka_unit_test(a_spelling_makes_no_class_nor_a_last_separator_a_column),
         cmocka_unit_test(equal_rows_fall_on_one_side_and_every_class_trains),
         cmocka_unit_test(tables_that_teach_nothing_are_refused_with_the_cause),
         cmocka_unit_test(texts_are_learned_from_nothing_in_any_case_or_form),
         cmocka_unit_test(a_pretrained_model_gets_a_head_and_is_not_changed),
+        cmocka_unit_test(the_preset_chooses_which_blocks_train_and_quick_keeps_8_bits),
     };
     return cmocka_run_group_tests(tests, open_context, close_context);
 }

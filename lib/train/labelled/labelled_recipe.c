@@ -19,7 +19,7 @@ static const recipe recipes[] = {
     [MGI_FEATURE_MLP] = {32, 40, 600, 20000, 3e-3, 0.1, 40, 15},
     [MGI_NGRAM_BAG] = {64, 12, 200, 20000, 5e-3, MGPT_ZERO, 12, 4},
     [MGI_FROZEN_BODY] = {64, 16, 300, 20000, 1e-3, 0.01, 20, 6},
-    [MGI_TUNED_BODY] = {32, 3, 60, 3000, 1e-4, 0.01, 6, 3},
+    [MGI_TUNED_BODY] = {32, 2, 100, 3000, 1.5e-4, 0.01, 4, 3},
 };
 
 /* The quick preset of a pretrained model is the frozen body, so there it scales nothing. */
@@ -70,7 +70,8 @@ static void tune_optimizer(mgpt_training_settings *settings, mgi_labelled_kind k
         mgi_default_real(&optimizer->weight_decay, usual->weight_decay);
         /* Each n-gram is one of about a hundred in its text's mean, and has to move that much further. */
         if (kind == MGI_NGRAM_BAG) mgi_default_real(&optimizer->embedding_rate, 6 * optimizer->learning_rate);
-        if (kind == MGI_TUNED_BODY) mgi_default_real(&optimizer->head_rate, scale * recipes[MGI_FROZEN_BODY].rate);
+        /* A head on a tuned body has far fewer steps than one on a frozen body. */
+        if (kind == MGI_TUNED_BODY) mgi_default_real(&optimizer->head_rate, 2 * scale * recipes[MGI_FROZEN_BODY].rate);
     }
     if (kind == MGI_TUNED_BODY) mgi_default_real(&optimizer->clip_norm, 1);
     if (optimizer->schedule.steps) return;
@@ -100,4 +101,17 @@ mgpt_status mgi_labelled_recipe_complete(mgpt_training_settings *settings, mgi_l
     if (!settings->patience && usual_interval) settings->patience = usual->patience;
     tune_optimizer(settings, kind, base);
     return MGPT_OK;
+}
+
+/* A body that does not learn is rounded to 8 bits, in which the CPU multiplies about twice as fast. The predictor keeps
+ * those weights, so the head always sees the vectors that it learned from. A body that is tuned keeps its first blocks:
+ * they hold what all texts have in common, and a frozen block costs a third as much. */
+mgi_body_plan mgi_plan_body(const mgpt_context *context, const mgpt_training_settings *settings, mgi_labelled_kind kind,
+                            size_t blocks) {
+    mgpt_context_info machine;
+    mgpt_context_get_info(context, &machine);
+    const bool may_round = machine.runs_on_host && !settings->precision && !machine.precision;
+    if (kind == MGI_FROZEN_BODY) return (mgi_body_plan){blocks, may_round ? MGPT_Q8_0 : MGPT_F32};
+    if (settings->model.gpt.lora.rank) return (mgi_body_plan){blocks, MGPT_F32};
+    return (mgi_body_plan){settings->preset == MGPT_PRESET_BEST ? 0 : blocks / 2, MGPT_F32};
 }

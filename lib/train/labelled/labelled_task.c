@@ -98,14 +98,16 @@ static mgpt_status make_from_pretrained(mgpt_training *job, const mgi_frame *fra
     MGPT_REQUIRE(mgpt_model_get_info(base.network).context == job->context,
                  "the pretrained model belongs to another context");
     const bool frozen = settings->preset == MGPT_PRESET_QUICK && !settings->model.gpt.lora.rank;
-    MGPT_TRY(mgi_labelled_recipe_complete(settings, frozen ? MGI_FROZEN_BODY : MGI_TUNED_BODY, split->training, 0,
-                                          &base.description));
+    const mgi_labelled_kind kind = frozen ? MGI_FROZEN_BODY : MGI_TUNED_BODY;
+    MGPT_TRY(mgi_labelled_recipe_complete(settings, kind, split->training, 0, &base.description));
+    const mgi_body_plan plan = mgi_plan_body(job->context, &job->options.settings, kind, base.description.gpt.blocks);
     MGPT_TRY(mgpt_tokenizer_copy(base.tokenizer, &predictor->tokenizer));
-    MGPT_TRY(mgi_pretrained_network_create(from, settings, mgi_predictor_outputs(predictor), &predictor->network));
+    MGPT_TRY(
+        mgi_pretrained_network_create(from, settings, plan, mgi_predictor_outputs(predictor), &predictor->network));
     MGPT_TRY(encode_rows(task, frame, split));
 
     mgpt_model *body = NULL;
-    mgpt_status status = mgi_pretrained_network_create(from, settings, 0, &body);
+    mgpt_status status = mgi_body_create(from, predictor->network, &body);
     if (status == MGPT_OK) status = start_head(job, body, frozen);
     mgpt_model_destroy(body);
     return status;

@@ -1,4 +1,6 @@
 /* A predictor's networks. Each ends in a Linear layer named "head". */
+#include "core/tensor.h"
+#include "formats/weights.h"
 #include "models/gpt.h"
 #include "models/network.h"
 #include "train/labelled/predictor.h"
@@ -68,36 +70,56 @@ static mgpt_status add_pretrained(mgpt_layer *layers, const void *options) {
     return self->outputs ? add_head(layers, self->outputs, MGPT_ZERO) : MGPT_OK;
 }
 
-/* The embeddings stay frozen: they are half of a small encoder's weights, and a few rows show few of its tokens. */
-static mgpt_status take_weights(const mgpt_model *base, const pretrained_network *options, uint64_t seed,
-                                mgpt_model *network) {
-    for (mgpt_parameter parameter = 1; parameter <= mgpt_model_get_info(network).parameter_count; parameter++) {
-        const mgpt_parameter_info info = mgpt_model_parameter(network, parameter);
-        if (strncmp(info.name, "head.", strlen("head.")) == 0 || mgi_is_adapter(info.name)) {
-            MGPT_TRY(mgpt_model_initialize(network, parameter, seed));
+/* Builds the layers, with no weights yet. */
+static mgpt_status build_pretrained(const mgpt_language_model *from, mgpt_lora_options lora, double dropout,
+                                    size_t outputs, mgpt_model **network) {
+    const mgpt_language_model_info base = mgpt_language_model_get_info(from);
+    const mgpt_pooling stated = base.description.sentence.pooling;
+    pretrained_network options = {base.description.gpt, stated ? stated : MGPT_POOL_MEAN, outputs};
+    options.body.lora = lora;
+    options.body.dropout = dropout;
+    MGPT_TRY(mgpt_gpt_fill_defaults(&options.body));
+    const mgpt_shape input = {.width = 1, .symbols = options.body.vocabulary};
+    return mgi_build_network(mgpt_model_get_info(base.network).context, add_pretrained, &options, input,
+                             &(mgpt_model_options){.no_weights = true}, network);
+}
+
+/* Gives a parameter a copy of its own of the weight that has its name in `source`. */
+static mgpt_status copy_weight(mgpt_model *network, mgpt_parameter parameter, const mgpt_model *source,
+                               mgpt_dtype quantization) {
+    MGPT_TRY(mgi_share_parameter(network, parameter, source));
+    const mgpt_tensor weight = mgpt_model_parameter(network, parameter).weight;
+    mgpt_view view;
+    MGPT_TRY(mgpt_map(weight, MGPT_READ, &view));
+    const mgi_matrix values = {weight.dtype, weight.rows, weight.cols, view.data};
+    return close_view(view, mgi_load_weight(network, parameter, values, (mgi_loading){.quantization = quantization}));
+}
+
+/* The embeddings never train: they are half of a small encoder's weights, and a few rows show few of its tokens. Nor
+ * does anything before the first block that trains, so that the backward pass can end there. */
+mgpt_status mgi_pretrained_network_create(const mgpt_language_model *from, const mgpt_training_settings *settings,
+                                          mgi_body_plan body, size_t outputs, mgpt_model **network) {
+    MGPT_TRY(build_pretrained(from, settings->model.gpt.lora, settings->model.gpt.dropout, outputs, network));
+    bool trains = false;
+    for (mgpt_parameter parameter = 1; parameter <= mgpt_model_get_info(*network).parameter_count; parameter++) {
+        const char *name = mgpt_model_parameter(*network, parameter).name;
+        if (strncmp(name, "head.", strlen("head.")) == 0 || mgi_is_adapter(name)) {
+            MGPT_TRY(mgpt_model_initialize(*network, parameter, settings->seed));
             continue;
         }
-        MGPT_TRY(mgi_share_parameter(network, parameter, base));
-        /* Writing a shared weight gives the network a copy of its own. */
-        if (options->outputs)
-            MGPT_TRY(mgi_write_parameter(network, parameter, mgpt_model_parameter(network, parameter).weight));
-        MGPT_TRY(mgpt_model_freeze(network, info.name, options->body.lora.rank || info.role == MGPT_ROLE_EMBEDDING));
+        MGPT_TRY(copy_weight(*network, parameter, mgpt_language_model_get_info(from).network, body.quantization));
+        trains = trains || mgi_blocks_up_to(name) > body.frozen_blocks;
+        MGPT_TRY(mgpt_model_freeze(*network, name, !trains));
     }
     return MGPT_OK;
 }
 
-mgpt_status mgi_pretrained_network_create(const mgpt_language_model *from, const mgpt_training_settings *settings,
-                                          size_t outputs, mgpt_model **network) {
-    const mgpt_language_model_info base = mgpt_language_model_get_info(from);
-    const mgpt_pooling stated = base.description.sentence.pooling;
-    pretrained_network options = {base.description.gpt, stated ? stated : MGPT_POOL_MEAN, outputs};
-    if (outputs) options.body.lora = settings->model.gpt.lora;
-    options.body.dropout = settings->model.gpt.dropout;
-    MGPT_TRY(mgpt_gpt_fill_defaults(&options.body));
-    const mgpt_shape input = {.width = 1, .symbols = options.body.vocabulary};
-    MGPT_TRY(mgi_build_network(mgpt_model_get_info(base.network).context, add_pretrained, &options, input,
-                               &(mgpt_model_options){.no_weights = true}, network));
-    return take_weights(base.network, &options, settings->seed, *network);
+mgpt_status mgi_body_create(const mgpt_language_model *from, const mgpt_model *network, mgpt_model **body) {
+    MGPT_TRY(build_pretrained(from, (mgpt_lora_options){0}, 0, 0, body));
+    for (mgpt_parameter parameter = 1; parameter <= mgpt_model_get_info(*body).parameter_count; parameter++) {
+        MGPT_TRY(mgi_share_parameter(*body, parameter, network));
+    }
+    return MGPT_OK;
 }
 
 /* ---- The head ---- */

@@ -19,10 +19,12 @@ static mgpt_status make_predictions(const mgpt_predictor *predictor, const mgi_i
     size_t *likeliest = (size_t *)values;
     float *probabilities = (float *)(values + rows);
     for (size_t row = 0; row < rows; row++) {
-        if (!classes) values[row] = predictor->target_mean + predictor->target_scale * outputs[row];
-        if (!classes) continue;
-        likeliest[row] = mgi_calibrated_softmax(outputs + row * classes, classes, predictor->temperature,
-                                                probabilities + row * classes);
+        if (classes) {
+            likeliest[row] = mgi_calibrated_softmax(outputs + row * classes, classes, predictor->temperature,
+                                                    probabilities + row * classes);
+        } else {
+            values[row] = predictor->target_mean + predictor->target_scale * outputs[row];
+        }
     }
     *made = (mgpt_predictions){.count = rows,
                                .classes = classes ? likeliest : NULL,

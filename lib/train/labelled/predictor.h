@@ -124,10 +124,19 @@ double mgi_fit_temperature(const float *logits, const int32_t *targets, size_t r
 mgpt_status mgi_small_network_create(const mgpt_predictor *predictor, const mgpt_training_settings *settings,
                                      mgpt_model **network);
 
-/* A copy of the pretrained model's body that pools a text into one vector and, if there are `outputs`, has a head.
- * Without outputs it shares the weights, and must not outlive `from`. */
+/* What a predictor does with a pretrained model's weights. */
+typedef struct mgi_body_plan {
+    size_t frozen_blocks;    /* So many of the first blocks keep their weights. */
+    mgpt_dtype quantization; /* The type that the matrices are rounded to, or MGPT_F32 to leave them as they are. */
+} mgi_body_plan;
+
+/* A copy of the pretrained model's body that pools a text into one vector, and has a new head. Destroy it after a
+ * failure too. */
 mgpt_status mgi_pretrained_network_create(const mgpt_language_model *from, const mgpt_training_settings *settings,
-                                          size_t outputs, mgpt_model **network);
+                                          mgi_body_plan body, size_t outputs, mgpt_model **network);
+
+/* That network without its head and adapters. It shares the weights of `network`, and must not outlive it. */
+mgpt_status mgi_body_create(const mgpt_language_model *from, const mgpt_model *network, mgpt_model **body);
 
 /* The head alone, for vectors of this width. */
 mgpt_status mgi_head_create(mgpt_context *context, size_t width, size_t outputs, mgpt_model **network);
@@ -150,5 +159,9 @@ typedef enum mgi_labelled_kind {
 /* Completes the settings for so many training rows. `base` describes the pretrained model, if the kind has one. */
 mgpt_status mgi_labelled_recipe_complete(mgpt_training_settings *settings, mgi_labelled_kind kind, size_t rows,
                                          size_t text_bytes, const mgpt_description *base);
+
+/* `settings` are as the caller gave them. */
+mgi_body_plan mgi_plan_body(const mgpt_context *context, const mgpt_training_settings *settings, mgi_labelled_kind kind,
+                            size_t blocks);
 
 #endif
