@@ -230,6 +230,26 @@ static void columns_that_are_named_by_numbers_are_found_by_name(void **state) {
     mgpt_predictor_destroy(predictor);
 }
 
+static void a_resume_may_name_its_columns_by_place_but_no_others(void **state) {
+    (void)state;
+    const mgpt_source source = source_of("u,v,y\n5,1,a\n6,9,b\n6,2,a\n5,8,b\n");
+    mgpt_predictor_options options = brief((mgpt_dataset){.tables = &source});
+    options.columns = (mgpt_names){(const char *[]){"v"}, 1};
+    options.training.output = "by_place.safetensors";
+    options.training.overwrite = true;
+    assert_ok(mgpt_predictor_train(context, &options, NULL, NULL));
+    options.training.resume = true;
+    options.target = "1";
+    assert_fails(mgpt_predictor_train(context, &options, NULL, NULL), MGPT_ERROR_ARGUMENT, "predicts y");
+    options.target = "3";
+    options.columns.items = (const char *[]){"1"};
+    assert_fails(mgpt_predictor_train(context, &options, NULL, NULL), MGPT_ERROR_ARGUMENT, "other columns");
+    options.target = "Y";
+    options.columns.items = (const char *[]){"2"};
+    assert_ok(mgpt_predictor_train(context, &options, NULL, NULL));
+    remove(options.training.output);
+}
+
 static void a_spelling_makes_no_class_nor_a_last_separator_a_column(void **state) {
     (void)state;
     const mgpt_source source = source_of("x,y,\n1,p\u00E3o,\n2,pa\u0303o,\n8,sol,\n9,sol,\n");
@@ -427,6 +447,7 @@ int main(void) {
         cmocka_unit_test(columns_are_judged_by_all_their_rows),
         cmocka_unit_test(codes_are_categories_but_a_repeated_word_among_numbers_is_named),
         cmocka_unit_test(columns_that_are_named_by_numbers_are_found_by_name),
+        cmocka_unit_test(a_resume_may_name_its_columns_by_place_but_no_others),
         cmocka_unit_test(a_spelling_makes_no_class_nor_a_last_separator_a_column),
         cmocka_unit_test(equal_rows_fall_on_one_side_and_every_class_trains),
         cmocka_unit_test(tables_that_teach_nothing_are_refused_with_the_cause),

@@ -4,7 +4,6 @@
 #include "core/sizes.h"
 #include "core/utf8.h"
 #include "data/document.h"
-#include "data/table/cells.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -109,8 +108,6 @@ static mgpt_status add_table_cell(mgi_frame *frame, mgi_frame_column *column, mg
 /* Whether the table's reader may take this name for a column's number. */
 static bool is_place(const char *name) { return name[strspn(name, "0123456789")] == '\0'; }
 
-bool mgi_may_name_column(const char *given, const char *name) { return is_place(given) || mgi_is_alike(given, name); }
-
 /* The model names the column, so a table that lacks it, or has it twice, is at fault. */
 static mgpt_status find_only_column(const mgpt_table *table, const char *name, size_t *place) {
     if (mgpt_table_find_column(table, name, place) != MGPT_OK) return MGPT_ERROR_FORMAT;
@@ -133,6 +130,26 @@ static size_t line_after(size_t line, const char *const *cells, size_t count) {
     return line + 1;
 }
 
+static bool names_place(const mgpt_table *table, const char *name, size_t place) {
+    size_t found = 0;
+    return mgpt_table_find_column(table, name, &found) == MGPT_OK && found == place;
+}
+
+/* A caller may give a column by its place or in another letter case, so only the table can compare the names. */
+static mgpt_status check_repeated_request(mgi_frame *frame, const mgpt_table *table, const size_t *places) {
+    const mgpt_predictor_options *request = frame->repeated_request;
+    const size_t count = frame->columns.count;
+    frame->repeated_request = NULL;
+    MGPT_REQUIRE(!request->target || names_place(table, request->target, places[count]),
+                 "the run to resume predicts %s; leave the target unset", frame->target.name);
+    for (size_t index = 0; index < request->columns.count; index++) {
+        MGPT_REQUIRE(request->columns.count == count &&
+                         names_place(table, request->columns.items[index], places[index]),
+                     "the run to resume has other columns; leave them unset");
+    }
+    return MGPT_OK;
+}
+
 /* `places` gets the table's column for each input, and then for the target. */
 static mgpt_status read_table_rows(mgi_frame *frame, mgpt_table *table, size_t *places) {
     const size_t count = frame->columns.count;
@@ -140,6 +157,7 @@ static mgpt_status read_table_rows(mgi_frame *frame, mgpt_table *table, size_t *
         const char *name = index < count ? mgi_frame_column_at(frame, index)->name : frame->target.name;
         MGPT_TRY(find_only_column(table, name, &places[index]));
     }
+    if (frame->repeated_request) MGPT_TRY(check_repeated_request(frame, table, places));
     const mgpt_table_info info = mgpt_table_get_info(table);
     size_t next_line = line_after(info.header_line, info.header.items, info.header.count);
     /* Among words, "None" may be a class. Among numbers it is a missing one. */

@@ -21,6 +21,8 @@ typedef struct mgi_frame {
     mgpt_context *context;
     /* If it is set, the first rows to be read choose the columns, as these options ask. Else the owner adds them. */
     const mgpt_predictor_options *request;
+    /* On a resume, the caller's options. The first table to be read shows whether they name the frame's columns. */
+    const mgpt_predictor_options *repeated_request;
     bool has_target; /* Whether `target` is read. Rows that lack one are then skipped. */
     mgi_frame_column target;
     mgi_array columns; /* The inputs, as mgi_frame_column. */
@@ -33,9 +35,6 @@ void mgi_frame_free(mgi_frame *frame);
 
 mgpt_status mgi_frame_add_column(mgi_frame *frame, const char *name, bool is_number);
 void mgi_frame_drop_column(mgi_frame *frame, size_t index);
-
-/* Whether what a caller gave may have chosen the column of this name: it is the name in any letter case, or a place. */
-bool mgi_may_name_column(const char *given, const char *name);
 
 /* Appends the rows. */
 mgpt_status mgi_frame_read(mgi_frame *frame, const mgpt_dataset *rows);

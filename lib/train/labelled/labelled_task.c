@@ -138,20 +138,24 @@ static mgpt_status load_predictor(mgpt_training *job, const mgpt_predictor_optio
     labelled_task *task = job->task;
     MGPT_TRY(mgpt_predictor_load_file(checkpoint, &task->predictor));
     const mgpt_predictor *predictor = task->predictor;
-    MGPT_REQUIRE((!options->task || options->task == predictor->info.task) &&
-                     (!options->target || mgi_may_name_column(options->target, predictor->info.target)),
-                 "the run to resume predicts %s as %s; leave the target and the task unset", predictor->info.target,
+    MGPT_REQUIRE(!options->task || options->task == predictor->info.task,
+                 "the run to resume predicts %s as %s; leave the task unset", predictor->info.target,
                  mgpt_target_kind_names[predictor->info.task - MGPT_TARGET_CLASSES]);
-    const mgpt_names given = options->columns, stored = predictor->info.columns;
-    for (size_t index = 0; options->rows.tables && index < given.count; index++) {
-        MGPT_REQUIRE(given.count == stored.count && mgi_may_name_column(given.items[index], stored.items[index]),
-                     "the run to resume has other columns; leave them unset");
-    }
     job->kept = (mgi_score){predictor->val_loss, predictor->val_metric};
     MGPT_TRY(mgi_predictor_open_frame(predictor, true, frame));
+    frame->repeated_request = options;
     MGPT_TRY(read_rows(job, options, NULL, frame, split));
     MGPT_TRY(mgi_job_compare_data(job));
     return encode_rows(task, frame, split);
+}
+
+static size_t weight_bytes(const mgpt_model *network) {
+    size_t bytes = 0;
+    for (mgpt_parameter parameter = 1; parameter <= mgpt_model_get_info(network).parameter_count; parameter++) {
+        const mgpt_tensor weight = mgpt_model_parameter(network, parameter).weight;
+        bytes += mgpt_dtype_bytes(weight.dtype, weight.rows * weight.cols);
+    }
+    return bytes;
 }
 
 static mgpt_status start(mgpt_training *job, const mgpt_file *checkpoint) {
@@ -171,7 +175,7 @@ static mgpt_status start(mgpt_training *job, const mgpt_file *checkpoint) {
         6 * step_rows * tokens * (double)(attends ? plan->parameters : plan->trainable_parameters);
     plan->parameters = mgpt_model_get_info(task->predictor->network).weights;
     plan->memory += sizeof(float) * (task->training.values.count + task->training.texts.ids.count);
-    if (task->head) plan->memory += sizeof(float) * plan->parameters; /* The body, which the trainer does not see. */
+    if (task->head) plan->memory += weight_bytes(task->predictor->network); /* The trainer does not see the body. */
     plan->context = trainer.length;
     plan->cut_examples = task->training.texts.cut + task->validation.texts.cut;
     plan->epochs = (double)plan->settings.steps * step_rows / (double)task->training.count;
