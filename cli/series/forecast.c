@@ -45,7 +45,7 @@ static const cli_flag flags[] = {
     {0},
 };
 
-typedef struct forecast_job {
+typedef struct forecasting {
     const cli_call *call;
     const forecast_options *options;
     mgpt_split split;
@@ -55,7 +55,7 @@ typedef struct forecast_job {
     mgpt_time_grid_info history;
     mgpt_forecaster *forecaster;
     cli_outlook outlook;
-} forecast_job;
+} forecasting;
 
 static mgpt_status parse_split(const char *text, mgpt_split *split) {
     size_t *const counts[] = {&split->train, &split->validation, &split->test};
@@ -73,7 +73,7 @@ static mgpt_status parse_split(const char *text, mgpt_split *split) {
     return MGPT_OK;
 }
 
-static mgpt_status check_call(forecast_job *self) {
+static mgpt_status check_call(forecasting *self) {
     static const char *const training_flags[] = {"out", "season", "context", "split", "steps", "linear", "seed", NULL};
     const forecast_options *options = self->options;
     MGPT_REQUIRE(options->horizon || options->from, "--horizon is required: how many rows to forecast");
@@ -120,7 +120,7 @@ static void point_out_stopped_column(const mgpt_table_info *table, const mgpt_ti
     }
 }
 
-static mgpt_status read_table(forecast_job *self) {
+static mgpt_status read_table(forecasting *self) {
     const forecast_options *options = self->options;
     cli_saved_model saved = {.path = options->from};
     if (options->from) {
@@ -148,7 +148,7 @@ static bool show_progress(void *user, size_t step, size_t steps, double validati
     return !cli_interrupted();
 }
 
-static mgpt_status fit(forecast_job *self) {
+static mgpt_status fit(forecasting *self) {
     const forecast_options *options = self->options;
     char *note = NULL;
     MGPT_TRY(cli_table_note(&self->file.info, self->history.columns, self->history.series->channels, &note));
@@ -173,7 +173,7 @@ static mgpt_status fit(forecast_job *self) {
     return options->out ? mgpt_forecaster_save(self->forecaster, options->out) : MGPT_OK;
 }
 
-static mgpt_status look_ahead(forecast_job *self) {
+static mgpt_status look_ahead(forecasting *self) {
     cli_outlook *outlook = &self->outlook;
     const mgpt_forecaster_info info = mgpt_forecaster_get_info(self->forecaster);
     const mgpt_time_grid_info *history = &self->history;
@@ -199,7 +199,7 @@ static mgpt_status look_ahead(forecast_job *self) {
                                         outlook->forecast, outlook->low, outlook->high);
 }
 
-static mgpt_status carry_out(forecast_job *self) {
+static mgpt_status carry_out(forecasting *self) {
     const forecast_options *options = self->options;
     MGPT_TRY(check_call(self));
     MGPT_TRY(read_table(self));
@@ -213,7 +213,7 @@ static mgpt_status carry_out(forecast_job *self) {
 }
 
 static mgpt_status run(const cli_call *call, const void *options) {
-    forecast_job self = {.call = call, .options = options};
+    forecasting self = {.call = call, .options = options};
     const mgpt_status status = carry_out(&self);
     mgpt_free(self.outlook.labels);
     mgpt_free(self.outlook.forecast);

@@ -154,11 +154,11 @@ static mgpt_status train(training *self, size_t steps) {
     return MGPT_OK;
 }
 
-static mgpt_status run_training(training job, size_t steps) {
-    job.recipe = recipe_for(job.forecaster);
-    const mgpt_status status = steps > 0 ? train(&job, steps) : MGPT_OK;
-    mgpt_snapshot_destroy(job.best);
-    mgpt_trainer_destroy(job.trainer);
+static mgpt_status run_training(training self, size_t steps) {
+    self.recipe = recipe_for(self.forecaster);
+    const mgpt_status status = steps > 0 ? train(&self, steps) : MGPT_OK;
+    mgpt_snapshot_destroy(self.best);
+    mgpt_trainer_destroy(self.trainer);
     return status;
 }
 

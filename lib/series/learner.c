@@ -12,21 +12,26 @@
 
 enum { TIDY_EVERY = 256, HISTORY_BATCH = 8, HISTORY_PASSES = 4, MAX_HISTORY_STEPS = 2000 };
 
+_Static_assert((int)MGI_FEATURES <= MGI_MAX_REGRESSORS, "the short regression can be solved");
+
 static mgi_regression short_regression(mgi_track *track) {
     return (mgi_regression){MGI_FEATURES,   track->short_weights, track->short_gram,     track->short_residual,
                             .keep = 0.9995, .penalty = 5,         .penalty_growth = 0.25};
 }
 
-/* Its weights are added to an equal share for each expert. */
+/* The prior of the mix is an equal share for each expert. */
 static mgi_regression mix_regression(mgi_track *track) {
     return (mgi_regression){MGI_EXPERTS,         track->mix_weights, track->mix_gram,
                             track->mix_residual, .keep = 0.999,      .penalty = 2};
 }
 
-static double mean_opinion(const mgi_track *track) {
-    double sum = 0;
-    for (size_t i = 0; i < MGI_EXPERTS; i++) sum += track->opinions[i];
-    return sum / MGI_EXPERTS;
+/* Solving the short regression costs far more than adding a row, and after its first rows one more moves it little. */
+static void teach_regressions(mgi_track *track, double target) {
+    const double first_rows = 64, solve_every = 8, count = track->channel.count;
+    mgi_regression_add(short_regression(track), track->features, target);
+    if (count < first_rows || fmod(count, solve_every) == 0) mgi_regression_solve(short_regression(track));
+    mgi_regression_add(mix_regression(track), track->opinions, target - mgi_mean(track->opinions, MGI_EXPERTS));
+    mgi_regression_solve(mix_regression(track));
 }
 
 /* The long filter takes a normalised gradient step, large at first. `changes` are those that led to `target`. */
@@ -53,8 +58,7 @@ static double take_row(mgpt_learner *self, const double *row) {
             mgi_regression_tidy(mix_regression(track));
         }
         if (isnan(target)) continue;
-        mgi_regression_learn(short_regression(track), track->features, target);
-        mgi_regression_learn(mix_regression(track), track->opinions, target - mean_opinion(track));
+        teach_regressions(track, target);
         teach_long_filter(self, track->channel.changes + 1, target);
     }
     self->rows++;
@@ -99,7 +103,7 @@ static void mix_opinions(mgpt_learner *self) {
         track->opinions[MGI_EXPERT_SHORT] = mgi_dot(track->short_weights, track->features, MGI_FEATURES);
         track->opinions[MGI_EXPERT_LONG] = mgi_dot(self->long_weights, track->channel.changes, MGI_CHANNEL_LAGS);
         track->opinions[MGI_EXPERT_BLOCKS] = self->outputs[c];
-        const double change = mean_opinion(track) + mgi_dot(track->mix_weights, track->opinions, MGI_EXPERTS);
+        const double change = mgi_mean(track->opinions, MGI_EXPERTS) + mgi_dot(track->mix_weights, track->opinions, MGI_EXPERTS);
         self->next[c] = mgi_channel_forecast(&track->channel, change);
     }
 }

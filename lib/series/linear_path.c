@@ -40,12 +40,6 @@ typedef struct workspace {
 
 static size_t centre_size(const workspace *work) { return work->centring == ON_MEAN ? work->look_back : 1; }
 
-static double mean_of(const double *values, size_t count) {
-    double sum = 0;
-    for (size_t i = 0; i < count; i++) sum += values[i];
-    return sum / (double)count;
-}
-
 static void set_centring(workspace *work, size_t look_back, size_t centring) {
     const size_t context = work->context;
     work->look_back = look_back;
@@ -53,9 +47,9 @@ static void set_centring(workspace *work, size_t look_back, size_t centring) {
     const size_t size = centre_size(work);
     for (size_t i = 0; i < context + work->horizon; i++) {
         const double *row = i < context ? work->training.xx + i * context : work->training.xy + (i - context) * context;
-        work->centre_products[i] = mean_of(row + context - size, size);
+        work->centre_products[i] = mgi_mean(row + context - size, size);
     }
-    work->centre_square = mean_of(work->centre_products + context - size, size);
+    work->centre_square = mgi_mean(work->centre_products + context - size, size);
 }
 
 /* Σ (a − c)·(b − c), from Σ a·b, for the values at `i` and `j` of a window. */
@@ -99,7 +93,7 @@ static void solve(const workspace *work, size_t penalty, solution *result) {
             w[i] = centred(work, sum, skipped + i, work->context + h);
         }
         mgi_cholesky_solve(result->factor, size, w);
-        const double to_centre = (1 - mean_of(w, size) * (double)size) / (double)centre_size(work);
+        const double to_centre = (1 - mgi_mean(w, size) * (double)size) / (double)centre_size(work);
         for (size_t i = size - centre_size(work); i < size; i++) w[i] += to_centre;
     }
 }

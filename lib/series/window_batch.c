@@ -1,4 +1,5 @@
 #include "series/forecaster_parts.h"
+#include "series/regression.h"
 #include "series/smoothing.h"
 
 #include <minigpt/random.h>
@@ -84,11 +85,7 @@ mgpt_status mgi_predict_linear(mgi_window_batch *self) {
     return mgpt_tensor_read(futures, self->linear);
 }
 
-static double mean_before(const double *end, size_t count) {
-    double sum = 0;
-    for (const double *value = end - count; value < end; value++) sum += *value;
-    return sum / (double)count;
-}
+static double mean_before(const double *end, size_t count) { return mgi_mean(end - count, count); }
 
 void mgi_cut_patches(const mgpt_forecaster *forecaster, mgi_window window, float *patches) {
     const mgi_patching patching = forecaster->patching;
@@ -134,15 +131,15 @@ static double simple_share_of(const mgi_window_batch *self, size_t index) {
     return self->windows[index].strand->scale.deviation > 0 ? self->forecaster->info.simple_share : 1;
 }
 
-typedef struct smoothing_job {
+typedef struct smoothing_task {
     mgi_window_batch *batch;
     bool needs_all;
-} smoothing_job;
+} smoothing_task;
 
 static mgpt_status smooth_window(void *user, size_t index) {
-    const smoothing_job *job = user;
-    mgi_window_batch *self = job->batch;
-    if (!job->needs_all && simple_share_of(self, index) == 0) return MGPT_OK;
+    const smoothing_task *task = user;
+    mgi_window_batch *self = task->batch;
+    if (!task->needs_all && simple_share_of(self, index) == 0) return MGPT_OK;
     const mgi_window window = self->windows[index];
     const size_t season = self->forecaster->info.season, horizon = self->forecaster->info.horizon;
     size_t rows = size_min(mgi_smoothing_rows(season), window.origin);
@@ -164,7 +161,7 @@ static mgpt_status smooth_window(void *user, size_t index) {
 mgpt_status mgi_predict_windows(mgi_window_batch *self, bool needs_simple) {
     MGPT_TRY(mgi_predict_linear(self));
     if (self->forecaster->info.block_share > 0) MGPT_TRY(mgi_predict_corrections(self));
-    return mgpt_parallel(context_of(self), self->count, smooth_window, &(smoothing_job){self, needs_simple});
+    return mgpt_parallel(context_of(self), self->count, smooth_window, &(smoothing_task){self, needs_simple});
 }
 
 /* What one phase of the season has held lately. */
