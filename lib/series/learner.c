@@ -103,7 +103,8 @@ static void mix_opinions(mgpt_learner *self) {
         track->opinions[MGI_EXPERT_SHORT] = mgi_dot(track->short_weights, track->features, MGI_FEATURES);
         track->opinions[MGI_EXPERT_LONG] = mgi_dot(self->long_weights, track->channel.changes, MGI_CHANNEL_LAGS);
         track->opinions[MGI_EXPERT_BLOCKS] = self->outputs[c];
-        const double change = mgi_mean(track->opinions, MGI_EXPERTS) + mgi_dot(track->mix_weights, track->opinions, MGI_EXPERTS);
+        const double change =
+            mgi_mean(track->opinions, MGI_EXPERTS) + mgi_dot(track->mix_weights, track->opinions, MGI_EXPERTS);
         self->next[c] = mgi_channel_forecast(&track->channel, change);
     }
 }

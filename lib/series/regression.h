@@ -66,7 +66,8 @@ static inline double mgi_corrected_error(mgi_correction_sums sums, double share)
     return sums.ee - 2 * share * sums.ec + share * share * sums.cc;
 }
 
-/* That share, within 0 and 1. The ridge draws it towards `prior`, less so with more independent forecasts to judge by. */
+/* That share, within 0 and 1. The ridge draws it towards `prior`, less so with more independent forecasts to judge by.
+ */
 double mgi_correction_share(mgi_correction_sums sums, double prior, double judges);
 
 /* Weighs the settings of one method, which are too many and too alike for a regression. Turns their costs into shares

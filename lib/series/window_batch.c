@@ -142,16 +142,17 @@ static mgpt_status smooth_window(void *user, size_t index) {
     if (!task->needs_all && simple_share_of(self, index) == 0) return MGPT_OK;
     const mgi_window window = self->windows[index];
     const size_t season = self->forecaster->info.season, horizon = self->forecaster->info.horizon;
-    size_t rows = size_min(mgi_smoothing_rows(season), window.origin);
+    /* The rows of a gap before the origin come on top of the usual ones, less whole seasons of a very long gap. */
+    const size_t usual = mgi_smoothing_rows(season);
+    size_t gap = 0;
+    while (gap + 1 < window.origin && isnan(mgi_strand_reading(window.strand, window.origin - 1 - gap))) gap++;
+    const size_t skipped = (gap - size_min(gap, usual)) / season * season;
+    size_t rows = size_min(usual + gap, window.origin) - skipped;
     double *y = mgpt_allocate(context_of(self), rows, 2 * sizeof *y);
     if (!y) return MGPT_ERROR_MEMORY;
-    mgi_copy_recent(window.strand, window.origin, season, &rows, y);
-    /* After a long gap the last reading is all that there is to go on. */
-    size_t last = window.origin - 1;
-    while (last > 0 && isnan(mgi_strand_reading(window.strand, last))) last--;
-    size_t missing = 0;
-    while (missing < rows && isnan(y[missing])) missing++;
-    if (missing == rows) y[0] = window.strand->levels[last];
+    mgi_copy_recent(window.strand, window.origin - skipped, season, &rows, y);
+    /* If a gap fills all the rows that were kept, the reading before it is all that there is to go on. */
+    if (gap + 1 == window.origin && isnan(y[0])) y[0] = window.strand->levels[0];
     const mgpt_status status = mgi_smooth(context_of(self), y, rows, season, horizon, self->simple + index * horizon,
                                           self->spreads + index * horizon);
     mgpt_free(y);

@@ -61,6 +61,10 @@ static void a_column_that_has_stopped_holds_back_no_other(void **state) {
     succeeds("awk -F, '{ print $1 \",\" (NR > 120 ? \"\" : $2) \",\" $2 1 }' week.csv > stopped.csv");
     expect("cat stopped.csv", "2024-05-20", week, 7);
     assert_contains(succeeds("minigpt forecast --data stopped.csv --horizon 7").err, "blank last rows of sales: 21");
+    expect("awk -F, 'NR == 1 { print \"day,a,b\" } NR > 1 { v[NR - 2] = $2 } END { for (i = 0; i < 280; i++) print i "
+           "\",\" "
+           "(i < 90 ? v[i] : \"\") \",\" v[i % 140] }' week.csv",
+           "280", week, 7);
 }
 
 static void weekly_totals_that_turn_daily_give_days(void **state) {
