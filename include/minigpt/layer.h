@@ -54,8 +54,8 @@ typedef struct mgpt_layer_type {
     /** A layer's data is `data_size` bytes: first its settings, which hold no pointers, then zeros for `declare`. */
     size_t data_size, settings_size;
     /** Lists every member of the settings, and ends with an entry that has no name. A model whose layer sets a member
-     *  that is not listed is refused, unless it could be padding. NULL will do for a layer that has no settings, or is
-     *  never saved. */
+     *  that is not listed is refused; bytes that could be padding are saved as they are. NULL will do for a layer that
+     *  has no settings, or is never saved. */
     const mgpt_setting *settings;
 
     /** Checks the settings and the input, fills in defaults, declares parameters and parts, and gives the output. */

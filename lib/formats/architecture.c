@@ -1,6 +1,8 @@
 #include "formats/architecture.h"
 
 #include "core/json.h"
+#include "layers/built_in.h"
+#include "runtime/model.h"
 #include "runtime/schema.h"
 
 #include <inttypes.h>
@@ -29,6 +31,19 @@ mgpt_status mgi_print_settings(const mgpt_setting *schema, const void *record, j
     return mgi_schema_save(schema, record, print_setting, object);
 }
 
+/* In a program's own layer, what looks like padding may be a member that its table omits, so it is kept. */
+static mgpt_status print_padding(const mgpt_layer_type *type, const char *settings, json_t *entry) {
+    for (const mgpt_setting *member = type->settings; member && member->name; member++) {
+        const mgi_padding padding = mgi_padding_after(type->settings, type->settings_size, member);
+        json_int_t bytes = 0;
+        memcpy(&bytes, settings + padding.offset, padding.size);
+        if (bytes == 0) continue;
+        if (!json_object_get(entry, "padding")) MGPT_TRY(mgi_json_set(entry, "padding", json_object()));
+        MGPT_TRY(mgi_json_set(json_object_get(entry, "padding"), member->name, json_integer(bytes)));
+    }
+    return MGPT_OK;
+}
+
 /* Only the parts that were added from outside: `declare` makes the others again. */
 static mgpt_status print_parts(const mgpt_layer *layer, json_t *parts) {
     for (size_t i = 0; i < mgpt_layer_get_info(layer).given_parts; i++) {
@@ -40,6 +55,7 @@ static mgpt_status print_parts(const mgpt_layer *layer, json_t *parts) {
         json_t *entry = json_pack("{ss ss s{} s[]}", "type", info.type->name, "name", info.name, "settings", "parts");
         MGPT_TRY(mgi_json_append(parts, entry));
         MGPT_TRY(mgi_print_settings(info.type->settings, mgpt_layer_data(part), json_object_get(entry, "settings")));
+        if (!mgi_is_built_in(info.type)) MGPT_TRY(print_padding(info.type, mgpt_layer_data(part), entry));
         MGPT_TRY(print_parts(part, json_object_get(entry, "parts")));
     }
     return MGPT_OK;
@@ -114,7 +130,16 @@ static mgpt_status parse_settings(const mgpt_layer_type *type, json_t *values, v
     return mgi_schema_load(type->settings, settings, parse_setting, values);
 }
 
-static mgpt_status add_layer(mgpt_layer *parent, const char *type_name, const char *name, json_t *values) {
+static void parse_padding(const mgpt_layer_type *type, const json_t *values, char *settings) {
+    for (const mgpt_setting *member = type->settings; member && member->name; member++) {
+        const json_int_t bytes = json_integer_value(json_object_get(values, member->name));
+        if (bytes == 0) continue;
+        const mgi_padding padding = mgi_padding_after(type->settings, type->settings_size, member);
+        memcpy(settings + padding.offset, &bytes, padding.size);
+    }
+}
+
+static mgpt_status add_layer(mgpt_layer *parent, const char *type_name, const char *name, json_t *values, const json_t *padding) {
     mgpt_context *context = mgpt_layer_context(parent);
     const mgpt_layer_type *type = mgpt_find_layer_type(context, type_name);
     if (!type)
@@ -123,6 +148,7 @@ static mgpt_status add_layer(mgpt_layer *parent, const char *type_name, const ch
     char *settings = mgpt_allocate(context, type->settings_size + 1, 1);
     if (!settings) return MGPT_ERROR_MEMORY;
     mgpt_status status = parse_settings(type, values, settings);
+    if (status == MGPT_OK) parse_padding(type, padding, settings);
     if (status == MGPT_OK) status = mgpt_add_layer(parent, name, type, settings);
     mgpt_free(settings);
     return status;
@@ -133,12 +159,12 @@ static mgpt_status parse_parts(mgpt_layer *parent, const json_t *parts) {
     if (!json_is_array(parts)) return malformed("list of layers");
     for (size_t i = 0; i < json_array_size(parts); i++) {
         const char *type = NULL, *name = NULL;
-        json_t *settings = NULL, *inner = NULL;
-        if (json_unpack(json_array_get(parts, i), "{ss ss so so}", "type", &type, "name", &name, "settings", &settings,
+        json_t *entry = json_array_get(parts, i), *settings = NULL, *inner = NULL;
+        if (json_unpack(entry, "{ss ss so so}", "type", &type, "name", &name, "settings", &settings,
                         "parts", &inner) != 0 ||
             !json_is_object(settings))
             return malformed("layer");
-        MGPT_TRY(add_layer(parent, type, name, settings));
+        MGPT_TRY(add_layer(parent, type, name, settings, json_object_get(entry, "padding")));
         MGPT_TRY(parse_parts(mgpt_last_part(parent), inner));
     }
     return MGPT_OK;

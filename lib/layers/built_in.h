@@ -61,4 +61,7 @@ mgpt_status mgi_expect_no_parts(const mgpt_layer *layer);
 mgpt_status mgi_add_projection(mgpt_layer *parent, const char *name, const mgpt_projection_options *options,
                                size_t outputs, double deviation);
 
+/* Whether the type is the library's own. */
+bool mgi_is_built_in(const mgpt_layer_type *type);
+
 #endif

@@ -66,8 +66,16 @@ struct mgpt_model {
 /* Makes room for one more parameter. */
 mgpt_status mgi_reserve_parameter(mgpt_model *model);
 
-/* Fails unless each setting is in range, and the layer's table lists every member that is set. */
+/* Fails unless each setting is in range, and a model file would keep every byte that is set. */
 mgpt_status mgi_check_settings(const mgpt_layer *layer);
+
+/* The bytes after a listed member, fewer than eight, that may be padding. They may as well be a small member that the
+ * table omits, and C gives no way to tell. */
+typedef struct mgi_padding {
+    size_t offset, size;
+} mgi_padding;
+
+mgi_padding mgi_padding_after(const mgpt_setting *table, size_t settings_size, const mgpt_setting *member);
 
 /* Copies a layer's settings and the parts that were given to it, for `model`. */
 mgpt_status mgi_layer_copy(const mgpt_layer *source, mgpt_model *model, mgpt_layer **copy);
@@ -84,6 +92,10 @@ mgpt_status mgi_model_check_weights(const mgpt_model *model);
 static inline bool parameter_is_writable(const model_parameter *parameter) {
     return parameter->weight.buffer && !parameter->weight.buffer->borrowed && !parameter->shared;
 }
+
+/* mgpt_model_write for values that `fill` writes straight into place. The target has `dtype`, or else the model's type. */
+typedef mgpt_status (*mgi_filler)(const void *source, mgpt_view target);
+mgpt_status mgi_model_fill(mgpt_model *model, mgpt_parameter parameter, mgpt_dtype dtype, mgi_filler fill, const void *source);
 
 /* Has a parameter use `weight`, which another model on the same context holds, with no copy. That model must outlive
  * this one, or be given to mgi_model_inherit. Training works on a copy. */

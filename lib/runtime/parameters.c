@@ -55,10 +55,8 @@ static void replace_weight(model_parameter *parameter, mgpt_tensor weight) {
     parameter->shared = false;
 }
 
-typedef mgpt_status (*filler)(const void *source, mgpt_view target);
-
 /* Has `fill` write every value of a parameter, in a new buffer unless the one that it has will do. */
-static mgpt_status refill(mgpt_model *model, model_parameter *parameter, mgpt_dtype dtype, filler fill,
+static mgpt_status refill(mgpt_model *model, model_parameter *parameter, mgpt_dtype dtype, mgi_filler fill,
                           const void *source) {
     mgpt_tensor weight = parameter->weight;
     const bool is_new = !parameter_is_writable(parameter) || weight.dtype != dtype;
@@ -70,6 +68,12 @@ static mgpt_status refill(mgpt_model *model, model_parameter *parameter, mgpt_dt
     if (is_new && status == MGPT_OK) replace_weight(parameter, weight);
     if (is_new && status != MGPT_OK) mgpt_buffer_destroy(weight.buffer);
     return status;
+}
+
+mgpt_status mgi_model_fill(mgpt_model *model, mgpt_parameter parameter, mgpt_dtype dtype, mgi_filler fill, const void *source) {
+    MGPT_TRY(check_values(model, parameter, dtype, source));
+    model_parameter *own = &model->parameters[parameter];
+    return refill(model, own, stored_type(model, own, dtype), fill, source);
 }
 
 typedef struct typed_values {
@@ -84,9 +88,8 @@ static mgpt_status fill_from_values(const void *source, mgpt_view target) {
 }
 
 mgpt_status mgpt_model_write(mgpt_model *model, mgpt_parameter parameter, mgpt_dtype dtype, const void *values) {
-    MGPT_TRY(check_values(model, parameter, dtype, values));
-    model_parameter *own = &model->parameters[parameter];
-    return refill(model, own, stored_type(model, own, dtype), fill_from_values, &(typed_values){dtype, values});
+    MGPT_REQUIRE(values, "values is NULL");
+    return mgi_model_fill(model, parameter, dtype, fill_from_values, &(typed_values){dtype, values});
 }
 
 mgpt_status mgpt_model_borrow(mgpt_model *model, mgpt_parameter parameter, mgpt_dtype dtype, const void *values) {

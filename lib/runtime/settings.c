@@ -33,11 +33,24 @@ static mgpt_status check_value(const mgpt_setting *setting, const void *value) {
     return MGPT_OK;
 }
 
-/* Whether a byte belongs to a listed member, or may be the padding that follows one, which can hold anything. */
-static bool is_listed(const mgpt_setting *table, size_t alignment, size_t byte) {
-    for (const mgpt_setting *setting = table; setting->name; setting++) {
-        if (byte >= setting->offset && byte < size_round_up(setting->offset + kinds[setting->kind].size, alignment))
-            return true;
+mgi_padding mgi_padding_after(const mgpt_setting *table, size_t settings_size, const mgpt_setting *member) {
+    const size_t start = member->offset + kinds[member->kind].size;
+    size_t alignment = 1, end = settings_size;
+    for (const mgpt_setting *other = table; other->name; other++) {
+        alignment = size_max(alignment, kinds[other->kind].alignment);
+        if (other->offset + kinds[other->kind].size > start) end = size_min(end, size_max(other->offset, start));
+    }
+    return (mgi_padding){start, size_min(end, size_round_up(start, alignment)) - start};
+}
+
+/* Whether a model file keeps a byte: it belongs to a listed member, or may be the padding that follows one. */
+static bool is_saved(const mgpt_setting *table, size_t settings_size, size_t byte) {
+    for (const mgpt_setting *member = table; member->name; member++) {
+        if (byte >= member->offset && byte < member->offset + kinds[member->kind].size) return true;
+    }
+    for (const mgpt_setting *member = table; member->name; member++) {
+        const mgi_padding padding = mgi_padding_after(table, settings_size, member);
+        if (byte >= padding.offset && byte < padding.offset + padding.size) return true;
     }
     return false;
 }
@@ -47,18 +60,16 @@ mgpt_status mgi_check_settings(const mgpt_layer *layer) {
     if (!table) return MGPT_OK; /* Such a layer works, but cannot be saved if it has settings. */
     const unsigned char *settings = layer->data;
     const size_t size = layer->vtable.settings_size;
-    size_t alignment = 1;
     for (const mgpt_setting *setting = table; setting->name; setting++) {
         MGPT_REQUIRE((size_t)setting->kind < sizeof kinds / sizeof *kinds &&
                          size_add(setting->offset, kinds[setting->kind].size) <= size &&
                          (setting->kind != MGPT_SETTING_CHOICE || setting->choices),
                      "the setting %s needs a known kind, a place within settings_size, and any choices", setting->name);
         MGPT_TRY(check_value(setting, settings + setting->offset));
-        alignment = size_max(alignment, kinds[setting->kind].alignment);
     }
     /* A file would lose any other byte that is set. This also refuses a MGPT_RESERVED member that is not zero. */
     for (size_t byte = 0; byte < size; byte++) {
-        MGPT_REQUIRE(settings[byte] == 0 || is_listed(table, alignment, byte),
+        MGPT_REQUIRE(settings[byte] == 0 || is_saved(table, size, byte),
                      "byte %zu of its settings is set, but its table of settings has no member there, so a saved model "
                      "would lose it; list every member, and leave `reserved` zero",
                      byte);

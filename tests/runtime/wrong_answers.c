@@ -75,6 +75,33 @@ static void integers_are_refused_as_real_targets_and_floats_as_ids(void **state)
     free_subject(s);
 }
 
+static void doubles_are_refused_as_targets_where_the_values_show_it(void **state) {
+    const subject s = new_subject(*state, 2, MGPT_MSE);
+    assert_no_loss(s, (double[]){0, 1, 1, 0, 3, 0, 0, 2}, MGPT_ERROR_ARGUMENT, "look like doubles");
+    assert_no_loss(s, (double[]){0.1, 0.7, -25.3, 0, 0, 0, 0, 0}, MGPT_ERROR_ARGUMENT, "look like doubles");
+
+    /* Floats with a column of zeros, or a column of large numbers, are not mistaken for them. */
+    const float honest[][2 * EXAMPLES] = {{0, 1, 0, 1, 0, 0, 0, 1},
+                                          {0, 2, 0, 3, 0, 4, 0, 5},
+                                          {0, 1.875F, 0, 1.5F, 0, 2, 0, 1},
+                                          {2e9F, 1, 3e9F, 2, 0, 1, 4e9F, 2}};
+    mgpt_loss_total total = {0};
+    mgpt_batch batch = {.inputs = inputs, .sequences = EXAMPLES};
+    for (size_t i = 0; i < COUNT_OF(honest); i++) {
+        batch.targets = honest[i];
+        assert_ok(mgpt_trainer_evaluate(s.trainer, &batch, &total));
+    }
+
+    /* A size settles it, either way. */
+    batch.targets = (float[2 * EXAMPLES]){0, 1.875F};
+    const size_t right = sizeof(float[2 * EXAMPLES]), sizes[] = {right / 2, 2 * right, right};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        batch.targets_size = sizes[i];
+        assert_int_equal(mgpt_trainer_evaluate(s.trainer, &batch, &total), sizes[i] == right ? MGPT_OK : MGPT_ERROR_ARGUMENT);
+    }
+    free_subject(s);
+}
+
 static void labels_of_minus_one_and_plus_one_are_refused(void **state) {
     const subject s = new_subject(*state, 2, MGPT_CROSS_ENTROPY);
     assert_no_loss(s, (int32_t[]){-1, 1, 1, -1}, MGPT_ERROR_ARGUMENT, "0 and 1");
@@ -158,6 +185,48 @@ static void a_table_that_omits_a_setting_is_refused(void **state) {
             assert_ok(try_model(*state, &type, &settings));
         }
     }
+}
+
+typedef struct crowded_settings {
+    bool clips;
+    bool mirrors; /* The table omits this and the next, which lie where padding would. */
+    float gain;
+    uint64_t repeats;
+} crowded_settings;
+
+static void a_setting_that_could_be_padding_survives_a_file(void **state) {
+    (void)state;
+    static const mgpt_setting table[] = {{"clips", MGPT_SETTING_FLAG, offsetof(crowded_settings, clips), NULL},
+                                         {"repeats", MGPT_SETTING_COUNT, offsetof(crowded_settings, repeats), NULL},
+                                         {0}};
+    mgpt_layer_type type = plain_type;
+    type.data_size = type.settings_size = sizeof(crowded_settings);
+    type.settings = table;
+    const mgpt_layer_type *const types[] = {&type};
+    mgpt_context *context = NULL;
+    mgpt_layer *layers = NULL;
+    mgpt_model *model = NULL, *loaded = NULL;
+    mgpt_file_writer *writer = NULL;
+    mgpt_file *file = NULL;
+    void *bytes = NULL;
+    size_t size = 0;
+    assert_ok(mgpt_context_create(&(mgpt_context_options){.threads = 1, .layer_types = types, .layer_type_count = 1}, &context));
+    assert_ok(mgpt_sequence_create(context, &layers));
+    assert_ok(mgpt_add_layer(layers, "own", &type, &(crowded_settings){false, true, -0.3F, 7}));
+    assert_ok(mgpt_model_create(layers, &(mgpt_model_options){.input.width = 2}, &model));
+    assert_ok(mgpt_file_writer_create(model, NULL, &writer));
+    assert_ok(mgpt_file_save_to_memory(writer, NULL, &bytes, &size));
+    assert_ok(mgpt_file_open_memory(context, bytes, size, NULL, &file));
+    assert_ok(mgpt_file_load_model(file, &loaded));
+    const crowded_settings *back = mgpt_layer_data(mgpt_part(mgpt_model_get_info(loaded).layers, 0));
+    assert_true(!back->clips && back->mirrors && back->gain == -0.3F && back->repeats == 7);
+    mgpt_model_destroy(loaded);
+    mgpt_file_destroy(file);
+    mgpt_free(bytes);
+    mgpt_file_writer_destroy(writer);
+    mgpt_model_destroy(model);
+    mgpt_sequence_destroy(layers);
+    mgpt_context_destroy(context);
 }
 
 static void a_vtable_is_read_only_as_far_as_its_size(void **state) {
@@ -245,10 +314,12 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         workshop_test(no_call_gives_a_nan_or_an_infinity_as_a_success),
         workshop_test(integers_are_refused_as_real_targets_and_floats_as_ids),
+        workshop_test(doubles_are_refused_as_targets_where_the_values_show_it),
         workshop_test(labels_of_minus_one_and_plus_one_are_refused),
         workshop_test(a_step_with_nothing_scored_is_refused),
         workshop_test(cross_entropy_over_one_class_is_refused),
         workshop_test(a_table_that_omits_a_setting_is_refused),
+        cmocka_unit_test(a_setting_that_could_be_padding_survives_a_file),
         workshop_test(a_value_that_a_run_did_not_keep_cannot_be_read),
         workshop_test(a_run_has_no_room_for_targets_as_wide_as_its_output),
         workshop_test(options_of_a_newer_version_are_refused),
