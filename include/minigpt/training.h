@@ -129,13 +129,14 @@ typedef struct mgpt_training_plan {
     uint64_t first_step; /**< Steps that a resumed run had taken. */
     size_t threads;      /**< The count of threads that the run started with. */
     size_t cut_examples; /**< How many examples are longer than a window, and so are learned in parts. */
-    /** The resumed run had held out another part of the text. Its best weights are validated again on the new part. */
+    /** The resumed run had held out another part of the text. Its best weights are validated on the new part, if any. */
     bool split_changed;
-    /** Version 0.1 began the resumed run on lines or pairs, which are read as they were then: see docs/training.md. */
-    bool reads_as_0_1;
     /** The precision in use. It is not that of the settings if a bfloat16 run was resumed on a CPU without it. */
     mgpt_precision precision;
-    uint64_t reserved[6]; /**< Room for later fields. */
+    /** Before LoRA on examples, the typical probability of the end token where an example ends; else NaN. Below one
+     *  in the vocabulary's size, that token was probably never trained, and then adapters cannot teach it. */
+    double end_probability;
+    uint64_t reserved[5]; /**< Room for later fields. */
 } mgpt_training_plan;
 
 typedef struct mgpt_training_report {
@@ -148,9 +149,7 @@ typedef struct mgpt_training_report {
     double seconds;        /**< How long the run took. */
     double start_val_loss; /**< The validation loss that a fine-tuning started from; NaN if it was not measured. */
     double val_metric;     /**< The measure beside `val_loss`, if the job has one; NaN for a language model. */
-    /** After LoRA on examples, the typical probability of the end token where an example ends; else NaN. Near 0, the
-     *  model will not stop: adapters leave the token's own weights alone, so they cannot teach one that is untrained.
-     */
+    /** The plan's `end_probability`, measured again after the run. Near 0, the model will not stop. */
     double end_probability;
     uint64_t reserved[5]; /**< Room for later fields. */
 } mgpt_training_report;

@@ -41,7 +41,7 @@ static size_t first_start(const mgi_batcher *batcher, mgi_span span) {
 }
 
 static size_t count_windows(const mgi_batcher *batcher, mgi_span span) {
-    return (span.last - first_start(batcher, span) + batcher->length - 1) / batcher->length;
+    return size_divide_up(span.last - first_start(batcher, span), batcher->length);
 }
 
 static mgi_window window_at(const mgi_batcher *batcher, mgi_span span, size_t index) {
@@ -93,8 +93,7 @@ static void sort_windows(mgi_batcher *batcher) {
     }
 }
 
-/* The windows follow one another with no padding. Those of one length are neighbours, so attention takes them at once.
- */
+/* The windows follow one another with no padding. Equal lengths are neighbours, so attention takes them at once. */
 static void lay_out_sequences(mgi_batcher *batcher) {
     sort_windows(batcher);
     size_t row = 0;

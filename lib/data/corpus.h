@@ -31,7 +31,7 @@ struct mgpt_corpus {
 mgpt_status mgi_check_validation_share(double share, const char *given);
 
 /* mgpt_corpus_create. A run that version 0.1 began needs the ids that it had then. So with `reads_as_0_1`, a marker in
- * a line is a token, a pair's "system" is ignored, and if all the examples are equal, one of them validates. */
+ * a line is a token, and a pair's "system" is ignored. */
 mgpt_status mgi_corpus_create(mgpt_context *context, const mgpt_source *sources, size_t count,
                               const mgpt_corpus_options *options, bool reads_as_0_1, mgpt_corpus **corpus);
 

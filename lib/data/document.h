@@ -14,6 +14,7 @@ typedef struct mgi_document {
     const char *text;  /* NULL while the document is closed. */
     size_t start;      /* The offset of the first byte after the byte-order mark. */
     size_t size;
+    bool skips_system; /* A record's "system" is ignored, whatever it holds. */
 } mgi_document;
 
 /* What messages call a source. */

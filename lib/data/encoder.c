@@ -134,11 +134,6 @@ mgpt_status mgi_encode_example(mgi_encoder *self, const mgpt_example *given) {
     mgpt_corpus_info *info = &self->corpus->info;
     mgpt_example example = *given;
     example.literal = example.literal || self->literal;
-    if (self->corpus->reads_as_0_1 && example.count == 3 && strcmp(example.messages[0].role, "system") == 0) {
-        example.kind = MGPT_EXAMPLE_PAIR;
-        example.messages++;
-        example.count--;
-    }
     if (example.kind == MGPT_EXAMPLE_TEXT) return encode_text(self, example.messages[0].content, example.literal);
     if (example.kind == MGPT_EXAMPLE_PAIR && example.count < 2) {
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "it has no string \"completion\"");

@@ -115,10 +115,8 @@ static mgpt_status split_examples(mgpt_corpus *corpus, const size_t *source_ends
     parts[MGI_TRAINING_PART] = parts[MGI_VALIDATION_PART] = mgi_packed_make(corpus->context, info->examples);
 
     mgpt_status status = corpus->validation_share > 0 ? choose(&self, source_ends, count) : MGPT_OK;
-    size_t training_end = source_ends[count - 1];
-    if (corpus->reads_as_0_1 && !self.held_out_count && training_end > 1) training_end--;
     for (size_t example = 0; status == MGPT_OK && example < info->examples; example++) {
-        const bool validates = example >= training_end || is_held_out(&self, example);
+        const bool validates = example >= source_ends[count - 1] || is_held_out(&self, example);
         const mgi_span span = mgi_span_at(corpus, MGI_WHOLE_CORPUS, example);
         if (!validates) info->training_tokens += span.last - span.first;
         status = mgi_packed_push(&parts[validates ? MGI_VALIDATION_PART : MGI_TRAINING_PART], example);

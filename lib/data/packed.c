@@ -1,5 +1,7 @@
 #include "data/packed.h"
 
+#include "core/sizes.h"
+
 #include <xxhash.h>
 
 mgi_packed mgi_packed_make(mgpt_context *context, uint64_t largest) {
@@ -48,7 +50,7 @@ mgpt_status mgi_packed_push_ids(mgi_packed *array, const int32_t *ids, size_t co
         const size_t at = array->count % MGI_PACKED_BLOCK;
         if (at == 0) MGPT_TRY(add_block(array));
         void *block = mgi_packed_block(array, array->count);
-        const size_t fits = count < MGI_PACKED_BLOCK - at ? count : MGI_PACKED_BLOCK - at;
+        const size_t fits = size_min(count, MGI_PACKED_BLOCK - at);
         for (size_t index = 0; index < fits; index++) store(block, width, at + index, (uint64_t)ids[index]);
         array->count += fits;
         ids += fits;
@@ -59,7 +61,7 @@ mgpt_status mgi_packed_push_ids(mgi_packed *array, const int32_t *ids, size_t co
 
 uint64_t mgi_packed_hash(const mgi_packed *array, uint64_t seed) {
     for (size_t first = 0; first < array->count; first += MGI_PACKED_BLOCK) {
-        const size_t used = array->count - first < MGI_PACKED_BLOCK ? array->count - first : MGI_PACKED_BLOCK;
+        const size_t used = size_min(array->count - first, MGI_PACKED_BLOCK);
         seed = XXH3_64bits_withSeed(mgi_packed_block(array, first), used * array->width, seed);
     }
     return seed;

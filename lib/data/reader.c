@@ -77,7 +77,9 @@ static mgpt_status visit_chunks(reader *self, const mgi_document *document, mgi_
 
 static mgpt_status open_document(const reader *self, size_t index) {
     mgi_document *document = &self->documents[index];
-    return document->text ? MGPT_OK : mgi_document_open(self->corpus->context, &self->files[index], document);
+    if (!document->text) MGPT_TRY(mgi_document_open(self->corpus->context, &self->files[index], document));
+    document->skips_system = self->corpus->reads_as_0_1;
+    return MGPT_OK;
 }
 
 /* Of many files, only one is in memory at a time. A pipe stays, since it cannot be read again. */

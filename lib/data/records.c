@@ -99,6 +99,7 @@ typedef struct walk {
 /* Takes over `record`. */
 static mgpt_status visit_record(walk *self, json_t *record, size_t line, bool literal) {
     mgpt_example example = {.literal = literal, .source = self->document->name, .line = line};
+    if (self->document->skips_system) json_object_del(record, "system");
     mgpt_status status = mgi_example_from_record(self->context, record, &self->messages, &example);
     if (status == MGPT_OK) status = self->visit(self->user, &example);
     json_decref(record);

@@ -166,7 +166,7 @@ mgpt_status mgi_job_create(mgpt_context *context, const mgpt_training_options *o
     if (!made) return MGPT_ERROR_MEMORY;
     *made = (mgpt_training){.context = context,
                             .options = *options,
-                            .plan.settings = options->settings,
+                            .plan = {.settings = options->settings, .end_probability = NAN},
                             .type = type,
                             .state = {.threads = machine.threads,
                                       .train_loss = NAN,

@@ -13,13 +13,14 @@
 enum {
     BIGRAM_ROWS = 1024,   /* A bigram has no batches to size its trainer by; it is only scored. */
     SHORTEST_CUT = 512,   /* To fit in memory, the window for long examples is halved, but never to less than this. */
-    SAMPLED_EXAMPLES = 16 /* So many examples show whether a model has learned to end them. */
+    SAMPLED_EXAMPLES = 8 /* So many examples show whether a model can end them. */
 };
 
 static const char stride_name[] = "training.check_stride", old_reading_name[] = "training.reads_as_0_1";
 
 typedef struct language_task {
     mgpt_corpus *corpus;
+    bool reads_as_0_1; /* As in mgi_corpus_create. */
     mgpt_language_model *model;
     bool owns_model;
     mgpt_model *new_network; /* A new model's network, until the model takes it. */
@@ -48,7 +49,7 @@ static mgpt_status read_corpus(mgpt_training *job, bool adapt_tokenizer) {
                                          .literal = settings->literal,
                                          .adapt_tokenizer = adapt_tokenizer};
     MGPT_TRY(mgi_corpus_create(job->context, job->options.sources, job->options.source_count, &options,
-                               job->plan.reads_as_0_1, &task->corpus));
+                               task->reads_as_0_1, &task->corpus));
     const mgpt_corpus_info *info = &task->corpus->info;
     settings->format = info->format;
     settings->model.lines = info->format == MGPT_CORPUS_LINES;
@@ -166,9 +167,11 @@ static mgpt_status load_model(mgpt_training *job, const mgpt_file *checkpoint) {
         planned.gpt.context > stored->gpt.context || task->check_stride < 1 || task->check_stride > MGPT_MAX_SIZE) {
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s cannot be resumed: its settings are for another model", job->output);
     }
-    job->plan.reads_as_0_1 = settings->format != MGPT_CORPUS_TEXT &&
+    task->reads_as_0_1 = settings->format != MGPT_CORPUS_TEXT &&
                              (mgi_is_0_1_checkpoint(checkpoint) || mgpt_file_has(checkpoint, old_reading_name));
     MGPT_TRY(read_corpus(job, false));
+    /* Examples that are all equal have no split. A run that began with one goes on without. */
+    if (task->corpus->info.examples && !task->corpus->info.validation_examples) job->data.validates = task->corpus->validates = false;
     MGPT_TRY(mgi_job_compare_data(job));
     stored->pairs = settings->model.pairs;
     MGPT_TRY(mgi_corpus_check_size(task->corpus, mgi_description_context(&settings->model)));
@@ -241,6 +244,18 @@ static mgpt_status step(mgpt_training *job, mgpt_step_report *report) {
     return MGPT_FAIL(status, "the loss after step %" PRIu64 " is not finite; lower the learning rate", settings->steps);
 }
 
+/* Adapters leave the end token's own weights alone, so under LoRA it matters whether the model can give that token. */
+static mgpt_status measure_end(const mgpt_training *job, double *probability) {
+    const language_task *task = job->task;
+    if (!job->plan.settings.model.gpt.lora.rank || !task->corpus->info.examples) return MGPT_OK;
+    mgi_sweep sweep = training_sample(task, SAMPLED_EXAMPLES);
+    sweep.ends_only = true;
+    double loss = 0;
+    MGPT_TRY(mean_loss(job, sweep, NULL, NULL, &loss));
+    *probability = exp(-loss);
+    return MGPT_OK;
+}
+
 static bool may_go_on(void *job, double share) { return mgi_job_may_go_on(job, share); }
 
 static mgpt_status validate(mgpt_training *job, bool whole, mgi_score *score) {
@@ -261,8 +276,9 @@ static void record_in_model(const mgpt_training *job) {
 
 static mgpt_status attach(mgpt_file_writer *writer, const void *user) {
     const mgpt_training *job = user;
-    MGPT_TRY(mgpt_file_put_integer(writer, stride_name, ((const language_task *)job->task)->check_stride));
-    if (job->plan.reads_as_0_1) MGPT_TRY(mgpt_file_put_integer(writer, old_reading_name, 1));
+    const language_task *task = job->task;
+    MGPT_TRY(mgpt_file_put_integer(writer, stride_name, task->check_stride));
+    if (task->reads_as_0_1) MGPT_TRY(mgpt_file_put_integer(writer, old_reading_name, 1));
     return mgi_checkpoint_attach(writer, job);
 }
 
@@ -273,17 +289,8 @@ static mgpt_status save(mgpt_training *job, const mgpt_snapshot *best) {
 }
 
 static mgpt_status conclude(mgpt_training *job, mgpt_training_report *report) {
-    const language_task *task = job->task;
     record_in_model(job);
-    if (!report || report->stopped || !job->plan.settings.model.gpt.lora.rank || !task->corpus->info.examples) {
-        return MGPT_OK;
-    }
-    mgi_sweep sweep = training_sample(task, SAMPLED_EXAMPLES);
-    sweep.ends_only = true;
-    double loss = 0;
-    MGPT_TRY(mean_loss(job, sweep, NULL, NULL, &loss));
-    report->end_probability = exp(-loss);
-    return MGPT_OK;
+    return report && !report->stopped ? measure_end(job, &report->end_probability) : MGPT_OK;
 }
 
 /* ---- The public calls ---- */
@@ -298,9 +305,17 @@ static const mgi_task_type language_task_type = {.size = sizeof(language_task),
 
 mgpt_status mgpt_training_create(mgpt_context *context, const mgpt_training_options *options, mgpt_training **job) {
     MGPT_REQUIRE(options && options->sources, "the options have no sources; give the text to train on");
-    MGPT_TRY(mgi_job_create(context, options, &language_task_type, NULL, job));
-    ((language_task *)(*job)->task)->keeps_tuning = true;
-    return MGPT_OK;
+    MGPT_REQUIRE(job, "job is NULL");
+    mgpt_training *made = NULL;
+    MGPT_TRY(mgi_job_create(context, options, &language_task_type, NULL, &made));
+    language_task *task = made->task;
+    /* The ranks of a team score together, so this waits until they are known to agree. */
+    const bool may_never_end = task->tuning.model && !task->tuning.thaws_tokens;
+    const mgpt_status status = may_never_end ? measure_end(made, &made->plan.end_probability) : MGPT_OK;
+    task->keeps_tuning = status == MGPT_OK;
+    if (status == MGPT_OK) *job = made;
+    if (status != MGPT_OK) mgpt_training_destroy(made);
+    return status;
 }
 
 /* Runs the job. If that fails, weights that were tuned in place get their old values back. */

@@ -94,7 +94,7 @@ static mgpt_status shape_gpt(mgpt_training_settings *settings, const mgpt_corpus
     MGPT_REQUIRE(gpt->lora.rank == 0, "LoRA adapts a model that is already trained; give one to start from");
     /* A width that was left to the recipe grows until the given heads have an even size. */
     const size_t unit = gpt->head_size ? 1 : 2 * size_min(size_max(gpt->heads, 1), MGPT_MAX_SIZE);
-    mgi_default_size(&gpt->width, (usual->width + unit - 1) / unit * unit);
+    mgi_default_size(&gpt->width, size_round_up(usual->width, unit));
     mgi_default_size(&gpt->blocks, usual->blocks);
     mgi_default_size(&gpt->context, fitted_context(corpus, usual->context, LONGEST_NEW_CONTEXT));
     mgi_default_size(&gpt->vocabulary, corpus->info.vocabulary);

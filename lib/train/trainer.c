@@ -215,8 +215,7 @@ static mgi_slice share_of(mgi_slice whole, size_t count, size_t index, size_t *d
     return share;
 }
 
-/* A rank's share is fixed before its replicas divide it: ranks may differ in their threads, and so in their replicas.
- */
+/* A rank's share is fixed before its replicas divide it, since ranks may differ in their threads and replicas. */
 static mgpt_status do_replica(void *user, size_t index) {
     work *self = user;
     const mgpt_trainer *trainer = self->trainer;

@@ -16,13 +16,14 @@ static mgpt_status thaw_token_tables(mgpt_model *network) {
 mgpt_status mgi_tuning_begin(mgi_tuning *tuning, mgpt_language_model *model, const mgpt_description *description,
                              mgpt_tokenizer **tokenizer, uint64_t seed) {
     const mgpt_description *base = &tuning->original.description;
-    *tuning = (mgi_tuning){model, *model};
+    *tuning = (mgi_tuning){.model = model, .original = *model};
     const bool grows =
         description->gpt.vocabulary != base->gpt.vocabulary || description->mlp.vocabulary != base->mlp.vocabulary;
     if (grows || description->gpt.lora.rank || base->gpt.lora.rank || description->gpt.dropout != base->gpt.dropout ||
         description->mlp.dropout != base->mlp.dropout) {
         MGPT_TRY(mgi_language_model_rebuild(&tuning->original, description, seed, &model->network));
     }
+    tuning->thaws_tokens = grows;
     if (grows) MGPT_TRY(thaw_token_tables(model->network));
     model->description = *description;
     if (*tokenizer) {

@@ -1,6 +1,8 @@
 /* What --data, --format and --validation read, and what train and eval say about it. */
 #include "shell.h"
 
+#include <string.h>
+
 #define TRAIN "minigpt train " TINY " --steps 3 --force "
 #define TUNE "minigpt train --threads 1 --force "
 
@@ -108,7 +110,10 @@ static void lora_says_when_the_model_will_not_stop(void **state) {
     skip();
 #endif
     succeeds("minigpt train " TINY " --steps 60 --data story.txt --tokenizer bpe --vocab 260 --out endless");
-    assert_contains(succeeds(TUNE "--from endless --lora 2 --data p.jsonl --steps 30 --out m").err, "may never stop");
+    const char *said = succeeds(TUNE "--from endless --lora 2 --data p.jsonl --steps 30 --out m").err;
+    assert_contains(said, "looks untrained");
+    assert_contains(said, "The model may never stop");
+    assert_true(strstr(said, "looks untrained") < strstr(said, "It validates first"));
 }
 
 static void a_resume_on_a_new_split_says_so(void **state) {

@@ -381,11 +381,12 @@ static void lengthen_released(const char *path, const char *text, const char *ot
         assert_fails(mgpt_training_create(context, &options, &job), MGPT_ERROR_ARGUMENT, "is not the text");
         source = (mgpt_source){NULL, text, strlen(text)};
         assert_ok(mgpt_training_create(context, &options, &job));
-        assert_true(mgpt_training_get_plan(job)->reads_as_0_1);
+        const bool validates = mgpt_training_get_plan(job)->validated_share > 0;
+        assert_int_equal(validates, !strstr(path, "equal_lines"));
         assert_int_equal(mgpt_training_get_plan(job)->split_changed, steps == 4);
         mgpt_training_report report;
         assert_ok(mgpt_training_run(job, &report));
-        assert_true(report.steps == steps && report.val_loss > 0);
+        assert_true(report.steps == steps && (validates ? report.val_loss > 0 : report.best_step == steps));
         mgpt_training_destroy(job);
     }
     remove(broken_path);
@@ -396,6 +397,7 @@ static void released_runs_keep_their_ids_and_refuse_another_text(void **state) {
 #define PAIRS(more) "{\"prompt\": \"a \", \"completion\": \"b\"" more "}\n{\"prompt\": \"b \", \"completion\": \"a\"}\n"
     lengthen_released(RELEASED_FILES "/pairs.safetensors", PAIRS(""), PAIRS("") PAIRS(""));
     lengthen_released(RELEASED_FILES "/pairs.safetensors", PAIRS(", \"system\": \"a\""), PAIRS("") PAIRS(""));
+    lengthen_released(RELEASED_FILES "/pairs.safetensors", PAIRS(", \"system\": [7]"), PAIRS("") PAIRS(""));
     lengthen_released(RELEASED_FILES "/equal_lines.safetensors", "ab\nab\nab\n", "ba\nba\nba\n");
 #ifdef MINIGPT_BPE
     lengthen_released(RELEASED_FILES "/marked_lines.safetensors", "a<|endoftext|>b\nba\nab\n",

@@ -281,8 +281,14 @@ static void lora_reports_an_end_token_that_it_cannot_teach(void **state) {
         options.settings.tokenizer = (mgpt_tokenizer_options){.kind = MGPT_TOKENIZER_BYTE, .end_of_text = true};
         options.settings.steps = 60;
         options = tuning_job(trained(&options, NULL), 2);
+        mgpt_training *job = NULL;
         mgpt_training_report report;
-        mgpt_language_model_destroy(trained(&options, &report));
+        assert_ok(mgpt_training_create(context, &options, &job));
+        const double before = mgpt_training_get_plan(job)->end_probability;
+        if (!(lines ? before > 0.1 : before < 1.0 / 257)) fail_test("lines %d: the end starts at %g", lines, before);
+        assert_ok(mgpt_training_run(job, &report));
+        mgpt_training_destroy(job);
+        mgpt_language_model_destroy(options.from);
         if (!(lines ? report.end_probability > 0.2 : report.end_probability < 0.01))
             fail_test("lines %d: the end has a probability of %g", lines, report.end_probability);
     }
