@@ -52,6 +52,16 @@ static void warn_of_short_positions(const mgpt_language_model *model) {
             gpt.context);
 }
 
+static void warn_of_widening(const mgpt_language_model *model) {
+    const mgpt_model *network = mgpt_language_model_get_info(model).network;
+    for (mgpt_parameter p = 1; p <= mgpt_model_get_info(network).parameter_count; p++) {
+        if (mgpt_model_parameter(network, p).weight.dtype != MGPT_Q4_0) continue;
+        fputs("The model has 4-bit weights. Storing them in 8 bits brings no accuracy back; export the original.\n",
+              stderr);
+        return;
+    }
+}
+
 static bool is_folder(int format) { return format == FORMAT_HF || format == FORMAT_ADAPTER; }
 
 /* Writes whichever of the two is given, as a model file or as C source. */
@@ -62,7 +72,7 @@ static mgpt_status write_own_format(const cli_call *call, const export_options *
     name_array(options->out, name);
     mgpt_save_options saving = {.quantize = bits != 0, .bits = bits};
     if (options->format == FORMAT_C) saving.c_array = options->name ? options->name : name;
-    MGPT_TRY(model ? mgpt_language_model_save(model, options->out, &saving)
+    MGPT_TRY(model ? mgpt_language_model_save_merged(model, options->out, &saving)
                    : mgpt_predictor_save(predictor, options->out, &saving));
     if (saving.c_array) {
         fprintf(stderr, "Declare it with:\n  extern const unsigned char %s[];\n  extern const size_t %s_size;\n",
@@ -76,6 +86,7 @@ static mgpt_status write_model(const cli_call *call, const void *given, mgpt_lan
     const unsigned bits = cli_quantization_bits(call, options->quantize);
     const bool quantize = bits != 0;
     if (quantize) cli_warn_of_odd_rows(model);
+    if (bits == 8) warn_of_widening(model);
     if (is_folder(options->format)) {
         const mgpt_output_rules rules = cli_output_rules(call);
         const mgpt_export_options exporting = {.rules = &rules};
@@ -87,7 +98,6 @@ static mgpt_status write_model(const cli_call *call, const void *given, mgpt_lan
         warn_of_short_positions(model);
         return MGPT_OK;
     }
-    MGPT_TRY(mgpt_language_model_merge_lora(model));
     return write_own_format(call, options, model, NULL);
 }
 

@@ -86,7 +86,8 @@ void cli_announce_training(const cli_call *call, const mgpt_context *context, co
     describe_device(call, context, plan);
     if (cli_given(call, "resume")) fprintf(stderr, "resume  after step %s\n", cli_grouped(plan->first_step).text);
     if (plan->split_changed && plan->validated_share == 0) {
-        fputs("The run held out a part of the text, but now nothing is held out, so its last weights are kept.\n", stderr);
+        fputs("The run held out a part of the text, but now nothing is held out, so its last weights are kept.\n",
+              stderr);
     } else if (plan->split_changed) {
         fputs("The run held out another part of the text, so its best weights are validated again. They may have "
               "trained on some of the new part, which flatters the loss.\n",
@@ -99,9 +100,11 @@ void cli_announce_training(const cli_call *call, const mgpt_context *context, co
     }
     /* Training pushes a token that never occurs below the probability of a blind guess. */
     if (plan->end_probability < 1 / (double)corpus.vocabulary) {
-        fprintf(stderr,
-                "The end token looks untrained: where an example ends, its probability is %.2g. LoRA leaves that token's "
-                "weights frozen, so the tuned model may never stop. To train them, tune without --lora.\n", plan->end_probability);
+        fprintf(
+            stderr,
+            "The end token looks untrained: where an example ends, its probability is %.2g. LoRA leaves that token's "
+            "weights frozen, so the tuned model may never stop. To train them, tune without --lora.\n",
+            plan->end_probability);
     }
     if (tuning && plan->validated_share > 0 && plan->settings.eval_every != MGPT_AT_END) {
         fputs("It validates first, which --eval-every 0 leaves out.\n", stderr);

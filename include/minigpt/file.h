@@ -86,9 +86,8 @@ MGPT_API mgpt_status mgpt_file_save_to_memory(const mgpt_file_writer *writer, co
 
 typedef struct mgpt_file mgpt_file;
 
-/** Checks the structure, the checksum and the version. A large file is mapped until this object is destroyed, as
- *  mgpt_input_open describes; the models that are loaded from it have their own copies unless `options` say otherwise.
- */
+/** Checks the structure, the checksum and the version. A large file stays open until this object is destroyed, and its
+ *  weights are read when they are asked for: if it has been overwritten in place by then, that is MGPT_ERROR_IO. */
 MGPT_API mgpt_status mgpt_file_open(mgpt_context *context, const char *path, const mgpt_load_options *options,
                                     mgpt_file **file);
 
@@ -102,7 +101,7 @@ MGPT_API void mgpt_file_destroy(mgpt_file *file);
 typedef struct mgpt_file_info {
     mgpt_context *context; /**< The context in which it was opened. */
     const char *name;      /**< What messages call it: the path, or "the model in memory". */
-    mgpt_bytes bytes;      /**< The whole of its contents. */
+    mgpt_bytes bytes;      /**< The whole of its contents, as mgpt_input_open gives them. */
     uint64_t version;      /**< The version of the format in which it was written. */
     bool has_training;     /**< Whether mgpt_file_put_training went into it. */
     MGPT_RESERVED;

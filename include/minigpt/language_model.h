@@ -63,6 +63,11 @@ MGPT_API mgpt_language_model_info mgpt_language_model_get_info(const mgpt_langua
 MGPT_API mgpt_status mgpt_language_model_save(const mgpt_language_model *model, const char *path,
                                               const mgpt_save_options *options);
 
+/** The same with any LoRA adapters added to their weights. The model stays as it is. With `quantize`, this needs far
+ * less memory than mgpt_language_model_merge_lora. */
+MGPT_API mgpt_status mgpt_language_model_save_merged(const mgpt_language_model *model, const char *path,
+                                                     const mgpt_save_options *options);
+
 /** Loads a saved model, or the best weights of a checkpoint. */
 MGPT_API mgpt_status mgpt_language_model_load(mgpt_context *context, const char *path, const mgpt_load_options *options,
                                               mgpt_language_model **model);

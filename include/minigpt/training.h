@@ -129,7 +129,8 @@ typedef struct mgpt_training_plan {
     uint64_t first_step; /**< Steps that a resumed run had taken. */
     size_t threads;      /**< The count of threads that the run started with. */
     size_t cut_examples; /**< How many examples are longer than a window, and so are learned in parts. */
-    /** The resumed run had held out another part of the text. Its best weights are validated on the new part, if any. */
+    /** The resumed run had held out another part of the text. Its best weights are validated on the new part, if any.
+     */
     bool split_changed;
     /** The precision in use. It is not that of the settings if a bfloat16 run was resumed on a CPU without it. */
     mgpt_precision precision;

@@ -79,6 +79,12 @@ void mgi_os_close(const mgi_os_reader *reader);
 /* Reads at most `size` bytes. `*count` is 0 only at the end. */
 mgpt_status mgi_os_read(const mgi_os_reader *reader, void *data, size_t size, size_t *count);
 
+/* The same from `offset` on, in a file that has a size. Several threads may call it at once. */
+mgpt_status mgi_os_read_at(const mgi_os_reader *reader, size_t offset, void *data, size_t size, size_t *count);
+
+/* When the file's contents were last written, in the system's own unit; 0 if it cannot say. */
+uint64_t mgi_os_write_time(const mgi_os_reader *reader);
+
 /* Maps the whole file for reading. The mapping outlives the reader. */
 mgpt_status mgi_os_map(const mgi_os_reader *reader, void **data);
 void mgi_os_unmap(void *data, size_t size);

@@ -139,7 +139,8 @@ static void parse_padding(const mgpt_layer_type *type, const json_t *values, cha
     }
 }
 
-static mgpt_status add_layer(mgpt_layer *parent, const char *type_name, const char *name, json_t *values, const json_t *padding) {
+static mgpt_status add_layer(mgpt_layer *parent, const char *type_name, const char *name, json_t *values,
+                             const json_t *padding) {
     mgpt_context *context = mgpt_layer_context(parent);
     const mgpt_layer_type *type = mgpt_find_layer_type(context, type_name);
     if (!type)
@@ -160,8 +161,8 @@ static mgpt_status parse_parts(mgpt_layer *parent, const json_t *parts) {
     for (size_t i = 0; i < json_array_size(parts); i++) {
         const char *type = NULL, *name = NULL;
         json_t *entry = json_array_get(parts, i), *settings = NULL, *inner = NULL;
-        if (json_unpack(entry, "{ss ss so so}", "type", &type, "name", &name, "settings", &settings,
-                        "parts", &inner) != 0 ||
+        if (json_unpack(entry, "{ss ss so so}", "type", &type, "name", &name, "settings", &settings, "parts", &inner) !=
+                0 ||
             !json_is_object(settings))
             return malformed("layer");
         MGPT_TRY(add_layer(parent, type, name, settings, json_object_get(entry, "padding")));

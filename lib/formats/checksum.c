@@ -10,7 +10,8 @@
 
 static const char OPENING[] = "{\"__metadata__\":{\"" MGI_CHECKSUM_KEY "\":\"";
 
-enum { OPENING_AT = 8, DIGITS_AT = OPENING_AT + sizeof OPENING - 1, DIGITS = 16, CHUNK = 8 << 20 };
+enum { OPENING_AT = 8, DIGITS_AT = OPENING_AT + sizeof OPENING - 1, DIGITS = 16 };
+_Static_assert(DIGITS_AT + DIGITS == MGI_CHECKSUM_END, "the checksum has a fixed place");
 
 static mgpt_status absorb(void *state, const void *data, size_t size) {
     XXH3_64bits_update(state, data, size);
@@ -34,22 +35,20 @@ mgpt_status mgi_checksum_stamp(char *header, mgpt_status (*produce)(const void *
 }
 
 bool mgi_checksum_present(mgpt_bytes file) {
-    return file.size >= DIGITS_AT + DIGITS &&
+    return file.size >= MGI_CHECKSUM_END &&
            memcmp((const char *)file.data + OPENING_AT, OPENING, sizeof OPENING - 1) == 0;
 }
 
-bool mgi_checksum_matches(mgpt_bytes file, const mgpt_input *input) {
-    const char *bytes = file.data;
+mgpt_status mgi_checksum_verify(const mgpt_input *input, mgpt_bytes file, const char *name) {
+    char start[MGI_CHECKSUM_END], digits[DIGITS];
+    const mgpt_bytes rest = {(const char *)file.data + sizeof start, file.size - sizeof start};
+    MGPT_TRY(mgi_input_copy(input, (mgpt_bytes){file.data, sizeof start}, start));
     XXH3_state_t state = {0};
     XXH3_64bits_reset(&state);
-    absorb(&state, bytes, DIGITS_AT);
+    absorb(&state, start, DIGITS_AT);
     absorb(&state, MGI_BLANK_CHECKSUM, DIGITS);
-    for (size_t at = DIGITS_AT + DIGITS; at < file.size; at += CHUNK) {
-        const mgpt_bytes chunk = {bytes + at, file.size - at < CHUNK ? file.size - at : CHUNK};
-        absorb(&state, chunk.data, chunk.size);
-        mgpt_input_evict(input, chunk);
-    }
-    char digits[DIGITS];
+    MGPT_TRY(mgi_input_send(input, rest, (mgi_sink){absorb, &state}));
     spell(&state, digits);
-    return memcmp(digits, bytes + DIGITS_AT, DIGITS) == 0;
+    if (memcmp(digits, start + DIGITS_AT, DIGITS) == 0) return MGPT_OK;
+    return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is damaged: its checksum does not match its contents", name);
 }

@@ -3,24 +3,20 @@
 #ifndef MINIGPT_FORMATS_CHECKSUM_H
 #define MINIGPT_FORMATS_CHECKSUM_H
 
-#include <minigpt/io.h>
+#include "core/file_input.h"
 
 #define MGI_CHECKSUM_KEY "minigpt.checksum"
 #define MGI_BLANK_CHECKSUM "0000000000000000"
 
-/* Where a file's bytes go, in order. */
-typedef struct mgi_sink {
-    mgpt_status (*write)(void *user, const void *data, size_t size);
-    void *user;
-} mgi_sink;
-
 /* Blanks the checksum in `header`, has `produce` write the whole file, and fills the checksum in. */
 mgpt_status mgi_checksum_stamp(char *header, mgpt_status (*produce)(const void *file, mgi_sink sink), const void *file);
 
-/* Whether the file has a checksum in its place. */
+/* Whether the file has a checksum in its place. It looks at no more than the first MGI_CHECKSUM_END bytes. */
+enum { MGI_CHECKSUM_END = 61 };
 bool mgi_checksum_present(mgpt_bytes file);
 
-/* Whether that checksum is right. What has been read is evicted from `input`, unless that is NULL. */
-bool mgi_checksum_matches(mgpt_bytes file, const mgpt_input *input);
+/* Fails, saying that the file called `name` is damaged, unless that checksum is right. `input` is as in mgi_input_copy.
+ */
+mgpt_status mgi_checksum_verify(const mgpt_input *input, mgpt_bytes file, const char *name);
 
 #endif

@@ -1,4 +1,6 @@
 /* Opens a model file, and gives its model and its attachments. */
+#include "core/sizes.h"
+#include "core/tensor.h"
 #include "formats/architecture.h"
 #include "formats/checksum.h"
 #include "formats/model_file.h"
@@ -18,12 +20,13 @@ static bool parse_integer(const char *text, int base, uint64_t *value) {
 /* The checksum comes before the version, so that a changed digit is not taken for a newer format. */
 static mgpt_status check_file(mgpt_file *file, bool verify) {
     mgpt_file_info *info = &file->info;
-    MGPT_TRY(mgi_safetensors_parse(info->context, info->bytes, info->name, &file->container));
+    MGPT_TRY(mgi_safetensors_parse(info->context, file->input, info->bytes, info->name, &file->container));
     info->has_training = mgi_has_value(file->container.metadata, MGI_STEPS_NAME);
-    const bool has_checksum = mgi_checksum_present(info->bytes);
-    /* Most of a checkpoint is training state, which is not worth keeping in memory. */
-    if (verify && has_checksum && !mgi_checksum_matches(info->bytes, info->has_training ? file->input : NULL))
-        return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is damaged: its checksum does not match its contents", info->name);
+    char start[MGI_CHECKSUM_END];
+    const size_t seen = size_min(info->bytes.size, sizeof start);
+    MGPT_TRY(mgi_input_copy(file->input, (mgpt_bytes){info->bytes.data, seen}, start));
+    const bool has_checksum = mgi_checksum_present((mgpt_bytes){start, seen});
+    if (verify && has_checksum) MGPT_TRY(mgi_checksum_verify(file->input, info->bytes, info->name));
 
     const char *version = mgi_safetensors_text(&file->container, MGI_VERSION_KEY);
     if (!version)
@@ -43,6 +46,27 @@ static mgpt_status check_file(mgpt_file *file, bool verify) {
     return MGPT_OK;
 }
 
+static bool holds_bytes(const mgi_stored_tensor *tensor) {
+    return tensor->rank == 1 && strcmp(tensor->type, "U8") == 0;
+}
+
+/* Callers get pointers to attached bytes, which must stay safe whatever happens to the file. */
+static mgpt_status copy_attached_bytes(mgpt_file *file) {
+    mgi_stored_tensor *const first = file->container.tensors, *const end = first + file->container.count;
+    size_t size = 0;
+    for (const mgi_stored_tensor *tensor = first; tensor < end; tensor++)
+        size += holds_bytes(tensor) ? tensor->bytes.size : 0;
+    char *copy = file->attached = mgpt_allocate(file->info.context, size + 1, 1);
+    if (!copy) return MGPT_ERROR_MEMORY;
+    for (mgi_stored_tensor *tensor = first; tensor < end; tensor++) {
+        if (!holds_bytes(tensor)) continue;
+        MGPT_TRY(mgi_input_copy(file->input, tensor->bytes, copy));
+        tensor->bytes.data = copy;
+        copy += tensor->bytes.size;
+    }
+    return MGPT_OK;
+}
+
 /* Takes over `input`, which may be NULL. */
 static mgpt_status open_bytes(mgpt_context *context, const char *name, mgpt_input *input, mgpt_bytes bytes,
                               const mgpt_load_options *options, mgpt_file **file) {
@@ -59,6 +83,8 @@ static mgpt_status open_bytes(mgpt_context *context, const char *name, mgpt_inpu
     /* The caller's memory is safe to use in place, which a file on the disk is not. */
     if (!input) self->loading.borrow = true;
     if (status == MGPT_OK) status = check_file(self, !options || !options->skip_checksum);
+    if (status == MGPT_OK && !self->loading.borrow && mgi_input_maps(input, bytes.data))
+        status = copy_attached_bytes(self);
     if (status != MGPT_OK) {
         mgpt_file_destroy(self);
         return status;
@@ -85,6 +111,7 @@ void mgpt_file_destroy(mgpt_file *file) {
     if (!file || --file->users > 0) return;
     mgi_safetensors_clear(&file->container);
     mgpt_input_destroy(file->input);
+    mgpt_free(file->attached);
     mgpt_free(file);
 }
 
@@ -119,9 +146,7 @@ static mgpt_status give_weights(const mgpt_file *file, mgpt_model *model) {
         const mgpt_parameter_info parameter = mgpt_model_parameter(model, i);
         mgi_matrix matrix;
         MGPT_TRY(mgi_file_find_matrix(file, parameter.name, parameter.weight, &matrix));
-        MGPT_TRY(mgi_load_weight(model, i, matrix, file->loading));
-        /* What was copied would otherwise be in memory twice. */
-        if (!file->loading.borrow) mgpt_input_evict(file->input, mgi_stored_from_matrix("", matrix).bytes);
+        MGPT_TRY(mgi_load_weight(model, i, file->input, matrix, file->loading));
     }
     size_t stored = 0;
     for (size_t i = 0; i < file->container.count; i++) stored += !mgi_is_attachment(file->container.tensors[i].name);
@@ -203,8 +228,18 @@ mgpt_status mgpt_file_get_real(const mgpt_file *file, const char *name, double *
 mgpt_status mgpt_file_get_bytes(const mgpt_file *file, const char *name, mgpt_bytes *bytes) {
     MGPT_REQUIRE(file && name && bytes, "reading an attachment needs a file, a name and a place for the result");
     const mgi_stored_tensor *tensor = find_data(file, name);
-    if (!tensor || tensor->rank != 1 || strcmp(tensor->type, "U8") != 0) return lacks(file, "bytes", name);
+    if (!tensor || !holds_bytes(tensor)) return lacks(file, "bytes", name);
     *bytes = tensor->bytes;
+    return MGPT_OK;
+}
+
+static mgpt_status copy_rows(const mgpt_input *input, mgi_matrix matrix, mgpt_view target) {
+    const size_t rows_at_once = target.tensor.stride == matrix.cols ? matrix.rows : 1;
+    for (size_t row = 0; row < matrix.rows; row += rows_at_once) {
+        const mgi_matrix part = mgi_matrix_part(matrix, row * matrix.cols, rows_at_once * matrix.cols);
+        char *place = (char *)target.data + mgpt_dtype_bytes(matrix.dtype, row * target.tensor.stride);
+        MGPT_TRY(mgi_input_copy(input, mgi_matrix_bytes(part), place));
+    }
     return MGPT_OK;
 }
 
@@ -215,9 +250,9 @@ mgpt_status mgi_file_copy_tensor(const mgpt_file *file, const char *key, mgpt_te
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "in %s, \"%s\" holds %s, and should hold %s", file->name, key,
                          mgpt_dtype_name(matrix.dtype), mgpt_dtype_name(target.dtype));
     if (trial) return MGPT_OK;
-    MGPT_TRY(mgpt_tensor_write(target, matrix.data));
-    mgpt_input_evict(file->input, mgi_stored_from_matrix(key, matrix).bytes);
-    return MGPT_OK;
+    mgpt_view view;
+    MGPT_TRY(mgpt_map(target, MGPT_WRITE, &view));
+    return close_view(view, copy_rows(file->input, matrix, view));
 }
 
 mgpt_status mgpt_file_get_tensor(const mgpt_file *file, const char *name, mgpt_tensor target) {

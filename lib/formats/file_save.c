@@ -10,6 +10,7 @@ enum { CHUNK = 1 << 16 };
 
 typedef struct layout {
     mgpt_context *context;
+    const mgpt_input *input;        /* As in the writer. */
     mgi_stored_tensor *tensors;     /* As the file has them, in its order. */
     const mgi_file_entry **entries; /* Where each one's values are. */
     size_t count, header_size, file_size;
@@ -55,7 +56,7 @@ static mgpt_status produce_tensor(const layout *file, size_t index, mgi_sink sin
     const mgi_file_entry *entry = file->entries[index];
     mgi_matrix from, to;
     if (!mgi_stored_as_matrix(&entry->stored, &from) || !mgi_stored_as_matrix(&file->tensors[index], &to))
-        return sink.write(sink.user, entry->stored.bytes.data, entry->stored.bytes.size);
+        return mgi_input_send(file->input, entry->stored.bytes, sink);
 
     for (size_t first = 0, count = 0; first < from.rows * from.cols; first += count) {
         const void *values = file->fetched;
@@ -65,7 +66,7 @@ static mgpt_status produce_tensor(const layout *file, size_t index, mgi_sink sin
             MGPT_TRY(mgpt_tensor_read(chunk, file->fetched));
         } else {
             count = size_min(CHUNK, from.rows * from.cols - first);
-            values = (const char *)from.data + mgpt_dtype_bytes(from.dtype, first);
+            MGPT_TRY(mgi_input_copy(file->input, mgi_matrix_bytes(mgi_matrix_part(from, first, count)), file->fetched));
         }
         if (!file->checked && !mgi_is_attachment(entry->stored.name))
             MGPT_TRY(mgi_check_weights_finite(entry->stored.name, from.dtype, values, count));
@@ -95,6 +96,7 @@ static mgpt_status lay_out(const mgpt_file_writer *writer, const mgpt_save_optio
     MGPT_REQUIRE(quantization == MGPT_F32 || !mgi_has_value(writer->metadata, MGI_STEPS_NAME),
                  "a file with training state cannot be quantized; save it as it is, and then export it");
     mgpt_context *context = file->context = writer->context;
+    file->input = writer->input;
     file->tensors = mgpt_allocate(context, writer->entries.count + 1, sizeof *file->tensors);
     file->entries = mgpt_allocate(context, writer->entries.count + 1, sizeof *file->entries);
     file->fetched = mgpt_allocate(context, CHUNK, sizeof(double));

@@ -98,9 +98,7 @@ static mgpt_status restore_weight(const mgpt_file *file, mgpt_model *model, mgpt
     if (trial) return MGPT_OK;
     mgi_matrix matrix;
     MGPT_TRY(mgi_file_find_matrix(file, key, parameter.weight, &matrix));
-    MGPT_TRY(mgpt_model_write(model, i, matrix.dtype, matrix.data));
-    mgpt_input_evict(file->input, mgi_stored_from_matrix(key, matrix).bytes);
-    return MGPT_OK;
+    return mgi_load_weight(model, i, file->input, matrix, (mgi_loading){.quantization = MGPT_F32});
 }
 
 static mgpt_status restore_tensors(const mgpt_file *file, mgpt_model *model, mgpt_optimizer *optimizer, bool trial) {

@@ -167,6 +167,7 @@ mgpt_status mgpt_file_export(const mgpt_file *file, const char *path, const mgpt
     mgpt_file_writer *writer = mgpt_allocate(file->info.context, 1, sizeof *writer);
     if (!writer) return MGPT_ERROR_MEMORY;
     writer->context = file->info.context;
+    writer->input = file->input;
     mgpt_status status = add_file(writer, &file->container);
     if (status == MGPT_OK) status = mgpt_file_save(writer, path, options);
     mgpt_file_writer_destroy(writer);

@@ -1,8 +1,10 @@
 #include "formats/language_model_file.h"
 
 #include "formats/file_struct.h"
+#include "formats/weights.h"
 #include "models/description.h"
 #include "models/language_model.h"
+#include "models/network.h"
 
 #include <string.h>
 
@@ -34,6 +36,35 @@ mgpt_status mgpt_language_model_save(const mgpt_language_model *model, const cha
                                      const mgpt_save_options *options) {
     MGPT_REQUIRE(model && path, "model or path is NULL");
     return mgi_language_model_write(model, NULL, NULL, NULL, path, options);
+}
+
+/* Each sum is quantized as soon as it is made, so that only one is ever held in float32. */
+static mgpt_status merge_into(const mgpt_language_model *model, mgpt_dtype quantization, mgpt_model *network) {
+    for (mgpt_parameter p = 1; p <= mgpt_model_get_info(network).parameter_count; p++) {
+        MGPT_TRY(mgi_share_parameter(network, p, model->network));
+        mgpt_tensor merged;
+        mgpt_status status = mgi_merged_weight(model, mgpt_model_parameter(network, p).name, &merged);
+        if (status == MGPT_OK && mgpt_present(merged)) status = mgi_load_tensor(network, p, merged, quantization);
+        mgpt_buffer_destroy(merged.buffer);
+        MGPT_TRY(status);
+    }
+    return MGPT_OK;
+}
+
+mgpt_status mgpt_language_model_save_merged(const mgpt_language_model *model, const char *path,
+                                            const mgpt_save_options *options) {
+    MGPT_REQUIRE(model && path, "model or path is NULL");
+    if (model->description.gpt.lora.rank == 0) return mgpt_language_model_save(model, path, options);
+    mgpt_dtype quantization = MGPT_F32;
+    if (options) MGPT_TRY(mgi_quantization_of(options->quantize, options->bits, &quantization));
+    mgpt_language_model merged = *model;
+    merged.description.gpt.lora = (mgpt_lora_options){0};
+    MGPT_TRY(mgi_network_create(mgpt_model_get_info(model->network).context, &merged.description,
+                                &(mgpt_model_options){.no_weights = true}, &merged.network));
+    mgpt_status status = merge_into(model, quantization, merged.network);
+    if (status == MGPT_OK) status = mgpt_language_model_save(&merged, path, options);
+    mgpt_model_destroy(merged.network);
+    return status;
 }
 
 bool mgi_is_0_1_checkpoint(const mgpt_file *file) {

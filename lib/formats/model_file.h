@@ -39,7 +39,8 @@ static inline bool mgi_has_value(const json_t *metadata, const char *name) {
            json_object_get(metadata, mgi_make_key("real", name).text);
 }
 
-/* A tensor to save. Its values are in `source` if that is present, and otherwise in `stored.bytes`. */
+/* A tensor to save. Its values are in `source` if that is present, and otherwise in `stored.bytes`, which may lie in
+ * the writer's `input`. */
 typedef struct mgi_file_entry {
     mgi_stored_tensor stored;
     mgpt_tensor source;
@@ -49,6 +50,7 @@ struct mgpt_file_writer {
     mgpt_context *context;
     const mgpt_model *model;
     const mgpt_snapshot *best;
+    const mgpt_input *input; /* The file that is being exported, or NULL. */
     json_t *metadata;
     json_t *names;     /* Its keys are the entries' names, which point into it. */
     mgi_array entries; /* Of mgi_file_entry. */
@@ -60,6 +62,7 @@ struct mgpt_file {
     mgpt_input *input;   /* NULL for a file in the caller's memory. */
     mgi_loading loading; /* How its models come by their weights. */
     mgi_safetensors container;
+    char *attached; /* A copy of the attached bytes of a mapped file, at which their tensors then point. */
     mgpt_file_info info;
     char name[];
 };

@@ -1,6 +1,7 @@
 #include "formats/safetensors.h"
 
 #include "core/dtype.h"
+#include "core/sizes.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -48,7 +49,7 @@ mgi_stored_tensor mgi_stored_from_matrix(const char *name, mgi_matrix matrix) {
                                .type = type->safetensors,
                                .rank = type->block > 1 ? 3 : 2,
                                .shape = {matrix.rows, matrix.cols / type->block, type->block_bytes},
-                               .bytes = {matrix.data, mgpt_dtype_bytes(matrix.dtype, matrix.rows * matrix.cols)}};
+                               .bytes = mgi_matrix_bytes(matrix)};
 }
 
 /* ---- Reading ---- */
@@ -87,19 +88,32 @@ static mgpt_status damaged(const char *name, const char *key, const char *fault)
     return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is damaged: \"%.150s\" %s", name, key, fault);
 }
 
-static mgpt_status find_header(mgpt_bytes bytes, const char *name, mgpt_bytes *header) {
-    const char *start = bytes.data;
+static mgpt_status find_header(const mgpt_input *input, mgpt_bytes bytes, const char *name, mgpt_bytes *header) {
+    char start[64]; /* Room for the length, or for a foreign file's signature. */
+    const size_t seen = size_min(bytes.size, sizeof start);
+    MGPT_TRY(mgi_input_copy(input, (mgpt_bytes){bytes.data, seen}, start));
     uint64_t length = 0;
     if (bytes.size > LENGTH_SIZE) memcpy(&length, start, LENGTH_SIZE);
     /* The first bytes of a length can spell anything, so they are a signature only if they cannot be a length. */
     if (bytes.size <= LENGTH_SIZE || length > UINT32_MAX || start[LENGTH_SIZE] != '{') {
-        if (bytes.size > LENGTH_SIZE || bytes.size == 0) MGPT_TRY(mgi_refuse_foreign(bytes, name));
+        if (bytes.size > LENGTH_SIZE || bytes.size == 0) MGPT_TRY(mgi_refuse_foreign((mgpt_bytes){start, seen}, name));
         if (bytes.size <= LENGTH_SIZE) return truncated(name, bytes.size, LENGTH_SIZE + 2);
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is not a safetensors file, or its start is damaged", name);
     }
     if (length > bytes.size - LENGTH_SIZE) return truncated(name, bytes.size, LENGTH_SIZE + length);
-    *header = (mgpt_bytes){start + LENGTH_SIZE, (size_t)length};
+    *header = (mgpt_bytes){(const char *)bytes.data + LENGTH_SIZE, (size_t)length};
     return MGPT_OK;
+}
+
+static mgpt_status parse_header(mgpt_context *context, const mgpt_input *input, mgpt_bytes header, json_t **object) {
+    /* The parser refuses a header that is too long by its size alone. */
+    if (!mgi_input_maps(input, header.data) || header.size > MGI_MAX_JSON)
+        return mgi_json_parse(context, header, "its header", object);
+    char *text = mgpt_allocate(context, header.size, 1);
+    mgpt_status status = text ? mgi_input_copy(input, header, text) : MGPT_ERROR_MEMORY;
+    if (status == MGPT_OK) status = mgi_json_parse(context, (mgpt_bytes){text, header.size}, "its header", object);
+    mgpt_free(text);
+    return status;
 }
 
 /* Fills in the tensor's type and shape, and the size that they imply. */
@@ -172,10 +186,11 @@ static mgpt_status check_count(size_t count, const char *name, mgpt_status refus
     return MGPT_FAIL(refusal, "%s has %zu tensors; the limit is %d", name, count, MGI_MAX_TENSORS);
 }
 
-mgpt_status mgi_safetensors_parse(mgpt_context *context, mgpt_bytes bytes, const char *name, mgi_safetensors *file) {
+mgpt_status mgi_safetensors_parse(mgpt_context *context, const mgpt_input *input, mgpt_bytes bytes, const char *name,
+                                  mgi_safetensors *file) {
     mgpt_bytes header;
-    MGPT_TRY(find_header(bytes, name, &header));
-    const mgpt_status status = mgi_json_parse(context, header, "its header", &file->header);
+    MGPT_TRY(find_header(input, bytes, name, &header));
+    const mgpt_status status = parse_header(context, input, header, &file->header);
     if (status != MGPT_OK)
         return MGPT_FAIL(status, "%s %s: %s", name, status == MGPT_ERROR_FORMAT ? "is damaged" : "cannot be read",
                          mgpt_last_error());
@@ -231,7 +246,7 @@ static mgpt_status describe(json_t *header, json_t *metadata, const mgi_stored_t
 
 static mgpt_status frame(mgpt_context *context, const char *text, char **header, size_t *size) {
     const size_t used = LENGTH_SIZE + strlen(text);
-    const size_t padded = (used + MGI_FILE_ALIGNMENT - 1) / MGI_FILE_ALIGNMENT * MGI_FILE_ALIGNMENT;
+    const size_t padded = size_round_up(used, MGI_FILE_ALIGNMENT);
     const uint64_t length = padded - LENGTH_SIZE;
     MGPT_REQUIRE(length <= MGI_MAX_JSON,
                  "the file's header would have %" PRIu64 " bytes, and the limit is %d; attach long texts as bytes",

@@ -2,6 +2,7 @@
 #ifndef MINIGPT_FORMATS_SAFETENSORS_H
 #define MINIGPT_FORMATS_SAFETENSORS_H
 
+#include "core/file_input.h"
 #include "core/json.h"
 #include <minigpt/tensor.h>
 
@@ -25,6 +26,15 @@ typedef struct mgi_matrix {
     const void *data;
 } mgi_matrix;
 
+static inline mgpt_bytes mgi_matrix_bytes(mgi_matrix matrix) {
+    return (mgpt_bytes){matrix.data, mgpt_dtype_bytes(matrix.dtype, matrix.rows * matrix.cols)};
+}
+
+/* `count` elements from number `first` on, as one row. */
+static inline mgi_matrix mgi_matrix_part(mgi_matrix matrix, size_t first, size_t count) {
+    return (mgi_matrix){matrix.dtype, 1, count, (const char *)matrix.data + mgpt_dtype_bytes(matrix.dtype, first)};
+}
+
 /* Whether the tensor holds floating-point numbers, of any width. */
 bool mgi_stored_is_float(const mgi_stored_tensor *tensor);
 
@@ -43,9 +53,10 @@ typedef struct mgi_safetensors {
     size_t count;
 } mgi_safetensors;
 
-/* Checks the whole structure, and touches no tensor's bytes. `name` starts the messages. `file` starts as zeros, and
- * is cleared by the caller even after a failure. */
-mgpt_status mgi_safetensors_parse(mgpt_context *context, mgpt_bytes bytes, const char *name, mgi_safetensors *file);
+/* Checks the whole structure, and touches no tensor's bytes. `input` is as in mgi_input_copy, and `name` starts the
+ * messages. `file` starts as zeros, and is cleared by the caller even after a failure. */
+mgpt_status mgi_safetensors_parse(mgpt_context *context, const mgpt_input *input, mgpt_bytes bytes, const char *name,
+                                  mgi_safetensors *file);
 void mgi_safetensors_clear(mgi_safetensors *file);
 
 /* These give NULL for what is not there. */

@@ -4,6 +4,7 @@
 #include "core/dtype.h"
 #include "core/sizes.h"
 #include "models/network.h"
+#include "runtime/model.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,12 +35,11 @@ mgpt_dtype mgi_quantized_type(const char *parameter, size_t blocks, mgi_matrix w
     const bool is_last = blocks >= MANY_BLOCKS && mgi_blocks_up_to(parameter) == blocks;
     const bool is_inner = strstr(parameter, ".weight") && strcmp(parameter, "head.weight") != 0 && !is_last;
     const mgpt_dtype dtype = is_inner ? quantization : MGPT_Q8_0;
-    if (weight.cols % mgi_element_type_of(dtype)->block != 0) return weight.dtype;
-    return mgpt_dtype_bytes(dtype, weight.cols) < mgpt_dtype_bytes(weight.dtype, weight.cols) ? dtype : weight.dtype;
+    return weight.cols % mgi_element_type_of(dtype)->block == 0 ? dtype : weight.dtype;
 }
 
 /* Elements that are handled at once. It is a whole number of blocks of every type. */
-enum { CONVERTED_AT_ONCE = 1 << 14, CHECKED_AT_ONCE = 1 << 10 };
+enum { CONVERTED_AT_ONCE = 1 << 14, CHECKED_AT_ONCE = 1 << 10, LOADED_AT_ONCE = 1 << 18 };
 
 typedef struct conversion {
     mgi_matrix from;
@@ -50,8 +50,8 @@ typedef struct conversion {
 static mgpt_status convert_some(void *user, size_t task) {
     const conversion *job = user;
     const size_t first = task * CONVERTED_AT_ONCE, left = job->from.rows * job->from.cols - first;
-    return mgpt_convert(job->from.dtype, (const char *)job->from.data + mgpt_dtype_bytes(job->from.dtype, first),
-                        job->dtype, job->to + mgpt_dtype_bytes(job->dtype, first), size_min(left, CONVERTED_AT_ONCE));
+    const mgi_matrix part = mgi_matrix_part(job->from, first, size_min(left, CONVERTED_AT_ONCE));
+    return mgpt_convert(part.dtype, part.data, job->dtype, job->to + mgpt_dtype_bytes(job->dtype, first), part.cols);
 }
 
 mgpt_status mgi_convert_matrix(mgpt_context *context, mgi_matrix from, mgpt_dtype dtype, void *to) {
@@ -83,22 +83,60 @@ mgpt_status mgi_loading_of(const mgpt_load_options *options, mgi_loading *loadin
     return mgi_quantization_of(options->quantize, options->bits, &loading->quantization);
 }
 
-mgpt_status mgi_load_weight(mgpt_model *model, mgpt_parameter parameter, mgi_matrix weight, mgi_loading loading) {
+typedef struct weight_source {
+    const char *name;
+    const mgpt_input *input;
+    mgi_matrix matrix;
+    mgpt_dtype dtype; /* The type that the values take on their way. */
+} weight_source;
+
+/* `scratch` has room for the part as it is stored, and then for it in the source's `dtype`. */
+static mgpt_status load_part(const weight_source *source, mgi_matrix part, char *scratch, mgpt_view target,
+                             size_t first) {
+    MGPT_TRY(mgi_input_copy(source->input, mgi_matrix_bytes(part), scratch));
+    part.data = scratch;
+    if (source->dtype != part.dtype) {
+        /* Rounding to integers would hide a NaN. */
+        MGPT_TRY(mgi_check_weights_finite(source->name, part.dtype, part.data, part.cols));
+        scratch += mgi_matrix_bytes(part).size;
+        MGPT_TRY(mgi_convert_matrix(target.tensor.buffer->context, part, source->dtype, scratch));
+    }
+    const mgpt_dtype dtype = target.tensor.dtype;
+    return mgpt_convert(source->dtype, scratch, dtype, (char *)target.data + mgpt_dtype_bytes(dtype, first), part.cols);
+}
+
+static mgpt_status fill_weight(const void *user, mgpt_view target) {
+    const weight_source *source = user;
+    const mgi_matrix whole = source->matrix;
+    if (whole.dtype == source->dtype && whole.dtype == target.tensor.dtype)
+        return mgi_input_copy(source->input, mgi_matrix_bytes(whole), target.data);
+
+    const size_t count = whole.rows * whole.cols, most = size_min(count, LOADED_AT_ONCE);
+    char *scratch = mgpt_allocate(target.tensor.buffer->context,
+                                  mgpt_dtype_bytes(whole.dtype, most) + mgpt_dtype_bytes(source->dtype, most), 1);
+    mgpt_status status = scratch ? MGPT_OK : MGPT_ERROR_MEMORY;
+    for (size_t first = 0; status == MGPT_OK && first < count; first += most)
+        status =
+            load_part(source, mgi_matrix_part(whole, first, size_min(most, count - first)), scratch, target, first);
+    mgpt_free(scratch);
+    return status;
+}
+
+mgpt_status mgi_load_weight(mgpt_model *model, mgpt_parameter parameter, const mgpt_input *input, mgi_matrix weight,
+                            mgi_loading loading) {
     const char *name = mgpt_model_parameter(model, parameter).name;
     size_t blocks = 0; /* Parameters come in the order of their blocks. */
     for (mgpt_parameter p = mgpt_model_get_info(model).parameter_count; mgi_blocks_up_to(name) && !blocks; p--)
         blocks = mgi_blocks_up_to(mgpt_model_parameter(model, p).name);
     const mgpt_dtype dtype = mgi_quantized_type(name, blocks, weight, loading.quantization);
-    if (dtype == weight.dtype)
-        return (loading.borrow ? mgpt_model_borrow : mgpt_model_write)(model, parameter, dtype, weight.data);
+    if (loading.borrow && dtype == weight.dtype) return mgpt_model_borrow(model, parameter, dtype, weight.data);
+    return mgi_model_fill(model, parameter, dtype, fill_weight, &(weight_source){name, input, weight, dtype});
+}
 
-    /* Rounding to integers would hide a NaN. */
-    MGPT_TRY(mgi_check_weights_finite(name, weight.dtype, weight.data, weight.rows * weight.cols));
-    mgpt_context *context = mgpt_model_get_info(model).context;
-    void *quantized = mgpt_allocate(context, mgpt_dtype_bytes(dtype, weight.rows * weight.cols), 1);
-    if (!quantized) return MGPT_ERROR_MEMORY;
-    mgpt_status status = mgi_convert_matrix(context, weight, dtype, quantized);
-    if (status == MGPT_OK) status = mgpt_model_write(model, parameter, dtype, quantized);
-    mgpt_free(quantized);
-    return status;
+mgpt_status mgi_load_tensor(mgpt_model *model, mgpt_parameter parameter, mgpt_tensor weight, mgpt_dtype quantization) {
+    mgpt_view view;
+    MGPT_TRY(mgpt_map(weight, MGPT_READ, &view));
+    const mgi_matrix matrix = {weight.dtype, weight.rows, weight.cols, view.data};
+    return close_view(view,
+                      mgi_load_weight(model, parameter, NULL, matrix, (mgi_loading){.quantization = quantization}));
 }

@@ -12,8 +12,7 @@ mgpt_status mgi_quantization_of(bool quantize, unsigned bits, mgpt_dtype *quanti
 /* One more than the number of the block that a parameter belongs to, or 0 if it is in none. */
 size_t mgi_blocks_up_to(const char *parameter);
 
-/* The type that a parameter takes under `quantization`, in a model of so many blocks. It may be the type that it has.
- */
+/* The type that a parameter takes under `quantization`, in a model of so many blocks. It may be unchanged. */
 mgpt_dtype mgi_quantized_type(const char *parameter, size_t blocks, mgi_matrix weight, mgpt_dtype quantization);
 
 /* Converts a matrix's values to `dtype`, on the context's threads. */
@@ -30,7 +29,11 @@ typedef struct mgi_loading {
 /* `options` may be NULL. */
 mgpt_status mgi_loading_of(const mgpt_load_options *options, mgi_loading *loading);
 
-/* Gives a parameter the values of `weight`, which has its shape. */
-mgpt_status mgi_load_weight(mgpt_model *model, mgpt_parameter parameter, mgi_matrix weight, mgi_loading loading);
+/* Gives a parameter the values of `weight`, which has its shape. `input` is as in mgi_input_copy. */
+mgpt_status mgi_load_weight(mgpt_model *model, mgpt_parameter parameter, const mgpt_input *input, mgi_matrix weight,
+                            mgi_loading loading);
+
+/* The same from a tensor, which is copied. */
+mgpt_status mgi_load_tensor(mgpt_model *model, mgpt_parameter parameter, mgpt_tensor weight, mgpt_dtype quantization);
 
 #endif

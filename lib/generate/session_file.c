@@ -125,12 +125,12 @@ mgpt_status mgpt_session_save(mgpt_session *session, const char *path) {
 
 static mgpt_status find_parts(mgpt_context *context, mgpt_bytes bytes, const char *path, mgpt_bytes *contents) {
     mgi_safetensors file = {0};
-    mgpt_status status = mgi_safetensors_parse(context, bytes, path, &file);
+    mgpt_status status = mgi_safetensors_parse(context, NULL, bytes, path, &file);
     const char *version = status == MGPT_OK ? mgi_safetensors_text(&file, VERSION_KEY) : VERSION;
     if (!version) status = MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is not a saved session", path);
-    if (status == MGPT_OK && !(mgi_checksum_present(bytes) && mgi_checksum_matches(bytes, NULL))) {
-        status = MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is damaged: its checksum does not match its contents", path);
-    }
+    if (status == MGPT_OK && !mgi_checksum_present(bytes))
+        status = MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is damaged: its checksum is not in its place", path);
+    if (status == MGPT_OK) status = mgi_checksum_verify(NULL, bytes, path);
     if (status == MGPT_OK && strcmp(version, VERSION) != 0) {
         status =
             MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "%s is a session of version %s; use a newer libminigpt", path, version);
@@ -199,7 +199,7 @@ mgpt_status mgi_session_read(const mgpt_session *like, const char *path, mgpt_se
     mgpt_input *input = NULL;
     mgpt_session *self = NULL;
     mgpt_bytes contents[PART_COUNT];
-    MGPT_TRY(mgpt_input_open(like->context, path, &input));
+    MGPT_TRY(mgi_input_read_whole(like->context, path, &input));
     mgpt_status status = find_parts(like->context, mgpt_input_bytes(input), path, contents);
     if (status == MGPT_OK) status = mgpt_session_create(like->source, &like->options, &self);
     if (status == MGPT_OK) status = restore(self, contents, path);

@@ -19,6 +19,10 @@ struct mgpt_language_model {
 mgpt_status mgi_language_model_rebuild(const mgpt_language_model *model, const mgpt_description *description,
                                        uint64_t seed, mgpt_model **network);
 
+/* A new float32 tensor with the weight of this name plus its adapter, W + scale·up·down; absent if it has no adapter.
+ * The caller destroys its buffer, even after a failure. */
+mgpt_status mgi_merged_weight(const mgpt_language_model *model, const char *name, mgpt_tensor *merged);
+
 /* Puts a rebuilt network in the old one's place, and frees all of the old one that the new one does not share. */
 void mgi_language_model_adopt(mgpt_language_model *model, const mgpt_description *description, mgpt_model *network);
 

@@ -13,10 +13,10 @@ static mgpt_status copy_as_float(const mgpt_model *network, mgpt_parameter param
     return close_view(view, mgpt_model_read(network, parameter, MGPT_F32, view.data));
 }
 
-/* W + scale·up·down */
-static mgpt_status merge(const mgpt_language_model *model, const char *name, mgpt_model *network,
-                         mgpt_parameter parameter) {
+mgpt_status mgi_merged_weight(const mgpt_language_model *model, const char *name, mgpt_tensor *merged) {
     const mgpt_model *old = model->network;
+    *merged = mgpt_absent();
+    if (!mgi_adapter_of(old, name, "lora_up")) return MGPT_OK;
     mgpt_product product = {.alpha = model->description.gpt.lora.scale, .beta = 1};
     mgpt_queue *queue = NULL;
     mgpt_status status = mgpt_queue_create(mgpt_model_get_info(old).context, 0, &queue);
@@ -24,10 +24,9 @@ static mgpt_status merge(const mgpt_language_model *model, const char *name, mgp
     if (status == MGPT_OK) status = copy_as_float(old, mgi_adapter_of(old, name, "lora_down"), &product.b);
     if (status == MGPT_OK) status = copy_as_float(old, mgpt_model_find(old, name), &product.c);
     if (status == MGPT_OK) status = mgpt_multiply(queue, &product);
-    if (status == MGPT_OK) status = mgi_write_parameter(network, parameter, product.c);
+    *merged = product.c;
     mgpt_buffer_destroy(product.a.buffer);
     mgpt_buffer_destroy(product.b.buffer);
-    mgpt_buffer_destroy(product.c.buffer);
     mgpt_queue_destroy(queue);
     return status;
 }
@@ -63,8 +62,11 @@ static mgpt_status take_weight(const mgpt_language_model *model, mgpt_model *net
     if (tokens > old_tokens && (more_rows || more_cols)) return grow(model->network, wanted.name, network, parameter);
 
     MGPT_TRY(mgi_share_parameter(network, parameter, model->network));
-    const bool has_adapter = mgi_adapter_of(model->network, wanted.name, "lora_up") != 0;
-    return has_adapter ? merge(model, wanted.name, network, parameter) : MGPT_OK;
+    mgpt_tensor merged;
+    mgpt_status status = mgi_merged_weight(model, wanted.name, &merged);
+    if (status == MGPT_OK && mgpt_present(merged)) status = mgi_write_parameter(network, parameter, merged);
+    mgpt_buffer_destroy(merged.buffer);
+    return status;
 }
 
 static mgpt_status take_weights(const mgpt_language_model *model, uint64_t seed, mgpt_model *network) {

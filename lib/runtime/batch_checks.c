@@ -128,7 +128,8 @@ static mgpt_status check_not_integers(const void *targets, size_t bytes) {
 }
 
 /* Read as two floats, a double of a usual size is its low bits and then a number near 2. The low bits of fractions make
- * floats both huge and tiny, and those of whole numbers make 0; the double 1 gives 0 and 1.875. Real floats do neither. */
+ * floats both huge and tiny, and those of whole numbers make 0; the double 1 gives 0 and 1.875. Real floats do neither.
+ */
 static bool look_like_doubles(const float *targets, size_t count) {
     bool has_huge = false, has_tiny = false, has_one = false, all_whole = true;
     for (size_t i = 0; i + 1 < count; i += 2) {

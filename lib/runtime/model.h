@@ -93,9 +93,11 @@ static inline bool parameter_is_writable(const model_parameter *parameter) {
     return parameter->weight.buffer && !parameter->weight.buffer->borrowed && !parameter->shared;
 }
 
-/* mgpt_model_write for values that `fill` writes straight into place. The target has `dtype`, or else the model's type. */
+/* mgpt_model_write for values that `fill` writes straight into place. The target has `dtype`, or else the model's type.
+ */
 typedef mgpt_status (*mgi_filler)(const void *source, mgpt_view target);
-mgpt_status mgi_model_fill(mgpt_model *model, mgpt_parameter parameter, mgpt_dtype dtype, mgi_filler fill, const void *source);
+mgpt_status mgi_model_fill(mgpt_model *model, mgpt_parameter parameter, mgpt_dtype dtype, mgi_filler fill,
+                           const void *source);
 
 /* Has a parameter use `weight`, which another model on the same context holds, with no copy. That model must outlive
  * this one, or be given to mgi_model_inherit. Training works on a copy. */

@@ -70,7 +70,8 @@ static mgpt_status refill(mgpt_model *model, model_parameter *parameter, mgpt_dt
     return status;
 }
 
-mgpt_status mgi_model_fill(mgpt_model *model, mgpt_parameter parameter, mgpt_dtype dtype, mgi_filler fill, const void *source) {
+mgpt_status mgi_model_fill(mgpt_model *model, mgpt_parameter parameter, mgpt_dtype dtype, mgi_filler fill,
+                           const void *source) {
     MGPT_TRY(check_values(model, parameter, dtype, source));
     model_parameter *own = &model->parameters[parameter];
     return refill(model, own, stored_type(model, own, dtype), fill, source);

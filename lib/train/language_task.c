@@ -11,8 +11,8 @@
 #include <minigpt/random.h>
 
 enum {
-    BIGRAM_ROWS = 1024,   /* A bigram has no batches to size its trainer by; it is only scored. */
-    SHORTEST_CUT = 512,   /* To fit in memory, the window for long examples is halved, but never to less than this. */
+    BIGRAM_ROWS = 1024,  /* A bigram has no batches to size its trainer by; it is only scored. */
+    SHORTEST_CUT = 512,  /* To fit in memory, the window for long examples is halved, but never to less than this. */
     SAMPLED_EXAMPLES = 8 /* So many examples show whether a model can end them. */
 };
 
@@ -168,10 +168,11 @@ static mgpt_status load_model(mgpt_training *job, const mgpt_file *checkpoint) {
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s cannot be resumed: its settings are for another model", job->output);
     }
     task->reads_as_0_1 = settings->format != MGPT_CORPUS_TEXT &&
-                             (mgi_is_0_1_checkpoint(checkpoint) || mgpt_file_has(checkpoint, old_reading_name));
+                         (mgi_is_0_1_checkpoint(checkpoint) || mgpt_file_has(checkpoint, old_reading_name));
     MGPT_TRY(read_corpus(job, false));
     /* Examples that are all equal have no split. A run that began with one goes on without. */
-    if (task->corpus->info.examples && !task->corpus->info.validation_examples) job->data.validates = task->corpus->validates = false;
+    if (task->corpus->info.examples && !task->corpus->info.validation_examples)
+        job->data.validates = task->corpus->validates = false;
     MGPT_TRY(mgi_job_compare_data(job));
     stored->pairs = settings->model.pairs;
     MGPT_TRY(mgi_corpus_check_size(task->corpus, mgi_description_context(&settings->model)));

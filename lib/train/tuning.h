@@ -7,7 +7,7 @@
 typedef struct mgi_tuning {
     mgpt_language_model *model;   /* NULL until the tuning begins. */
     mgpt_language_model original; /* The model's members as they were. Those that it no longer has are kept here. */
-    bool thaws_tokens; /* The vocabulary has grown, so its tables learn even beside adapters. */
+    bool thaws_tokens;            /* The vocabulary has grown, so its tables learn even beside adapters. */
 } mgi_tuning;
 
 /* Gives the model a description, and a new network if the adapters, the dropout or the vocabulary differ. It takes over

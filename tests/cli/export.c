@@ -95,6 +95,17 @@ static void export_tiny_llama(const char *folder) {
         folder);
 }
 
+static void eight_bits_of_a_four_bit_model_are_eight_and_said_to_gain_nothing(void **state) {
+    (void)state;
+    export_tiny_llama("source");
+    succeeds("minigpt export tiny --format minigpt --quantize q4 --out in4");
+    assert_int_equal(count_of(succeeds("minigpt export tiny --format minigpt --quantize q8 --out in8").err, "4-bit"),
+                     0);
+    assert_contains(succeeds("minigpt export in4 --format minigpt --quantize q8 --out widened").err,
+                    "no accuracy back");
+    assert_true(size_of("widened") > size_of("in4"));
+}
+
 static void a_folder_loses_only_what_force_allows(void **state) {
     (void)state;
     export_tiny_llama("first");
@@ -177,6 +188,7 @@ int main(void) {
         cmocka_unit_test(lora_is_merged),
         cmocka_unit_test(lora_trains_on_quantized_weights),
         cmocka_unit_test(a_hugging_face_folder_serves_wherever_a_model_does),
+        cmocka_unit_test(eight_bits_of_a_four_bit_model_are_eight_and_said_to_gain_nothing),
         cmocka_unit_test(a_folder_loses_only_what_force_allows),
         cmocka_unit_test(a_model_with_a_nan_gives_no_result),
         cmocka_unit_test(a_byte_that_an_imported_vocabulary_lacks_is_shown),

@@ -97,7 +97,8 @@ static void doubles_are_refused_as_targets_where_the_values_show_it(void **state
     const size_t right = sizeof(float[2 * EXAMPLES]), sizes[] = {right / 2, 2 * right, right};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         batch.targets_size = sizes[i];
-        assert_int_equal(mgpt_trainer_evaluate(s.trainer, &batch, &total), sizes[i] == right ? MGPT_OK : MGPT_ERROR_ARGUMENT);
+        assert_int_equal(mgpt_trainer_evaluate(s.trainer, &batch, &total),
+                         sizes[i] == right ? MGPT_OK : MGPT_ERROR_ARGUMENT);
     }
     free_subject(s);
 }
@@ -210,7 +211,8 @@ static void a_setting_that_could_be_padding_survives_a_file(void **state) {
     mgpt_file *file = NULL;
     void *bytes = NULL;
     size_t size = 0;
-    assert_ok(mgpt_context_create(&(mgpt_context_options){.threads = 1, .layer_types = types, .layer_type_count = 1}, &context));
+    assert_ok(mgpt_context_create(&(mgpt_context_options){.threads = 1, .layer_types = types, .layer_type_count = 1},
+                                  &context));
     assert_ok(mgpt_sequence_create(context, &layers));
     assert_ok(mgpt_add_layer(layers, "own", &type, &(crowded_settings){false, true, -0.3F, 7}));
     assert_ok(mgpt_model_create(layers, &(mgpt_model_options){.input.width = 2}, &model));

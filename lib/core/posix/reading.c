@@ -35,6 +35,27 @@ mgpt_status mgi_os_read(const mgi_os_reader *reader, void *data, size_t size, si
     return MGPT_OK;
 }
 
+mgpt_status mgi_os_read_at(const mgi_os_reader *reader, size_t offset, void *data, size_t size, size_t *count) {
+    ssize_t got;
+    do {
+        got = pread(reader->descriptor, data, size_min(size, MGI_MOST_BYTES_A_CALL), (off_t)offset);
+    } while (got < 0 && errno == EINTR);
+    if (got < 0) return mgi_file_error("read", reader->path, errno);
+    *count = (size_t)got;
+    return MGPT_OK;
+}
+
+uint64_t mgi_os_write_time(const mgi_os_reader *reader) {
+    struct stat facts;
+    if (fstat(reader->descriptor, &facts) != 0) return 0;
+#ifdef __APPLE__
+    const struct timespec time = facts.st_mtimespec;
+#else
+    const struct timespec time = facts.st_mtim;
+#endif
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
 mgpt_status mgi_os_map(const mgi_os_reader *reader, void **data) {
     void *mapping = mmap(NULL, reader->size, PROT_READ, MAP_PRIVATE, reader->descriptor, 0);
     if (mapping == MAP_FAILED) return mgi_file_error("map", reader->path, errno);

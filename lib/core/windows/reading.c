@@ -27,6 +27,24 @@ mgpt_status mgi_os_read(const mgi_os_reader *reader, void *data, size_t size, si
     return MGPT_OK;
 }
 
+mgpt_status mgi_os_read_at(const mgi_os_reader *reader, size_t offset, void *data, size_t size, size_t *count) {
+    DWORD got = 0;
+    const DWORD wanted = (DWORD)size_min(size, MGI_MOST_BYTES_A_CALL);
+    OVERLAPPED place = {0};
+    place.Offset = (DWORD)offset;
+    place.OffsetHigh = (DWORD)((uint64_t)offset >> 32);
+    if (!ReadFile(mgi_handle(reader->descriptor), data, wanted, &got, &place) && GetLastError() != ERROR_HANDLE_EOF)
+        return mgi_file_error("read", reader->path);
+    *count = got;
+    return MGPT_OK;
+}
+
+uint64_t mgi_os_write_time(const mgi_os_reader *reader) {
+    FILETIME time;
+    if (!GetFileTime(mgi_handle(reader->descriptor), NULL, NULL, &time)) return 0;
+    return (uint64_t)time.dwHighDateTime << 32 | time.dwLowDateTime;
+}
+
 mgpt_status mgi_os_map(const mgi_os_reader *reader, void **data) {
     const HANDLE mapping = CreateFileMappingW(mgi_handle(reader->descriptor), NULL, PAGE_READONLY, 0, 0, NULL);
     if (!mapping) return mgi_file_error("map", reader->path);

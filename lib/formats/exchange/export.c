@@ -74,6 +74,7 @@ mgpt_status mgi_exporter_start(mgi_exporter *exporter, const mgpt_language_model
     const mgpt_export_options chosen = options ? *options : (mgpt_export_options){0};
     MGPT_TRY(mgi_quantization_of(chosen.quantize, chosen.bits, &exporter->quantization));
     exporter->rules = chosen.rules;
+    exporter->model = model;
     exporter->info = mgpt_language_model_get_info(model);
     exporter->context = mgpt_model_get_info(exporter->info.network).context;
     mgpt_tokenizer_get_info(exporter->info.tokenizer, &exporter->tokenizer);
@@ -82,13 +83,7 @@ mgpt_status mgi_exporter_start(mgi_exporter *exporter, const mgpt_language_model
     return check_network(exporter);
 }
 
-mgpt_status mgi_exporter_prepare_weights(mgi_exporter *exporter, const mgpt_language_model *model) {
-    mgpt_description merged = exporter->info.description;
-    if (merged.gpt.lora.rank > 0) {
-        merged.gpt.lora = (mgpt_lora_options){0};
-        MGPT_TRY(mgi_language_model_rebuild(model, &merged, 0, &exporter->merged));
-        exporter->info.network = exporter->merged;
-    }
+mgpt_status mgi_exporter_prepare_weights(mgi_exporter *exporter) {
     size_t largest = 0;
     for (size_t i = 0; i < exporter->mapping.count; i++)
         largest = size_max(largest, exporter->mapping.tensors[i].total);
@@ -98,7 +93,6 @@ mgpt_status mgi_exporter_prepare_weights(mgi_exporter *exporter, const mgpt_lang
 }
 
 void mgi_exporter_clear(mgi_exporter *exporter) {
-    mgpt_model_destroy(exporter->merged);
     mgpt_free(exporter->mapping.tensors);
     mgpt_free(exporter->values);
     mgpt_free(exporter->scratch);
@@ -112,7 +106,13 @@ mgpt_status mgi_exporter_read(const mgi_exporter *exporter, const mgi_mapped_ten
         memset(exporter->values, 0, tensor->total * sizeof(float));
         return MGPT_OK;
     }
-    MGPT_TRY(mgpt_model_read(exporter->info.network, parameter, MGPT_F32, exporter->values));
+    mgpt_tensor merged;
+    mgpt_status status = mgi_merged_weight(exporter->model, tensor->parameter, &merged);
+    if (status == MGPT_OK)
+        status = mgpt_present(merged) ? mgpt_tensor_read(merged, exporter->values)
+                                      : mgpt_model_read(exporter->info.network, parameter, MGPT_F32, exporter->values);
+    mgpt_buffer_destroy(merged.buffer);
+    MGPT_TRY(status);
     return mgi_check_weights_finite(tensor->parameter, MGPT_F32, exporter->values, tensor->total);
 }
 

@@ -9,14 +9,13 @@
 
 typedef struct mgi_exporter {
     mgpt_context *context;
-    mgpt_language_model_info info; /* Its network is `merged`, if there is one. */
+    const mgpt_language_model *model;
+    mgpt_language_model_info info;
     mgpt_tokenizer_info tokenizer;
-    mgpt_gpt_options
-        gpt; /* The model as the other program will have it: no adapters, and all of its family's biases. */
+    mgpt_gpt_options gpt; /* The model as the other program will have it: no adapters, and all its family's biases. */
     mgpt_dtype quantization;
     const mgpt_output_rules *rules; /* May be NULL. */
     mgi_mapping mapping;
-    mgpt_model *merged;      /* The network with its adapters added to its weights. */
     float *values, *scratch; /* Each has room for the largest parameter. */
 } mgi_exporter;
 
@@ -26,10 +25,11 @@ mgpt_status mgi_exporter_start(mgi_exporter *exporter, const mgpt_language_model
                                const mgpt_export_options *options);
 void mgi_exporter_clear(mgi_exporter *exporter);
 
-/* Merges the model's adapters, and makes room for mgi_exporter_read. */
-mgpt_status mgi_exporter_prepare_weights(mgi_exporter *exporter, const mgpt_language_model *model);
+/* Makes room for mgi_exporter_read. */
+mgpt_status mgi_exporter_prepare_weights(mgi_exporter *exporter);
 
-/* The (rows, cols) values of a tensor, which the caller may change, until the next call. Ask in the mapping's order. */
+/* The (rows, cols) values of a tensor, with its adapter merged, which the caller may change until the next call. Ask in
+ * the mapping's order. */
 mgpt_status mgi_exporter_read(const mgi_exporter *exporter, const mgi_mapped_tensor *tensor, float **values);
 
 /* Sets the keys of tokenizer_config.json: the special tokens and the chat template. */

@@ -116,7 +116,7 @@ mgpt_status mgpt_export_adapter(const mgpt_language_model *model, const char *fo
     mgi_exporter exporter = {0};
     mgpt_status status = mgi_exporter_start(&exporter, model, "peft", options);
     if (status == MGPT_OK) status = check_only_adapters_learned(&exporter);
-    if (status == MGPT_OK) status = mgi_folder_write(&exporter, folder, &layout, exporter.rules);
+    if (status == MGPT_OK) status = mgi_folder_write(&exporter, folder, &layout);
     mgi_exporter_clear(&exporter);
     return status;
 }

@@ -81,11 +81,11 @@ static mgpt_status write_file(const mgi_exporter *exporter, const char *path, mg
     return mgpt_output_commit(file->output);
 }
 
-static mgpt_status export(mgi_exporter *exporter, const mgpt_language_model *model, const char *path, mgi_gguf *file) {
+static mgpt_status export(mgi_exporter *exporter, const char *path, mgi_gguf *file) {
     if (!mgi_family_of(&exporter->gpt)->gguf_name)
         return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "%s is not exported to GGUF", mgi_family_name(&exporter->gpt));
     if (exporter->rules) MGPT_TRY(mgpt_check_output(exporter->context, path, exporter->rules));
-    MGPT_TRY(mgi_exporter_prepare_weights(exporter, model));
+    MGPT_TRY(mgi_exporter_prepare_weights(exporter));
     return write_file(exporter, path, file);
 }
 
@@ -94,7 +94,7 @@ mgpt_status mgpt_export_gguf(const mgpt_language_model *model, const char *path,
     mgi_exporter exporter = {0};
     mgi_gguf file = {0};
     mgpt_status status = mgi_exporter_start(&exporter, model, "GGUF", options);
-    if (status == MGPT_OK) status = export(&exporter, model, path, &file);
+    if (status == MGPT_OK) status = export(&exporter, path, &file);
     mgpt_output_destroy(file.output);
     mgi_exporter_clear(&exporter);
     return status;

@@ -67,7 +67,7 @@ static mgpt_status write_weights(const mgi_exporter *exporter, mgpt_output *outp
     return MGPT_OK;
 }
 
-/* What transformers would read of an earlier model in the same folder: its weights, its tokenizer and its adapter. */
+/* What would be read of an earlier model in the same folder: its weights, tokenizer, adapter and pooling. */
 static const char *const stale[] = {"model-#####-of-#####.safetensors",
                                     "model.safetensors.index.json",
                                     "pytorch_model.bin",
@@ -81,6 +81,7 @@ static const char *const stale[] = {"model-#####-of-#####.safetensors",
                                     "tokenizer.model",
                                     "vocab.json",
                                     "adapter_config.json",
+                                    "modules.json",
                                     NULL};
 
 static const mgi_folder_layout layout = {{{"config.json", .describe = describe_model},
@@ -90,7 +91,7 @@ static const mgi_folder_layout layout = {{{"config.json", .describe = describe_m
                                           {"model.safetensors", .write = write_weights}},
                                          stale};
 
-static mgpt_status export(mgi_exporter *exporter, const mgpt_language_model *model, const char *folder) {
+static mgpt_status export(mgi_exporter *exporter, const char *folder) {
     const mgpt_gpt_options *gpt = &exporter->gpt;
     MGPT_REQUIRE(exporter->quantization == MGPT_F32,
                  "a Hugging Face folder cannot hold %s weights; GGUF and minigpt's own file can",
@@ -99,8 +100,8 @@ static mgpt_status export(mgi_exporter *exporter, const mgpt_language_model *mod
         return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED,
                          "transformers needs heads that divide the width, and %zu do not divide %zu", gpt->heads,
                          gpt->width);
-    MGPT_TRY(mgi_exporter_prepare_weights(exporter, model));
-    return mgi_folder_write(exporter, folder, &layout, exporter->rules);
+    MGPT_TRY(mgi_exporter_prepare_weights(exporter));
+    return mgi_folder_write(exporter, folder, &layout);
 }
 
 mgpt_status mgpt_export_hugging_face(const mgpt_language_model *model, const char *folder,
@@ -108,7 +109,7 @@ mgpt_status mgpt_export_hugging_face(const mgpt_language_model *model, const cha
     MGPT_REQUIRE(model && folder, "exporting needs a model and a folder");
     mgi_exporter exporter = {0};
     mgpt_status status = mgi_exporter_start(&exporter, model, "Hugging Face", options);
-    if (status == MGPT_OK) status = export(&exporter, model, folder);
+    if (status == MGPT_OK) status = export(&exporter, folder);
     mgi_exporter_clear(&exporter);
     return status;
 }

@@ -25,7 +25,7 @@ mgpt_status mgi_folder_read(mgpt_context *context, const char *folder, const cha
                          "%s has no %s; a Hugging Face folder needs config.json, tokenizer.json and %s", folder, name,
                          WEIGHTS);
     const mgi_path path = mgi_join_path(folder, name);
-    MGPT_TRY(mgpt_input_open(context, path.text, input));
+    MGPT_TRY(mgi_input_read_whole(context, path.text, input));
     *text = mgpt_input_bytes(*input);
     const size_t mark = mgpt_utf8_bom_size(text->data, text->size);
     *text = (mgpt_bytes){(const char *)text->data + mark, text->size - mark};
@@ -60,10 +60,10 @@ mgpt_status mgi_folder_blame(const char *folder, const char *name, mgpt_status s
                      mgpt_last_error());
 }
 
-mgpt_status mgi_shard_open(mgpt_context *context, const char *folder, const char *name, mgi_shard *shard) {
+mgpt_status mgi_shard_open(mgpt_context *context, const char *folder, const char *name, bool whole, mgi_shard *shard) {
     const mgi_path path = mgi_join_path(folder, name);
-    MGPT_TRY(mgpt_input_open(context, path.text, &shard->input));
-    return mgi_safetensors_parse(context, mgpt_input_bytes(shard->input), path.text, &shard->contents);
+    MGPT_TRY((whole ? mgi_input_read_whole : mgpt_input_open)(context, path.text, &shard->input));
+    return mgi_safetensors_parse(context, shard->input, mgpt_input_bytes(shard->input), path.text, &shard->contents);
 }
 
 static const char lines_key[] = "minigpt.lines", pairs_key[] = "minigpt.pairs";
@@ -96,7 +96,7 @@ static mgpt_status open_listed(mgpt_context *context, const char *folder, json_t
         while (at < MGI_MAX_SHARDS && opened[at] && strcmp(opened[at], name) != 0) at++;
         if (at == MGI_MAX_SHARDS)
             return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s has more than %d shards", folder, MGI_MAX_SHARDS);
-        if (!opened[at]) MGPT_TRY(mgi_shard_open(context, folder, name, &shards->files[shards->count++]));
+        if (!opened[at]) MGPT_TRY(mgi_shard_open(context, folder, name, false, &shards->files[shards->count++]));
         opened[at] = name;
     }
     return MGPT_OK;
@@ -104,7 +104,7 @@ static mgpt_status open_listed(mgpt_context *context, const char *folder, json_t
 
 static mgpt_status open_all(mgpt_context *context, const char *folder, mgi_shards *shards) {
     if (mgi_folder_has(folder, WEIGHTS))
-        return mgi_shard_open(context, folder, WEIGHTS, &shards->files[shards->count++]);
+        return mgi_shard_open(context, folder, WEIGHTS, false, &shards->files[shards->count++]);
     if (!mgi_folder_has(folder, INDEX)) {
         const bool pickled =
             mgi_folder_has(folder, "pytorch_model.bin") || mgi_folder_has(folder, "pytorch_model.bin.index.json");
@@ -142,6 +142,8 @@ const mgi_stored_tensor *mgi_shards_find(const mgi_shards *shards, const char *n
     return tensor;
 }
 
-void mgi_shards_evict(const mgi_shards *shards, mgpt_bytes part) {
-    for (size_t i = 0; i < shards->count; i++) mgpt_input_evict(shards->files[i].input, part);
+const mgpt_input *mgi_shards_input(const mgi_shards *shards, const void *address) {
+    for (size_t i = 0; i < shards->count; i++)
+        if (mgi_input_maps(shards->files[i].input, address)) return shards->files[i].input;
+    return NULL;
 }

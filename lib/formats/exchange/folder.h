@@ -37,8 +37,9 @@ typedef struct mgi_shard {
     mgi_safetensors contents;
 } mgi_shard;
 
-/* `shard` starts as zeros, and is cleared by the caller even after a failure. */
-mgpt_status mgi_shard_open(mgpt_context *context, const char *folder, const char *name, mgi_shard *shard);
+/* `shard` starts as zeros, and is cleared by the caller even after a failure. Unless it is read `whole`, get its
+ * tensors' bytes with mgi_input_copy. */
+mgpt_status mgi_shard_open(mgpt_context *context, const char *folder, const char *name, bool whole, mgi_shard *shard);
 void mgi_shard_clear(mgi_shard *shard);
 
 /* A description's `lines` and `pairs` decide how a prompt is read, and other programs have no setting for them. So
@@ -57,6 +58,8 @@ void mgi_shards_destroy(mgi_shards *shards);
 
 /* NULL if no shard has it. */
 const mgi_stored_tensor *mgi_shards_find(const mgi_shards *shards, const char *name);
-void mgi_shards_evict(const mgi_shards *shards, mgpt_bytes part);
+
+/* The input to give mgi_input_copy for a tensor whose bytes start at `address`. */
+const mgpt_input *mgi_shards_input(const mgi_shards *shards, const void *address);
 
 #endif

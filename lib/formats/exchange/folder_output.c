@@ -66,8 +66,7 @@ static mgpt_status claim_files(mgpt_context *context, const char *folder, const 
     return MGPT_OK;
 }
 
-mgpt_status mgi_folder_write(const mgi_exporter *exporter, const char *folder, const mgi_folder_layout *layout,
-                             const mgpt_output_rules *rules) {
+mgpt_status mgi_folder_write(const mgi_exporter *exporter, const char *folder, const mgi_folder_layout *layout) {
     const bool is_new = mgpt_path_get_kind(folder) != MGPT_PATH_FOLDER;
     if (is_new) MGPT_TRY(mgi_os_make_folder(folder));
     char **present = NULL;
@@ -75,7 +74,7 @@ mgpt_status mgi_folder_write(const mgi_exporter *exporter, const char *folder, c
     mgpt_output *outputs[MGI_MAX_FOLDER_FILES] = {0};
     mgpt_claim *claims[MGI_MAX_FOLDER_FILES] = {0};
     mgpt_status status = mgpt_folder_list(exporter->context, folder, &present, &count);
-    if (status == MGPT_OK) status = claim_files(exporter->context, folder, layout, rules, present, claims);
+    if (status == MGPT_OK) status = claim_files(exporter->context, folder, layout, exporter->rules, present, claims);
     if (status == MGPT_OK) status = write_files(exporter, folder, layout->files, outputs);
     for (size_t i = 0; status == MGPT_OK && i < count; i++)
         if (is_stale(layout, present[i])) status = mgi_os_remove_file(present[i]);

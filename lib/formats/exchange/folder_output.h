@@ -20,10 +20,9 @@ typedef struct mgi_folder_layout {
     const char *const *stale;
 } mgi_folder_layout;
 
-/* Makes the folder if need be, replaces its files once all have been written, and then removes the stale ones. `rules`
- * must allow each replacement and removal; NULL allows them only in an earlier export. */
-mgpt_status mgi_folder_write(const mgi_exporter *exporter, const char *folder, const mgi_folder_layout *layout,
-                             const mgpt_output_rules *rules);
+/* Makes the folder if need be, replaces its files once all have been written, and then removes the stale ones. The
+ * exporter's rules must allow each replacement and removal; NULL allows them only in an earlier export. */
+mgpt_status mgi_folder_write(const mgi_exporter *exporter, const char *folder, const mgi_folder_layout *layout);
 
 /* Starts a safetensors file, whose tensors' bytes must follow in this order. It frees `metadata`. */
 mgpt_status mgi_write_safetensors_header(mgpt_context *context, json_t *metadata, const mgi_stored_tensor *tensors,

@@ -26,6 +26,7 @@ typedef struct importer {
     mgi_matrix *stored; /* One for each mapped tensor, as the folder has it. */
     json_t *used;       /* Its keys are the names of the folder's tensors that have been accounted for. */
     mgi_array scratch;  /* Room for the bytes of one parameter. */
+    mgi_array fetched;  /* Bytes of the folder that must be compared or rearranged. */
 } importer;
 
 static mgpt_status read_config(importer *self) {
@@ -71,17 +72,35 @@ static mgpt_status match_tensor(importer *self, size_t index, const mgi_stored_t
     return mgi_json_set(self->used, tensor->name, json_true());
 }
 
+static mgpt_status copy_stored(const importer *self, mgpt_bytes part, void *target) {
+    return mgi_input_copy(mgi_shards_input(self->shards, part.data), part, target);
+}
+
+static mgpt_status compare_stored(importer *self, mgpt_bytes a, mgpt_bytes b, bool *equal) {
+    enum { CHUNK = 1 << 17 };
+    MGPT_TRY(mgi_array_reserve(self->context, &self->fetched, 2 * CHUNK, 1));
+    char *left = self->fetched.items, *right = left + CHUNK;
+    *equal = a.size == b.size;
+    for (size_t at = 0; *equal && a.data != b.data && at < a.size; at += CHUNK) {
+        const size_t size = size_min(CHUNK, a.size - at);
+        MGPT_TRY(copy_stored(self, (mgpt_bytes){(const char *)a.data + at, size}, left));
+        MGPT_TRY(copy_stored(self, (mgpt_bytes){(const char *)b.data + at, size}, right));
+        *equal = memcmp(left, right, size) == 0;
+    }
+    return MGPT_OK;
+}
+
 /* A tied head is stored under either of its names, or under both. */
 static mgpt_status match_tied_head(importer *self, const mgi_stored_tensor **table) {
     const mgi_stored_tensor *head = mgi_shards_find(self->shards, "lm_head.weight");
     if (!head) return MGPT_OK;
     if (!*table) *table = head;
-    const mgpt_bytes bytes = (*table)->bytes;
-    if (head->bytes.size != bytes.size || memcmp(head->bytes.data, bytes.data, bytes.size) != 0)
+    bool equal = false;
+    MGPT_TRY(compare_stored(self, head->bytes, (*table)->bytes, &equal));
+    if (!equal)
         return MGPT_FAIL(MGPT_ERROR_FORMAT,
                          "in %s, lm_head.weight differs from the embeddings; set tie_word_embeddings to false",
                          self->folder);
-    mgi_shards_evict(self->shards, head->bytes);
     return mgi_json_set(self->used, head->name, json_true());
 }
 
@@ -125,20 +144,28 @@ static mgpt_status refuse_unused(const importer *self) {
 
 /* ---- Moving the weights ---- */
 
+/* Puts mapped tensor `index` at `target`, in our orientation and in `dtype`. */
+static mgpt_status place_part(importer *self, size_t index, mgpt_dtype dtype, void *target) {
+    const mgi_matrix from = self->stored[index];
+    const mgpt_bytes bytes = mgi_matrix_bytes(from);
+    const bool transposed = self->mapping.tensors[index].transposed;
+    if (!transposed && from.dtype == dtype) return copy_stored(self, bytes, target);
+    MGPT_TRY(mgi_array_reserve(self->context, &self->fetched, bytes.size, 1));
+    void *values = self->fetched.items;
+    MGPT_TRY(copy_stored(self, bytes, values));
+    if (!transposed) return mgpt_convert(from.dtype, values, dtype, target, from.rows * from.cols);
+    return mgi_transpose(self->context, values, from.rows, from.cols, mgpt_dtype_bytes(from.dtype, 1), target);
+}
+
 /* Joins or transposes the `parts` tensors from `first` on, in the scratch memory. */
 static mgpt_status assemble(importer *self, size_t first, size_t parts, mgi_matrix *whole) {
     for (size_t i = first; i < first + parts; i++)
         if (self->stored[i].dtype != whole->dtype) whole->dtype = MGPT_F32;
-    MGPT_TRY(
-        mgi_array_reserve(self->context, &self->scratch, mgpt_dtype_bytes(whole->dtype, whole->rows * whole->cols), 1));
+    MGPT_TRY(mgi_array_reserve(self->context, &self->scratch, mgi_matrix_bytes(*whole).size, 1));
     whole->data = self->scratch.items;
     for (size_t i = first; i < first + parts; i++) {
-        const mgi_mapped_tensor *tensor = &self->mapping.tensors[i];
-        const mgi_matrix from = self->stored[i];
-        void *to = (char *)self->scratch.items + mgpt_dtype_bytes(whole->dtype, tensor->first);
-        MGPT_TRY(tensor->transposed ? mgi_transpose(self->context, from.data, from.rows, from.cols,
-                                                    mgpt_dtype_bytes(from.dtype, 1), to)
-                                    : mgpt_convert(from.dtype, from.data, whole->dtype, to, from.rows * from.cols));
+        const size_t offset = mgpt_dtype_bytes(whole->dtype, self->mapping.tensors[i].first);
+        MGPT_TRY(place_part(self, i, whole->dtype, (char *)self->scratch.items + offset));
     }
     return MGPT_OK;
 }
@@ -152,11 +179,7 @@ static mgpt_status move_parameter(importer *self, size_t first, size_t parts) {
         MGPT_TRY(assemble(self, first, parts, &whole));
         loading.borrow = false;
     }
-    MGPT_TRY(mgi_load_weight(self->network, parameter, whole, loading));
-    /* What was copied would otherwise be in memory twice. */
-    for (size_t i = first; i < first + parts; i++)
-        mgi_shards_evict(self->shards, mgi_stored_from_matrix("", self->stored[i]).bytes);
-    return MGPT_OK;
+    return mgi_load_weight(self->network, parameter, mgi_shards_input(self->shards, whole.data), whole, loading);
 }
 
 static void release(void *shards) { mgi_shards_destroy(shards); }
@@ -203,6 +226,7 @@ static mgpt_status import_folder(mgpt_context *context, const char *folder, cons
     mgpt_free(self.mapping.tensors);
     mgpt_free(self.stored);
     mgpt_free(self.scratch.items);
+    mgpt_free(self.fetched.items);
     return status;
 }
 

@@ -73,7 +73,7 @@ static mgpt_status open_files(importer *self) {
     const mgpt_status status = read_settings(self, config);
     json_decref(config);
     MGPT_TRY(mgi_folder_blame(self->folder, MGI_ADAPTER_CONFIG, status));
-    return mgi_shard_open(self->context, self->folder, MGI_ADAPTER_WEIGHTS, &self->file);
+    return mgi_shard_open(self->context, self->folder, MGI_ADAPTER_WEIGHTS, true, &self->file);
 }
 
 /* ---- Finding each layer's adapter ---- */
@@ -95,7 +95,7 @@ static mgpt_status match_layer(importer *self, const mgi_mapped_tensor *projecti
 
 static bool are_equal(mgi_matrix x, mgi_matrix y) {
     return x.rows == y.rows && x.dtype == y.dtype &&
-           (x.rows == 0 || memcmp(x.data, y.data, mgpt_dtype_bytes(x.dtype, x.rows * x.cols)) == 0);
+           (x.rows == 0 || memcmp(x.data, y.data, mgi_matrix_bytes(x).size) == 0);
 }
 
 /* Gives each of the layers that we fuse its place, and returns the rank that they need together. */
@@ -150,8 +150,7 @@ static mgpt_status place_layer(const importer *self, const layer_adapter *layer,
     MGPT_TRY(mgpt_convert(a.dtype, a.data, MGPT_F32, down + layer->first_rank * a.cols, a.rows * a.cols));
     for (size_t row = 0; row < b.rows; row++) {
         float *values = up + row * self->rank + layer->first_rank;
-        MGPT_TRY(mgpt_convert(b.dtype, (const char *)b.data + mgpt_dtype_bytes(b.dtype, row * b.cols), MGPT_F32, values,
-                              b.cols));
+        MGPT_TRY(mgpt_convert(b.dtype, mgi_matrix_part(b, row * b.cols, b.cols).data, MGPT_F32, values, b.cols));
         for (size_t i = 0; i < b.cols; i++) values[i] *= scale;
     }
     return MGPT_OK;

@@ -2,25 +2,25 @@
 
 #include "core/array.h"
 #include "core/sizes.h"
+#include "formats/weights.h"
 #include "models/families/family.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* One of our parameters, with its name taken apart: "block3.", "attention.qkv" and "weight". */
 typedef struct parameter_name {
     bool in_block;
-    unsigned long block;
+    size_t block;
     const char *local;  /* What follows the block's prefix. */
     const char *member; /* The last part. */
 } parameter_name;
 
 static parameter_name split_name(const char *name) {
     parameter_name split = {.local = name, .member = strrchr(name, '.') + 1};
-    split.in_block = strncmp(name, "block", strlen("block")) == 0;
+    split.in_block = mgi_blocks_up_to(name) > 0;
     if (split.in_block) {
-        split.block = strtoul(name + strlen("block"), NULL, 10);
+        split.block = mgi_blocks_up_to(name) - 1;
         split.local = strchr(name, '.') + 1;
     }
     return split;
@@ -48,9 +48,9 @@ static void name_tensor(const mgi_family *family, const mgi_layer_names *entry, 
     const char *member = strcmp(name.member, "bias") == 0 ? "bias" : "weight", *gguf = entry->gguf ? entry->gguf : "";
     const size_t size = MGPT_NAME_SIZE;
     if (name.in_block) {
-        snprintf(tensor->hugging_face, size, "%s%lu.%s.%s", family->block_prefix, name.block, entry->hugging_face,
+        snprintf(tensor->hugging_face, size, "%s%zu.%s.%s", family->block_prefix, name.block, entry->hugging_face,
                  member);
-        snprintf(tensor->gguf, size, "blk.%lu.%s.%s", name.block, gguf, member);
+        snprintf(tensor->gguf, size, "blk.%zu.%s.%s", name.block, gguf, member);
     } else {
         const char *prefix = strcmp(entry->ours, "head") == 0 ? "" : family->body_prefix;
         snprintf(tensor->hugging_face, size, "%s%s.%s", prefix, entry->hugging_face, member);
@@ -143,5 +143,5 @@ static mgpt_status transpose_band(void *user, size_t band) {
 mgpt_status mgi_transpose(mgpt_context *context, const void *source, size_t rows, size_t cols, size_t element,
                           void *target) {
     transposition job = {source, target, rows, cols, element};
-    return mgpt_parallel(context, (cols + BAND - 1) / BAND, transpose_band, &job);
+    return mgpt_parallel(context, size_divide_up(cols, BAND), transpose_band, &job);
 }

@@ -88,11 +88,7 @@ static mgpt_status build_pretrained(const mgpt_language_model *from, mgpt_lora_o
 static mgpt_status copy_weight(mgpt_model *network, mgpt_parameter parameter, const mgpt_model *source,
                                mgpt_dtype quantization) {
     MGPT_TRY(mgi_share_parameter(network, parameter, source));
-    const mgpt_tensor weight = mgpt_model_parameter(network, parameter).weight;
-    mgpt_view view;
-    MGPT_TRY(mgpt_map(weight, MGPT_READ, &view));
-    const mgi_matrix values = {weight.dtype, weight.rows, weight.cols, view.data};
-    return close_view(view, mgi_load_weight(network, parameter, values, (mgi_loading){.quantization = quantization}));
+    return mgi_load_tensor(network, parameter, mgpt_model_parameter(network, parameter).weight, quantization);
 }
 
 /* The embeddings never train: they are half of a small encoder's weights, and a few rows show few of its tokens. Nor

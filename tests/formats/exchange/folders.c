@@ -1,9 +1,11 @@
 /* Which files an export may replace or remove, and that a loaded model does not depend on its files. */
 #include "formats/exchange/language_models.h"
+#include "support/allocator.h"
 #include "support/locks.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const mgpt_output_rules KEEP = {0}, OVERWRITE = {.overwrite = true};
 
@@ -67,8 +69,9 @@ static void a_folder_keeps_how_prompts_are_read(void **state) {
 }
 
 static void nothing_of_an_earlier_model_stays_and_nothing_else_goes(void **state) {
-    const char *const earlier[] = {"m/model-00001-of-00002.safetensors", "m/model.safetensors.index.json",
-                                   "m/generation_config.json", "m/special_tokens_map.json", "m/chat_template.jinja"};
+    const char *const earlier[] = {
+        "m/model-00001-of-00002.safetensors", "m/model.safetensors.index.json", "m/generation_config.json",
+        "m/special_tokens_map.json",          "m/chat_template.jinja",          "m/modules.json"};
     const char *const others[] = {"m/README.md", "m/model-final.safetensors", "m/vocab.json.bak"};
     assert_true(create_folder("m"));
     for (size_t i = 0; i < COUNT_OF(earlier); i++) write_text(earlier[i], "{\"eos_token_id\": 5}");
@@ -118,6 +121,119 @@ static void a_loaded_model_survives_its_file_being_overwritten_unless_it_is_mapp
     mgpt_language_model_destroy(original);
 }
 
+/* An allocator that cuts a file short in place, as cp does, at one of its calls. */
+typedef struct saboteur {
+    const char *path;
+    size_t calls, fatal_call;
+    mgpt_allocator heap;
+} saboteur;
+
+static void *allocate_and_cut(void *user, size_t size) {
+    saboteur *self = user;
+    FILE *file = ++self->calls == self->fatal_call ? fopen(self->path, "wb") : NULL;
+    if (file) fclose(file);
+    return self->heap.allocate(self->heap.user, size);
+}
+
+static void release(void *user, void *memory, size_t size) {
+    const saboteur *self = user;
+    self->heap.release(self->heap.user, memory, size);
+}
+
+/* A model that loads all the same must be the original. */
+static mgpt_status load_under(saboteur *cutter, const char *path, const mgpt_language_model *original) {
+    mgpt_context *context = NULL;
+    mgpt_language_model *model = NULL;
+    const mgpt_context_options options = {
+        .threads = 1, .allocator = {.allocate = allocate_and_cut, .release = release, .user = cutter}};
+    cutter->calls = 0;
+    assert_ok(mgpt_context_create(&options, &context));
+    const mgpt_status status = mgpt_language_model_open(context, path, NULL, &model);
+    const size_t calls = cutter->calls;
+    if (status == MGPT_OK) assert_near(logit_distance(model, original), 0, 1e-3);
+    cutter->calls = calls;
+    mgpt_language_model_destroy(model);
+    mgpt_context_destroy(context);
+    return status;
+}
+
+static void a_file_that_is_cut_short_during_its_load_gives_a_status(void **state) {
+#if defined(_WIN32) || defined(__EMSCRIPTEN__)
+    print_message("this system does not let a mapped file be cut short\n");
+    skip();
+#endif
+    mgpt_language_model *original = large_model(*state);
+    const char *const paths[][2] = {{"live.safetensors", "live.safetensors"}, {"live", "live/model.safetensors"}};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        test_heap heap = {0};
+        saboteur cutter = {.path = paths[i][1], .heap = test_allocator(&heap)};
+        const contents whole = read_contents(cutter.path);
+        assert_ok(load_under(&cutter, paths[i][0], original));
+        const size_t calls = cutter.calls;
+        size_t noticed = 0;
+        for (cutter.fatal_call = calls; cutter.fatal_call > calls / 10; cutter.fatal_call -= calls / 10) {
+            const mgpt_status status = load_under(&cutter, paths[i][0], original);
+            assert_true(status == MGPT_OK || status == MGPT_ERROR_IO || status == MGPT_ERROR_FORMAT);
+            noticed += status == MGPT_ERROR_IO && strstr(mgpt_last_error(), "overwritten");
+            write_contents(cutter.path, whole.data, whole.size);
+        }
+        assert_true(noticed > 0);
+        free(whole.data);
+    }
+    mgpt_language_model_destroy(original);
+}
+
+static void an_open_file_never_gives_the_weights_of_another(void **state) {
+#if defined(_WIN32) || defined(__EMSCRIPTEN__)
+    print_message("this system does not let a mapped file be cut short\n");
+    skip();
+#endif
+    mgpt_language_model *model = large_model(*state);
+    mgpt_language_model_destroy(model);
+    mgpt_file *file = NULL;
+    mgpt_bytes tokenizer;
+    const contents other = read_contents("live.safetensors");
+    other.data[other.size / 2] ^= 1;
+    assert_ok(mgpt_file_open(*state, "live.safetensors", NULL, &file));
+    assert_ok(mgpt_file_export(file, "copy", NULL));
+    assert_ok(mgpt_language_model_load(*state, "copy", NULL, &model));
+    mgpt_language_model_destroy(model);
+
+    write_text("live.safetensors", "");
+    assert_ok(mgpt_file_get_bytes(file, "tokenizer", &tokenizer));
+    assert_int_equal(*(const char *)tokenizer.data, '{');
+    write_contents("live.safetensors", other.data, other.size);
+    assert_fails(mgpt_language_model_load_file(file, &model), MGPT_ERROR_IO, "overwritten");
+    assert_fails(mgpt_file_export(file, "copy", NULL), MGPT_ERROR_IO, "overwritten");
+    mgpt_file_destroy(file);
+    free(other.data);
+}
+
+static size_t memory_peak(const mgpt_context *context) {
+    mgpt_context_info info;
+    mgpt_context_get_info(context, &info);
+    return info.memory_peak;
+}
+
+static void exports_merge_adapters_one_weight_at_a_time(void **state) {
+    mgpt_gpt_options gpt = tiny_options(MGPT_LLAMA);
+    gpt.width = 128;
+    gpt.blocks = 24;
+    gpt.lora.rank = 2;
+    mgpt_language_model *model = tiny_language_model(*state, gpt);
+    const size_t loaded = memory_used(*state);
+    const mgpt_save_options in_8_bits = {.quantize = true};
+    assert_ok(mgpt_language_model_save_merged(model, "streamed", &in_8_bits));
+    assert_ok(mgpt_export_gguf(model, "streamed.gguf", &(mgpt_export_options){.quantize = true}));
+    assert_true(memory_peak(*state) - loaded < loaded * 6 / 10);
+
+    assert_ok(mgpt_language_model_merge_lora(model));
+    assert_ok(mgpt_language_model_save(model, "whole", &in_8_bits));
+    assert_ok(mgpt_export_gguf(model, "whole.gguf", &(mgpt_export_options){.quantize = true}));
+    assert_true(same_contents("streamed", "whole") && same_contents("streamed.gguf", "whole.gguf"));
+    mgpt_language_model_destroy(model);
+}
+
 static mgpt_dtype type_of(const mgpt_language_model *model, const char *name) {
     const mgpt_model *network = mgpt_language_model_get_info(model).network;
     return mgpt_model_parameter(network, mgpt_model_find(network, name)).weight.dtype;
@@ -142,6 +258,11 @@ static void quantizing_while_loading_equals_loading_a_quantized_file(void **stat
             assert_near(logit_distance(loaded, saved), 0, 0);
             mgpt_language_model_destroy(loaded);
         }
+        mgpt_language_model *again = NULL;
+        assert_ok(mgpt_language_model_save(saved, "again", &(mgpt_save_options){.quantize = true, .bits = 8}));
+        assert_ok(mgpt_language_model_open(*state, "again", NULL, &again));
+        assert_int_equal(type_of(again, "block0.attention.qkv.weight"), MGPT_Q8_0);
+        mgpt_language_model_destroy(again);
         mgpt_language_model_destroy(saved);
     }
     assert_fails(mgpt_language_model_save(model, "small", &(mgpt_save_options){.quantize = true, .bits = 5}),
@@ -157,6 +278,9 @@ int main(void) {
         scratch_test(a_folder_keeps_how_prompts_are_read),
         scratch_test(nothing_of_an_earlier_model_stays_and_nothing_else_goes),
         scratch_test(a_loaded_model_survives_its_file_being_overwritten_unless_it_is_mapped),
+        scratch_test(a_file_that_is_cut_short_during_its_load_gives_a_status),
+        scratch_test(an_open_file_never_gives_the_weights_of_another),
+        scratch_test(exports_merge_adapters_one_weight_at_a_time),
         scratch_test(quantizing_while_loading_equals_loading_a_quantized_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
