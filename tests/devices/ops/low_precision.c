@@ -43,7 +43,7 @@ static void check_layer(bench *on, layer_shape shape, mgpt_dtype dtype, bool pac
 
 static const layer_shape SHAPES[] = {{1, 1, 32},    {1, 7, 96},    {2, 33, 64},   {7, 9, 160},
                                      {1, 701, 288}, {15, 64, 544}, {37, 131, 96}, {3, 40, 2208},
-                                     {53, 35, 608}, {5, 530, 64},  {131, 33, 32}};
+                                     {53, 35, 608}, {5, 530, 64},  {131, 33, 32}, {1, 293, 2144}};
 
 static void bfloat16_weights_of_any_shape(void **state) {
     bench *on = *state;

@@ -199,6 +199,14 @@ static void multiply_cells(const void *shared, size_t first, size_t end, void *s
     }
 }
 
+/* Narrower cells let a thread that is ahead take over from one that is behind. But one row reads packed weights in
+ * streams, which take a while to reach full speed. */
+static void narrow_the_cells(product_job *job) {
+    const mgpt_product *product = job->product;
+    const bool streams = product->c.rows == 1 && mgpt_present(product->b.buffer->packed);
+    job->grid_cols *= size_max(size_min(product->c.cols / job->grid_cols / ((streams ? 32 : 2) * PANEL), 6), 1);
+}
+
 /* The squarest cells read, and pack, the least of a and b. Weights that were packed once cost nothing to share. */
 static void choose_grid(product_job *job, size_t threads) {
     const size_t m = job->product->c.rows, n = job->product->c.cols;
@@ -211,9 +219,8 @@ static void choose_grid(product_job *job, size_t threads) {
             row_weight * m / rows + n / cols <= row_weight * m / job->grid_rows + n / job->grid_cols)
             job->grid_rows = rows, job->grid_cols = cols;
     }
-    /* Where it costs no more copying, narrower cells let a thread that is ahead take over from one that is behind. */
     const bool copies_nothing = job->kind == MGI_F32_BY_F32 && job->by->uses_blas && mgi_blas_likes_tiles();
-    if (m <= FEW_ROWS || copies_nothing) job->grid_cols *= size_max(size_min(n / job->grid_cols / (2 * PANEL), 6), 1);
+    if (m <= FEW_ROWS || copies_nothing) narrow_the_cells(job);
 }
 
 static mgpt_status multiply(mgpt_queue *queue, const mgpt_product *product) {
@@ -230,7 +237,8 @@ static mgpt_status multiply(mgpt_queue *queue, const mgpt_product *product) {
         return MGPT_OK;
     }
     if (job.packed_a) {
-        job.grid_cols = threads * size_max(size_min(n / threads / (2 * PANEL), 6), 1);
+        job.grid_cols = threads;
+        narrow_the_cells(&job);
     } else {
         choose_grid(&job, threads);
     }

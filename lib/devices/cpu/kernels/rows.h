@@ -95,6 +95,11 @@ static void transpose(real *to, size_t to_stride, const real *from, size_t from_
 
 FORMULA void gemm(size_t m, size_t n, size_t k, real alpha, mgi_operand a, mgi_operand b, real beta, real *c,
                   size_t c_stride) {
+    /* Outside its path for tiles, BLAS clears c in a pass of its own, which is slower than this one. */
+    if (beta == 0 && !mgi_blas_likes_tiles()) {
+        for (size_t row = 0; row < m; row++) fill_row(c + row * c_stride, 0, n);
+        beta = 1;
+    }
     mgi_blas_multiply(MGPT_F32, m, n, k, alpha, a, b, beta, c, c_stride);
 }
 

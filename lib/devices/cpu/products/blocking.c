@@ -115,6 +115,11 @@ static void prepare_rows(const mgi_blocked *job, size_t row, size_t term, mgi_pa
     }
 }
 
+static void skip_panels(mgi_ready_panels *ready, size_t count) {
+    ready->count -= count;
+    ready->first = ready->count ? ready->first + count * ready->stride : NULL;
+}
+
 /* Takes the first of the panels that are ready. If there is none, it packs the one at `place`. */
 static const char *take_panel(const mgi_blocked *job, mgi_ready_panels *ready, mgi_panel_place place, workspace *work) {
     if (ready->count == 0) {
@@ -122,7 +127,7 @@ static const char *take_panel(const mgi_blocked *job, mgi_ready_panels *ready, m
         return work->panel;
     }
     const char *panel = ready->first;
-    ready->first = --ready->count ? panel + ready->stride : NULL;
+    skip_panels(ready, 1);
     return panel;
 }
 
@@ -185,6 +190,30 @@ static void prepare_panel(const mgi_blocked *job, mgi_ready_panels *ready, size_
     part->b_stride = sizeof(float) * (will_do ? floats.stride : job->set->panel);
 }
 
+static void aim_at_columns(const mgi_blocked *job, size_t row, size_t term, size_t col, mgi_panel_product *part) {
+    part->cols = size_min(job->set->panel, job->p.n - col);
+    part->bias = job->p.bias && term == 0 ? job->p.bias + col : NULL;
+    part->c = job->p.c + row * job->p.c_stride + col;
+}
+
+/* One row waits only for memory, so the ready panels are cut into streams that are read side by side. Returns the
+ * columns that are done. */
+static size_t multiply_in_streams(const mgi_blocked *job, size_t term, const mgi_panel_product *part,
+                                  mgi_ready_panels *ready) {
+    const size_t panel = job->set->panel, length = size_min(ready->count, job->p.n / panel) / MGI_STREAMS;
+    mgi_panel_product streams[MGI_STREAMS];
+    for (size_t i = 0; i < MGI_STREAMS; i++) streams[i] = *part;
+    for (size_t step = 0; step < length; step++) {
+        for (size_t i = 0; i < MGI_STREAMS; i++) {
+            aim_at_columns(job, 0, term, (i * length + step) * panel, &streams[i]);
+            streams[i].b = ready->first + (i * length + step) * ready->stride;
+        }
+        kernel_of(job)->multiply_streams(streams);
+    }
+    skip_panels(ready, length * MGI_STREAMS);
+    return length * MGI_STREAMS * panel;
+}
+
 void mgi_multiply_blocked(const mgi_blocked *product, void *scratch) {
     const mgi_dense *p = &product->p;
     const size_t depth = block_depth(product), panel = product->set->panel;
@@ -201,10 +230,10 @@ void mgi_multiply_blocked(const mgi_blocked *product, void *scratch) {
             mgi_ready_panels ready = {NULL, 0, 0};
             if (product->weights && product->weights->transposed)
                 ready = mgi_find_panels(product->set, product->weights, (mgi_panel_place){0, term, part.depth});
-            for (size_t col = 0; col < p->n; col += panel) {
-                part.cols = size_min(panel, p->n - col);
-                part.bias = p->bias && term == 0 ? p->bias + col : NULL;
-                part.c = p->c + row * p->c_stride + col;
+            const bool is_one_row = p->m == 1 && reads_weights_as_stored(product);
+            size_t col = is_one_row ? multiply_in_streams(product, term, &part, &ready) : 0;
+            for (; col < p->n; col += panel) {
+                aim_at_columns(product, row, term, col, &part);
                 prepare_panel(product, &ready, term, col, &part, scratch);
                 kernel_of(product)->multiply(&part);
             }

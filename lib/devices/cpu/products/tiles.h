@@ -1,6 +1,7 @@
 /* The microkernels, for the instruction set that this is compiled for, in the table that MICROKERNEL_TABLE names.
  *
- * Each goes down its panel once for every tile: a few rows of c, whose sums stay in registers. */
+ * Each goes down its panel once for every tile: a few rows of c, whose sums stay in registers. A tile of one row may
+ * instead go down several panels, p[0] to p[panels − 1], which share its a. */
 #include "devices/cpu/products/operands.h"
 
 enum { MOST_ROWS = 8, CACHE_LINE = 64 };
@@ -54,8 +55,10 @@ FORMULA void store_tile(size_t rows, const mgi_panel_product *p, size_t row, vec
     }
 }
 
-FORMULA void clear_tile(size_t rows, vec sums[MOST_ROWS][VECS]) {
-    UNROLLED for (size_t r = 0; r < rows; r++) sums[r][0] = sums[r][1] = splat(0);
+FORMULA void clear_tiles(size_t rows, size_t panels, vec sums[MGI_STREAMS][MOST_ROWS][VECS]) {
+    UNROLLED for (size_t i = 0; i < panels; i++) {
+        UNROLLED for (size_t r = 0; r < rows; r++) sums[i][r][0] = sums[i][r][1] = splat(0);
+    }
 }
 
 /* Adds one term: a column of a, which is floats, times a row of the panel. */
@@ -66,54 +69,63 @@ FORMULA void add_term(size_t rows, vec sums[MOST_ROWS][VECS], const char *a, siz
     }
 }
 
-FORMULA void f32_tile(size_t rows, const mgi_panel_product *p, size_t row, fetcher *ahead) {
-    (void)ahead;
-    vec sums[MOST_ROWS][VECS];
-    clear_tile(rows, sums);
+FORMULA void f32_tile(size_t rows, size_t panels, const mgi_panel_product *p, size_t row, fetcher *ahead) {
+    (void)panels, (void)ahead; /* Float32 weights are never packed, so there is one panel, and it is in cache. */
+    vec sums[MGI_STREAMS][MOST_ROWS][VECS];
+    clear_tiles(rows, 1, sums);
     const char *a = p->a + row * p->a_stride, *b = p->b;
 #pragma GCC unroll 2
     for (size_t term = 0; term < p->depth; term++, a += p->a_step, b += p->b_stride)
-        add_term(rows, sums, a, p->a_stride, load_words(b), load_words(b + sizeof(vec)));
-    store_tile(rows, p, row, sums);
+        add_term(rows, sums[0], a, p->a_stride, load_words(b), load_words(b + sizeof(vec)));
+    store_tile(rows, p, row, sums[0]);
 }
 
 /* A word of the panel is two terms, and each becomes a float by a shift or a mask. */
-FORMULA void widening_tile(size_t rows, const mgi_panel_product *p, size_t row, fetcher *ahead) {
-    vec sums[MOST_ROWS][VECS], odd_sums[MOST_ROWS][VECS]; /* Few rows need both, or each addition waits for the last. */
-    clear_tile(rows, sums), clear_tile(rows, odd_sums);
-    const char *a = p->a + row * p->a_stride, *b = p->b;
+FORMULA void widening_tile(size_t rows, size_t panels, const mgi_panel_product *p, size_t row, fetcher *ahead) {
+    vec sums[MGI_STREAMS][MOST_ROWS][VECS];
+    clear_tiles(rows, panels, sums);
+    const char *a = p->a + row * p->a_stride;
+    size_t at = 0;
     for (size_t pairs = p->depth / 2; pairs > 0;) {
         fetch_some(ahead);
-        for (const size_t stop = pairs - size_min(pairs, MGI_GROUP / 2); pairs > stop; pairs--, a += 8, b += WORD_ROW) {
-            add_term(rows, sums, a, p->a_stride, load_words(b) << 16, load_words(b + sizeof(vec)) << 16);
-            READ_AGAIN(b);
-            add_term(rows, rows <= 2 ? odd_sums : sums, a + 4, p->a_stride, load_words(b) & 0xFFFF0000,
-                     load_words(b + sizeof(vec)) & 0xFFFF0000);
-        }
-    }
-    if (p->depth % 2) add_term(rows, sums, a, p->a_stride, load_words(b) << 16, load_words(b + sizeof(vec)) << 16);
-    if (rows <= 2) {
-        UNROLLED for (size_t r = 0; r < rows; r++) sums[r][0] += odd_sums[r][0], sums[r][1] += odd_sums[r][1];
-    }
-    store_tile(rows, p, row, sums);
-}
-
-#if FAST_BF16
-FORMULA void bf16_tile(size_t rows, const mgi_panel_product *p, size_t row, fetcher *ahead) {
-    vec sums[MOST_ROWS][VECS];
-    clear_tile(rows, sums);
-    const char *a = p->a + row * p->a_stride, *b = p->b;
-    for (size_t pairs = (p->depth + 1) / 2; pairs > 0;) {
-        fetch_some(ahead);
-        for (const size_t stop = pairs - size_min(pairs, MGI_GROUP / 2); pairs > stop; pairs--, a += 4, b += WORD_ROW) {
-            UNROLLED for (size_t r = 0; r < rows; r++) {
-                const uvec x = splat_word(a + r * p->a_stride);
-                sums[r][0] = add_bf16_dots(sums[r][0], load_words(b), x);
-                sums[r][1] = add_bf16_dots(sums[r][1], load_words(b + sizeof(vec)), x);
+        for (const size_t stop = pairs - size_min(pairs, MGI_GROUP / 2); pairs > stop;
+             pairs--, a += 8, at += WORD_ROW) {
+            UNROLLED for (size_t i = 0; i < panels; i++) {
+                const char *b = p[i].b + at;
+                add_term(rows, sums[i], a, p->a_stride, load_words(b) << 16, load_words(b + sizeof(vec)) << 16);
+                READ_AGAIN(b);
+                add_term(rows, sums[i], a + 4, p->a_stride, load_words(b) & 0xFFFF0000,
+                         load_words(b + sizeof(vec)) & 0xFFFF0000);
             }
         }
     }
-    store_tile(rows, p, row, sums);
+    UNROLLED for (size_t i = 0; i < panels; i++) {
+        const char *b = p[i].b + at;
+        if (p->depth % 2)
+            add_term(rows, sums[i], a, p->a_stride, load_words(b) << 16, load_words(b + sizeof(vec)) << 16);
+        store_tile(rows, &p[i], row, sums[i]);
+    }
+}
+
+#if FAST_BF16
+FORMULA void bf16_tile(size_t rows, size_t panels, const mgi_panel_product *p, size_t row, fetcher *ahead) {
+    vec sums[MGI_STREAMS][MOST_ROWS][VECS];
+    clear_tiles(rows, panels, sums);
+    const char *a = p->a + row * p->a_stride;
+    for (size_t pairs = (p->depth + 1) / 2, at = 0; pairs > 0;) {
+        fetch_some(ahead);
+        for (const size_t stop = pairs - size_min(pairs, MGI_GROUP / 2); pairs > stop;
+             pairs--, a += 4, at += WORD_ROW) {
+            UNROLLED for (size_t i = 0; i < panels; i++) {
+                UNROLLED for (size_t r = 0; r < rows; r++) {
+                    const uvec x = splat_word(a + r * p->a_stride);
+                    sums[i][r][0] = add_bf16_dots(sums[i][r][0], load_words(p[i].b + at), x);
+                    sums[i][r][1] = add_bf16_dots(sums[i][r][1], load_words(p[i].b + at + sizeof(vec)), x);
+                }
+            }
+        }
+    }
+    UNROLLED for (size_t i = 0; i < panels; i++) store_tile(rows, &p[i], row, sums[i]);
 }
 #endif
 
@@ -150,31 +162,37 @@ FORMULA void add_outliers(int bits, vec sums[VECS], const outliers *list, const 
     }
 }
 
-FORMULA void integer_tile(int bits, size_t rows, const mgi_panel_product *p, size_t row, fetcher *ahead) {
-    vec sums[MOST_ROWS][VECS];
-    clear_tile(rows, sums);
+FORMULA void integer_tile(int bits, size_t rows, size_t panels, const mgi_panel_product *p, size_t row,
+                          fetcher *ahead) {
+    vec sums[MGI_STREAMS][MOST_ROWS][VECS];
+    clear_tiles(rows, panels, sums);
     const size_t runs = MGI_GROUP / run_length(bits), a_stride = p->a_stride;
-    const char *a = p->a + row * a_stride, *group = p->b;
-    for (size_t run = 0; run * run_length(bits) < p->depth; run += runs, group += group_bytes(bits)) {
+    const char *a = p->a + row * a_stride;
+    for (size_t run = 0, at = 0; run * run_length(bits) < p->depth; run += runs, at += group_bytes(bits)) {
         const char *record = a + sizeof(outliers) + run / LANES * record_bytes(bits) + run % LANES * sizeof(uint32_t);
         const char *records[MOST_ROWS];
-        UNROLLED for (size_t r = 0; r < rows; r++) {
-            records[r] = record + r * a_stride;
-            READ_AGAIN(records[r]);
-        }
         fetch_some(ahead);
-        UNROLLED for (size_t i = 0; i < runs; i++)
-            add_run(bits, rows, sums, records, i, group, i * run_length(bits) / 4);
+        UNROLLED for (size_t i = 0; i < panels; i++) {
+            UNROLLED for (size_t r = 0; r < rows; r++) {
+                records[r] = record + r * a_stride;
+                READ_AGAIN(records[r]);
+            }
+            UNROLLED for (size_t lane = 0; lane < runs; lane++)
+                add_run(bits, rows, sums[i], records, lane, p[i].b + at, lane * run_length(bits) / 4);
+        }
     }
-    UNROLLED for (size_t r = 0; r < rows; r++) add_outliers(bits, sums[r], (const void *)(a + r * a_stride), p->b);
-    store_tile(rows, p, row, sums);
+    UNROLLED for (size_t i = 0; i < panels; i++) {
+        UNROLLED for (size_t r = 0; r < rows; r++)
+            add_outliers(bits, sums[i][r], (const void *)(a + r * a_stride), p[i].b);
+        store_tile(rows, &p[i], row, sums[i]);
+    }
 }
 
-FORMULA void q8_tile(size_t rows, const mgi_panel_product *p, size_t row, fetcher *ahead) {
-    integer_tile(8, rows, p, row, ahead);
+FORMULA void q8_tile(size_t rows, size_t panels, const mgi_panel_product *p, size_t row, fetcher *ahead) {
+    integer_tile(8, rows, panels, p, row, ahead);
 }
-FORMULA void q4_tile(size_t rows, const mgi_panel_product *p, size_t row, fetcher *ahead) {
-    integer_tile(4, rows, p, row, ahead);
+FORMULA void q4_tile(size_t rows, size_t panels, const mgi_panel_product *p, size_t row, fetcher *ahead) {
+    integer_tile(4, rows, panels, p, row, ahead);
 }
 
 /* Defines a microkernel, which calls `tile` with a constant number of rows: `most` while they last, then 4, 2 or 1. */
@@ -182,20 +200,26 @@ FORMULA void q4_tile(size_t rows, const mgi_panel_product *p, size_t row, fetche
     static void name(const mgi_panel_product *p) {                                                                     \
         fetcher ahead = start_fetching(p, group_bytes, most);                                                          \
         size_t row = 0;                                                                                                \
-        for (; row + (most) <= p->rows; row += (most)) tile(most, p, row, &ahead);                                     \
-        if ((most) > 4 && row + 4 <= p->rows) tile(4, p, row, &ahead), row += 4;                                       \
-        if (row + 2 <= p->rows) tile(2, p, row, &ahead), row += 2;                                                     \
-        if (row < p->rows) tile(1, p, row, &ahead);                                                                    \
+        for (; row + (most) <= p->rows; row += (most)) tile(most, 1, p, row, &ahead);                                  \
+        if ((most) > 4 && row + 4 <= p->rows) tile(4, 1, p, row, &ahead), row += 4;                                    \
+        if (row + 2 <= p->rows) tile(2, 1, p, row, &ahead), row += 2;                                                  \
+        if (row < p->rows) tile(1, 1, p, row, &ahead);                                                                 \
     }
 
+/* Also defines its form for one row and several panels. */
+#define DEFINE_WITH_STREAMS(name, tile, most, group_bytes)                                                             \
+    DEFINE_MICROKERNEL(name, tile, most, group_bytes)                                                                  \
+    static void name##_streams(const mgi_panel_product p[MGI_STREAMS]) { tile(1, MGI_STREAMS, p, 0, &(fetcher){0}); }
+
 DEFINE_MICROKERNEL(multiply_f32, f32_tile, FLOAT_ROWS, MGI_GROUP *WORD_ROW)
-DEFINE_MICROKERNEL(multiply_widening, widening_tile, WIDENING_ROWS, MGI_GROUP / 2 * WORD_ROW)
-DEFINE_MICROKERNEL(multiply_q8, q8_tile, INTEGER_ROWS, group_bytes(8))
-DEFINE_MICROKERNEL(multiply_q4, q4_tile, INTEGER_ROWS, group_bytes(4))
+DEFINE_WITH_STREAMS(multiply_widening, widening_tile, WIDENING_ROWS, MGI_GROUP / 2 * WORD_ROW)
+DEFINE_WITH_STREAMS(multiply_q8, q8_tile, INTEGER_ROWS, group_bytes(8))
+DEFINE_WITH_STREAMS(multiply_q4, q4_tile, INTEGER_ROWS, group_bytes(4))
 #if FAST_BF16
-DEFINE_MICROKERNEL(multiply_bf16, bf16_tile, FLOAT_ROWS, MGI_GROUP / 2 * WORD_ROW)
+DEFINE_WITH_STREAMS(multiply_bf16, bf16_tile, FLOAT_ROWS, MGI_GROUP / 2 * WORD_ROW)
 #else
 #define multiply_bf16 multiply_widening
+#define multiply_bf16_streams multiply_widening_streams
 #endif
 
 const mgi_microkernels MICROKERNEL_TABLE = {
@@ -204,10 +228,13 @@ const mgi_microkernels MICROKERNEL_TABLE = {
     .has_fast_bf16 = FAST_BF16,
     .transpose = transpose,
     .of = {
-        [MGI_F32_BY_F32] = {MGPT_F32, multiply_f32, NULL, NULL, pack_f32_panel, NULL},
-        [MGI_F32_BY_BF16] = {MGPT_BF16, multiply_widening, NULL, NULL, pack_bf16_panel, widen_bf16_panel},
-        [MGI_BF16_BY_BF16] = {MGPT_BF16, multiply_bf16, pack_bf16_row, bf16_row_bytes, pack_bf16_panel,
-                              widen_bf16_panel},
-        [MGI_INT8_BY_Q8] = {MGPT_Q8_0, multiply_q8, pack_q8_row, q8_row_bytes, pack_q8_panel, widen_q8_panel},
-        [MGI_INT8_BY_Q4] = {MGPT_Q4_0, multiply_q4, pack_q4_row, q4_row_bytes, NULL, widen_q4_panel},
+        [MGI_F32_BY_F32] = {MGPT_F32, multiply_f32, NULL, NULL, NULL, pack_f32_panel, NULL},
+        [MGI_F32_BY_BF16] = {MGPT_BF16, multiply_widening, multiply_widening_streams, NULL, NULL, pack_bf16_panel,
+                             widen_bf16_panel},
+        [MGI_BF16_BY_BF16] = {MGPT_BF16, multiply_bf16, multiply_bf16_streams, pack_bf16_row, bf16_row_bytes,
+                              pack_bf16_panel, widen_bf16_panel},
+        [MGI_INT8_BY_Q8] = {MGPT_Q8_0, multiply_q8, multiply_q8_streams, pack_q8_row, q8_row_bytes, pack_q8_panel,
+                            widen_q8_panel},
+        [MGI_INT8_BY_Q4] = {MGPT_Q4_0, multiply_q4, multiply_q4_streams, pack_q4_row, q4_row_bytes, NULL,
+                            widen_q4_panel},
     }};
