@@ -34,10 +34,10 @@ static const cli_flag flags[] = {
     {0},
 };
 
-/* "src/2nd-try.c" gives "model_2nd_try". */
+/* "src/2nd-try.c" gives "model_2nd_try", and so does Windows' "src\2nd-try.c". */
 static void name_array(const char *path, char name[MGPT_NAME_SIZE]) {
-    const char *slash = strrchr(path, '/');
-    const char *base = slash ? slash + 1 : path;
+    const char *base = path;
+    for (const char *separator; (separator = strpbrk(base, "/\\"));) base = separator + 1;
     snprintf(name, MGPT_NAME_SIZE, "%s%.*s", isalpha((unsigned char)base[0]) ? "" : "model_", (int)strcspn(base, "."),
              base);
     for (; *name; name++) {

@@ -14,6 +14,8 @@ mgi_path mgi_join_path(const char *folder, const char *name) {
     return path;
 }
 
+bool mgi_is_plain_name(const char *name) { return name && *name && !strpbrk(name, "/\\") && strcmp(name, "..") != 0; }
+
 bool mgi_folder_has(const char *folder, const char *name) {
     return mgpt_path_get_kind(mgi_join_path(folder, name).text) != MGPT_PATH_MISSING;
 }
@@ -89,7 +91,7 @@ static mgpt_status open_listed(mgpt_context *context, const char *folder, json_t
     json_t *value;
     json_object_foreach(map, tensor, value) {
         const char *name = json_string_value(value);
-        if (!name || strchr(name, '/'))
+        if (!mgi_is_plain_name(name))
             return MGPT_FAIL(MGPT_ERROR_FORMAT, "in %s, %s gives no file of that folder for %.100s", folder, INDEX,
                              tensor);
         size_t at = 0;

@@ -49,7 +49,7 @@ static mgpt_status read_module(mgpt_context *context, const char *folder, const 
     const char *path = json_string_value(json_object_get(module, "path"));
     const char *kind = type ? strrchr(type, '.') : NULL;
     if (kind && strcmp(kind, ".Transformer") == 0) return MGPT_OK;
-    if (kind && strcmp(kind, ".Pooling") == 0 && path && *path && !strchr(path, '/'))
+    if (kind && strcmp(kind, ".Pooling") == 0 && mgi_is_plain_name(path))
         return read_pooling(context, folder, path, &sentence->pooling);
     if (kind && strcmp(kind, ".Normalize") == 0) {
         sentence->normalize = true;

@@ -241,6 +241,8 @@ static void shards_are_found_through_their_index(void **state) {
     assert_fails(try_import(*state, NULL), MGPT_ERROR_IO, "model/a.safetensors");
     replace_in(INDEX, "a.safetensors", "../model/b.safetensors");
     assert_fails(try_import(*state, NULL), MGPT_ERROR_FORMAT, "no file of that folder");
+    replace_in(INDEX, "../model/", "..\\\\model\\\\"); /* Windows would follow this out of the folder. */
+    assert_fails(try_import(*state, NULL), MGPT_ERROR_FORMAT, "no file of that folder");
     write_text(INDEX, "{}");
     assert_fails(try_import(*state, NULL), MGPT_ERROR_FORMAT, "weight_map");
 }
