@@ -1,3 +1,4 @@
+/* iconv.h, over the code pages of Windows. It converts a character at a time, so it can say where a bad one is. */
 #include "iconv.h"
 
 #include <errno.h>
@@ -40,7 +41,8 @@ static UINT find_code_page(const char *name) {
         char *end = NULL;
         const UINT number = (UINT)strtoul(name + length, &end, 10), code_page = known[i].code_page + number;
         CPINFO facts;
-        /* Numbers below 4 stand for this machine's settings. Longer characters, and shifts, are not followed here. */
+        /* Code pages 0 to 3 stand for this machine's settings. One with characters of over two bytes, or with escape
+         * sequences, is refused, since character_size could not split its text. */
         if (known[i].takes_number && !*end && number > 0 && code_page > 3 && GetCPInfo(code_page, &facts) &&
             facts.MaxCharSize <= 2)
             return code_page;

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <io.h>
 #include <limits.h>
+#include <wchar.h>
 #include <windows.h>
 
 enum { PATH_SIZE = 4096, POLL_MILLISECONDS = 10, END_OF_TEXT_KEY = 0x1A /* Ctrl-Z */ };
@@ -18,13 +19,18 @@ static bool is_console(HANDLE input) {
 
 int cli_handle_open(const char *path) {
     if (!path) return _dup(_fileno(stdin));
-    /* A path of 260 characters or more opens only if it is absolute and has this prefix. */
-    wchar_t wide[PATH_SIZE], full[4 + PATH_SIZE] = L"\\\\?\\";
+    enum { LONGEST_PREFIX = 8, ROOM = PATH_SIZE - LONGEST_PREFIX };
+    wchar_t wide[PATH_SIZE], full[ROOM];
     errno = ENOENT;
     if (!MultiByteToWideChar(CP_UTF8, MB_ERR_INVALID_CHARS, path, -1, wide, PATH_SIZE)) return -1;
-    const DWORD length = GetFullPathNameW(wide, PATH_SIZE, full + 4, NULL);
-    if (length == 0 || length >= PATH_SIZE) return -1;
-    return _wopen(full[4] == L'\\' ? full + 4 : full, _O_RDONLY | _O_BINARY);
+    const DWORD length = GetFullPathNameW(wide, ROOM, full, NULL);
+    if (length == 0 || length >= ROOM) return -1;
+
+    /* A path of 260 characters or more opens only with a prefix: as \\?\C:\a, or as \\?\UNC\server\a. */
+    const bool has_prefix = wcsncmp(full, L"\\\\?\\", 4) == 0 || wcsncmp(full, L"\\\\.\\", 4) == 0;
+    const bool is_remote = !has_prefix && full[0] == L'\\';
+    wcscpy(wide, has_prefix ? L"" : is_remote ? L"\\\\?\\UNC" : L"\\\\?\\");
+    return _wopen(wcscat(wide, full + is_remote), _O_RDONLY | _O_BINARY);
 }
 
 void cli_handle_close(int handle) { _close(handle); }

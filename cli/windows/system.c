@@ -47,6 +47,7 @@ void cli_start(int *argc, char ***argv) {
 
 /* ---- Requests to stop ---- */
 
+/* A second key within ECHO_MILLISECONDS is taken for a repeat of the first. HANGUP is SIGHUP, which Windows lacks. */
 enum { ECHO_MILLISECONDS = 2000, HANGUP = 1 };
 
 static atomic_int caught_signal;
@@ -147,5 +148,6 @@ void cli_set_default_variable(const char *name, const char *value) {
 void cli_find_allowed_cores(int *allowed, int cores) {
     DWORD_PTR mask = 0, installed = 0;
     GetProcessAffinityMask(GetCurrentProcess(), &mask, &installed);
+    /* The mask describes one group of 64 cores, and is empty when the process has threads in several groups. */
     for (int core = 0; core < cores; core++) allowed[core] = !mask || core >= 64 || (mask >> core & 1);
 }

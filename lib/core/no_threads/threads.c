@@ -12,6 +12,7 @@ bool mgi_thread_start(mgi_thread *thread, void (*run)(void *user), void *user) {
 void mgi_thread_join(mgi_thread *thread) { (void)thread; }
 void mgi_yield(void) {}
 
+/* Only the MPI library sleeps, and briefly. C11 has no way to do it without threads. */
 void mgi_sleep(double seconds) {
     const double end = mgpt_seconds() + seconds;
     while (mgpt_seconds() < end) continue;
@@ -30,6 +31,7 @@ void mgi_condition_destroy(mgi_condition *condition) { (void)condition; }
 void mgi_condition_wake_one(mgi_condition *condition) { (void)condition; }
 void mgi_condition_wake_all(mgi_condition *condition) { (void)condition; }
 
+/* A wait may end for no reason, so it is enough to let another thread take the mutex. */
 void mgi_condition_wait(mgi_condition *condition, mgi_mutex *mutex) {
     (void)condition;
     mgi_mutex_unlock(mutex);

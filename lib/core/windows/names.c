@@ -67,6 +67,7 @@ static const char *usual_reason(DWORD error) {
     case ERROR_PATH_NOT_FOUND: return strerror(ENOENT);
     case ERROR_ACCESS_DENIED: return strerror(EACCES);
     case ERROR_DISK_FULL: return strerror(ENOSPC);
+    case ERROR_FILE_TOO_LARGE: return strerror(EFBIG);
     case MGI_ERROR_IS_FOLDER: return strerror(EISDIR);
     case ERROR_NO_UNICODE_TRANSLATION: return "the name is not UTF-8";
     default: return NULL;

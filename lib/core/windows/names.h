@@ -15,7 +15,7 @@ typedef struct mgi_wide_path {
     wchar_t text[MGI_OS_PATH_SIZE]; /* Absolute, in UTF-16, with the prefix that lifts the limit of 260 characters. */
 } mgi_wide_path;
 
-/* Those of these functions that can fail leave the reason for GetLastError. */
+/* A function below that fails leaves its reason for GetLastError. These two convert between UTF-8 and UTF-16. */
 bool mgi_widen_path(const char *path, mgi_wide_path *wide);
 bool mgi_narrow_path(const wchar_t *wide, char path[MGI_OS_PATH_SIZE]);
 
@@ -31,7 +31,7 @@ int mgi_folder_length(const char *target);
 /* Whether a target is a named pipe, or a device such as NUL. Even looking at a pipe would connect to it. */
 bool mgi_is_device(const char *target);
 
-/* Fails with a message such as "cannot read a.txt: Access is denied", for the reason that GetLastError gives. */
+/* Fails with a message such as "cannot read a.txt: Permission denied", for the reason that GetLastError gives. */
 mgpt_status mgi_file_error(const char *verb, const char *path);
 
 /* Windows promises that a handle has only 32 bits that matter. */

@@ -18,7 +18,7 @@ static mgi_os_entry entry_of(HANDLE file) {
                           .number = join_halves(facts.nFileIndexHigh, facts.nFileIndexLow)};
 }
 
-/* A device has no number, so its name stands in for one. */
+/* A device has no file number, so a hash of its name, in lower case, stands in for one. */
 static mgi_os_entry entry_of_device(const char *target) {
     uint64_t number = 0;
     for (const char *letter = target; *letter; letter++) number = number * 131 + (uint8_t)(*letter | 0x20);

@@ -11,6 +11,11 @@ mgpt_status mgi_os_open(const char *path, mgi_os_reader *reader) {
     }
     LARGE_INTEGER size;
     const bool sized = GetFileType(file) == FILE_TYPE_DISK && GetFileSizeEx(file, &size);
+    if (sized && (uintmax_t)size.QuadPart >= SIZE_MAX) {
+        CloseHandle(file);
+        SetLastError(ERROR_FILE_TOO_LARGE);
+        return mgi_file_error("read", path);
+    }
     *reader = (mgi_os_reader){path, mgi_descriptor(file), sized ? (size_t)size.QuadPart : 0};
     return MGPT_OK;
 }

@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A virus scanner or an indexer may hold a file for a moment. */
+/* A virus scanner or an indexer may hold a file for a moment, so a rename is tried again. After PATIENT_ATTEMPTS the
+ * old file is moved aside, and after MOST_ATTEMPTS the save fails. */
 enum { PATIENT_ATTEMPTS = 10, MOST_ATTEMPTS = 200, MILLISECONDS_BETWEEN = 10 };
 
 static bool name_temporary(const char *target, char name[MGI_OS_PATH_SIZE], mgi_wide_path *wide) {
@@ -111,7 +112,7 @@ mgpt_status mgi_os_replace(mgi_os_writer *writer) {
          attempt++) {
         const bool is_held = GetLastError() == ERROR_ACCESS_DENIED || GetLastError() == ERROR_SHARING_VIOLATION;
         if (!is_held || !is_replaceable(writer->target)) return mgi_file_error("replace", writer->path);
-        /* That way takes two steps, so a reader first gets a moment in which to finish. */
+        /* Moving the old file aside is not atomic, so its reader first gets a moment in which to finish. */
         if (attempt >= PATIENT_ATTEMPTS && move_old_file_aside(writer->target, &from, &to)) break;
         if (attempt == MOST_ATTEMPTS) return mgi_file_error("replace", writer->path);
         Sleep(MILLISECONDS_BETWEEN);
@@ -133,7 +134,8 @@ mgpt_status mgi_os_lock_path(const char *path, mgi_os_lock *lock) {
     lock->descriptor = -1;
     if (!mgi_find_target(path, target)) return mgi_file_error("write", path);
     const int folder = mgi_folder_length(target);
-    int kept = (int)strnlen(target + folder, 230);
+    enum { LONGEST_KEPT = 230 }; /* With its dot and its ending, the lock's name must stay within 255 characters. */
+    int kept = (int)strnlen(target + folder, LONGEST_KEPT);
     while ((target[folder + kept] & 0xC0) == 0x80) kept--; /* A name cut within a character would not be UTF-8. */
     mgi_wide_path wide;
     SetLastError(ERROR_FILENAME_EXCED_RANGE);
