@@ -96,9 +96,9 @@ class Page:
         self.evaluate(f"element('{name}').click()")
 
     def choose_file(self, path: Path) -> None:
-        field = self.call("Runtime.evaluate", expression="file = null, element('file')")["result"]["objectId"]
+        field = self.call("Runtime.evaluate", expression="files = [], element('file')")["result"]["objectId"]
         self.call("DOM.setFileInputFiles", files=[str(path.resolve())], objectId=field)
-        self.wait_until("file !== null")
+        self.wait_until("files.length > 0")
 
     def train(self) -> None:
         self.click("train")
@@ -112,9 +112,8 @@ class Page:
 def open_page(path: Path) -> Iterator[Page]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         pipe = subprocess.PIPE
-        with subprocess.Popen(
-            ["sh", "-c", LAUNCH, profile], stdin=pipe, stdout=pipe, start_new_session=True
-        ) as browser:
+        # A group of its own lets all of Chromium be ended. A session of its own would lose the caller's priority.
+        with subprocess.Popen(["sh", "-c", LAUNCH, profile], stdin=pipe, stdout=pipe, preexec_fn=os.setpgrp) as browser:
             try:
                 yield Page(browser, path)
             finally:

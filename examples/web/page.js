@@ -27,14 +27,13 @@ function serve() {
     }).join("\n");
   }
 
-  // The library's messages then name the user's file.
+  // The text is stored under the name of the user's file, so that the library's messages name that file.
   function start({ name, bytes, kind, preset, lines }) {
-    const path = name;
-    library.FS.writeFile(path, bytes);
+    library.FS.writeFile(name, bytes);
     try {
-      call("web_start", path, kind, preset, lines);
+      call("web_start", name, kind, preset, lines);
     } finally {
-      library.FS.unlink(path);
+      library.FS.unlink(name);
     }
   }
 
@@ -83,15 +82,25 @@ function serve() {
 const element = id => document.getElementById(id);
 const worker = new Worker(URL.createObjectURL(new Blob([element("library").textContent, `\n(${serve})();`])));
 const PROMPT = element("text").placeholder, PREVIEW_BYTES = 600, LONGEST_SHOWN = 100000;
-let file = null, training = false, reports = [], startedAt = 0;
+let files = [], training = false, reports = [], startedAt = 0;
 
-// A text box lays out all that it holds, which for a book takes seconds. So it shows only how a file starts.
-async function useFile(chosen) {
-  file = chosen;
-  element("source").textContent = file ? `${file.name}, ${file.size.toLocaleString("en")} bytes` : "";
-  if (file) element("text").value = "";
-  const preview = file && await file.slice(0, PREVIEW_BYTES).text().catch(() => "");
-  if (file === chosen) element("text").placeholder = preview || PROMPT;
+// The library reads only UTF-8. A file that starts with a byte-order mark names its own encoding, and is decoded here.
+async function asUtf8(blob) {
+  const [first, second] = new Uint8Array(await blob.slice(0, 2).arrayBuffer());
+  const encoding = { 0xEFBB: "utf-8", 0xFFFE: "utf-16le", 0xFEFF: "utf-16be" }[first << 8 | second];
+  return encoding ? new Blob([new TextDecoder(encoding, { fatal: true }).decode(await blob.arrayBuffer())]) : blob;
+}
+
+const nameOf = some => some.length === 1 ? some[0].name : `${some.length} files`;
+
+// A text box lays out all that it holds, which for a book takes seconds. So it shows only how the first file starts.
+async function useFiles(chosen) {
+  files = chosen;
+  const size = files.reduce((sum, file) => sum + file.size, 0);
+  element("source").textContent = files.length ? `${nameOf(files)}, ${size.toLocaleString("en")} bytes` : "";
+  if (files.length) element("text").value = "";
+  const preview = files.length && await asUtf8(files[0]).then(text => text.slice(0, PREVIEW_BYTES).text(), () => "");
+  if (files === chosen) element("text").placeholder = preview || PROMPT;
 }
 
 function setTraining(now) {
@@ -100,15 +109,16 @@ function setTraining(now) {
 }
 
 async function train() {
-  const source = file ?? new File([element("text").value], "the text");
+  const sources = files.length ? files : [new File([element("text").value], "the text")];
   setTraining(true);
   element("fault").textContent = "";
   startedAt = performance.now();
   try {
-    const bytes = new Uint8Array(await source.arrayBuffer());
+    const texts = await Promise.all(sources.map(asUtf8));
+    const bytes = new Uint8Array(await new Blob(texts.flatMap((text, i) => i ? ["\n", text] : text)).arrayBuffer());
     if (bytes.length === 0) throw new Error("There is no text yet: paste one, or choose a file.");
     const settings = { kind: +element("kind").value, preset: +element("preset").value, lines: element("lines").checked };
-    worker.postMessage({ type: "train", name: source.name, bytes, ...settings }, [bytes.buffer]);
+    worker.postMessage({ type: "train", name: nameOf(sources), bytes, ...settings }, [bytes.buffer]);
   } catch (error) {
     show({ type: "ended", fault: error.message });
   }
@@ -158,7 +168,7 @@ function showProgress(now) {
   const seconds = (performance.now() - startedAt) / 1000;
   const loss = Number.isFinite(now.valLoss) ? `Validation loss ${now.valLoss.toFixed(3)} · ` : "";
   element("status").textContent =
-    `${loss}step ${now.step} of ${now.steps} · ${now.parameters.toLocaleString("en")} parameters · ${seconds.toFixed(0)} s`;
+    `${loss}${now.parameters.toLocaleString("en")} parameters\nStep ${now.step} of ${now.steps} · ${seconds.toFixed(0)} s`;
   element("download").disabled = now.step === 0;
   drawCurves();
   if (now.sample !== null) drawSamples();
@@ -186,20 +196,19 @@ element("train").onclick = () => training ? worker.postMessage({ type: "stop" })
 element("download").onclick = () => worker.postMessage({ type: "save" });
 element("choose").onclick = () => element("file").click();
 element("file").onchange = ({ target }) => {
-  if (target.files.length) useFile(target.files[0]);
+  if (target.files.length) useFiles([...target.files]);
   target.value = ""; // Choosing the same file again must count as a change.
 };
-element("text").oninput = () => useFile(null);
+element("text").oninput = () => useFiles([]);
 element("text").onpaste = event => {
   const pasted = event.clipboardData.getData("text/plain"), { value, selectionStart, selectionEnd } = event.target;
   if (pasted.length <= LONGEST_SHOWN) return;
   event.preventDefault();
-  useFile(new File([value.slice(0, selectionStart), pasted, value.slice(selectionEnd)], "the pasted text"));
+  useFiles([new File([value.slice(0, selectionStart), pasted, value.slice(selectionEnd)], "the pasted text")]);
 };
 document.ondragover = event => event.preventDefault();
 document.ondrop = event => {
-  const { files } = event.dataTransfer;
-  if (files.length === 0) return;
+  if (event.dataTransfer.files.length === 0) return;
   event.preventDefault();
-  useFile(files.length === 1 ? files[0] : new File([...files].flatMap(each => [each, "\n"]), `${files.length} files`));
+  useFiles([...event.dataTransfer.files]);
 };

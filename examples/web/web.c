@@ -27,9 +27,12 @@ static bool note_progress(void *user, const mgpt_progress *progress) {
 mgpt_status web_start(const char *path, mgpt_network_kind kind, mgpt_preset preset, bool lines) {
     if (!context) MGPT_TRY(mgpt_context_create(NULL, &context));
     const mgpt_source source = {.path = path};
-    /* A quick run would validate only a few times, which makes a poor curve. */
-    const mgpt_training_settings settings = {
-        .preset = preset, .model = {.kind = kind, .lines = lines}, .eval_every = preset == MGPT_PRESET_QUICK ? 50 : 0};
+    /* The page has no way to name a format, so even a table is text. A quick run would validate only a few times, which
+     * makes a poor curve. */
+    const mgpt_training_settings settings = {.format = lines ? MGPT_CORPUS_LINES : MGPT_CORPUS_TEXT,
+                                             .preset = preset,
+                                             .model = {.kind = kind, .lines = lines},
+                                             .eval_every = preset == MGPT_PRESET_QUICK ? 50 : 0};
     const mgpt_training_options options = {.sources = &source, .settings = settings, .progress = note_progress};
     /* The last model stays until there is a new one. */
     mgpt_training *next = NULL;

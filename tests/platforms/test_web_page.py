@@ -41,10 +41,11 @@ class WebPage(unittest.TestCase):
     def type_text(self, text):
         self.page.evaluate(f"element('text').value = {json.dumps(text)}; element('text').oninput()")
 
-    def drop(self, name, data):
+    def drop(self, name, *contents):
         self.page.evaluate(f"""{{
             const dataTransfer = new DataTransfer();
-            dataTransfer.items.add(new File([new Uint8Array({list(data)})], {json.dumps(name)}));
+            for (const data of {[list(data) for data in contents]})
+                dataTransfer.items.add(new File([new Uint8Array(data)], {json.dumps(name)}));
             document.body.dispatchEvent(new DragEvent("drop", {{dataTransfer, bubbles: true}}));
         }}""")
 
@@ -100,6 +101,24 @@ class WebPage(unittest.TestCase):
         self.page.train()  # The button now says Stop.
         self.assertTrue(self.page.evaluate("element('preset').value = 1, reports.at(-1).step < reports[0].steps / 2"))
         subprocess.run([NATIVE, "info", self.download()], check=True, capture_output=True)
+
+    def test_files_as_people_save_them_give_what_clean_ones_do(self):
+        self.choose(BIGRAM)
+
+        def result(mark, encoding):
+            self.drop("a.txt", *[(mark + "żółw,猫 🙂\n" * 100).encode(encoding)] * 2)
+            self.page.train()
+            return self.validation_loss(), self.page.evaluate("reports[0].parameters"), self.latest_sample()
+
+        clean = result("", "utf-8")
+        for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
+            self.assertEqual(result("\ufeff", encoding), clean, encoding)
+
+    def test_a_table_is_learned_as_text(self):
+        self.choose(BIGRAM)
+        self.drop("a.csv", b"x,y\n" + b"1,2\n" * 500)
+        self.page.train()
+        self.assertLess(self.validation_loss(), 0.2)
 
     def test_bad_text_gets_a_message(self):
         for data, words in ((b"", "no text yet"), (b"caf\xe9\n" * 300, "UTF-8"), (b"ab", "a.txt")):
