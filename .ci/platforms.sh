@@ -5,7 +5,7 @@
 configure_cross() {
     BUILD_DIR=build-ci/$1
     MINIGPT_BUILD_DIR=$BUILD_DIR MINIGPT_DEPENDENCY_OPTIMISATION=$2 scripts/cross "$1" -DMINIGPT_WERROR=ON \
-        -DMINIGPT_ONLY_PORTABLE_TESTS=ON -DCMAKE_C_FLAGS_RELEASE="$2" "${@:3}"
+        -DCMAKE_C_FLAGS_RELEASE="$2" "${@:3}"
 }
 
 # The other platforms' results are compared with this command's. After the test stage there is nothing to build.
@@ -15,12 +15,22 @@ build_native_command() {
     build minigpt_cli
 }
 
-# test_platform NAME [EMULATOR] COMMAND
+# The command of each platform that this run has built so far, quoted as for a shell.
+COMMANDS=("${NATIVE_COMMAND@Q}")
+
+# test_platform NAME [EMULATOR...] COMMAND. The platforms that came before also open this one's model.
 test_platform() {
-    local left_out='^ops_.*(_tiles_|_on_42$)' # These differ from the rest only in how they call BLAS.
-    [[ $1 != wasm ]] || left_out+='|^(context|threads|formats_sharing|generation_threads)$' # These start threads.
-    run_tests -LE 'slow|native' -E "$left_out" | grep -v Disabled
-    python3 tests/platforms/test_command.py "$1" build-ci/models "$NATIVE_COMMAND" "${@:2}"
+    local command=("${@:2}")
+    local labels=slow names='^ops_.*(_tiles_|_on_42$)' # These differ from the rest only in how they call BLAS.
+    if [[ $1 != musl ]]; then
+        labels+='|native'
+        names+='|^(train_faults|series_(learner|forecaster))$' # These pass, but would double the time.
+    fi
+    [[ $1 != wasm ]] || names+='|^generation_(pattern|schema)$' # So would these, where PCRE2 has no JIT.
+    run_tests -LE "$labels" -E "$names" | grep -v Disabled
+    python3 tests/platforms/test_command.py "$1" "$NATIVE_COMMAND" "${command[@]}"
+    COMMANDS+=("${command[*]@Q}")
+    python3 tests/platforms/test_same_text.py "${COMMANDS[@]}"
 }
 
 # clang in MSVC's place: it defines that compiler's macros, and here it takes none of GNU's extensions.
@@ -33,25 +43,30 @@ check_headers_for_msvc() {
     done
 }
 
+# Without a server that stays, each program would start all of Windows, and hold the pipes of its test open.
+start_wine() {
+    export WINEPREFIX=$HOME/.cache/minigpt/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml='
+    mkdir -p "$WINEPREFIX"
+    trap 'wineserver -k' EXIT
+    wineserver -k || true
+    wineserver -w
+    wineserver -p
+    LC_ALL=C.UTF-8 wineboot --init &>"$BUILD_DIR/wineboot.log" </dev/null
+}
+
 stage_windows() {
     install_packages wine wine64
     check_headers_for_msvc
     build_native_command
     configure_cross windows -O1
+    # windows.h makes macros of common words, such as near, small and min.
+    x86_64-w64-mingw32-gcc-win32 -fsyntax-only -Iinclude -Werror -include windows.h -x c include/minigpt/minigpt.h
     build
     x86_64-w64-mingw32-objdump -p "$BUILD_DIR/examples/libminigpt.dll" | sed -n 's/^\t\[ *[0-9]*\] \(\w*\)$/\1/p' |
         cut -c1-5 | sort -u | diff - <(echo mgpt_)
-    (
-        export WINEPREFIX=$HOME/.cache/minigpt/wine WINEDEBUG=-all LC_ALL=C.UTF-8 WINEDLLOVERRIDES='mscoree,mshtml='
-        # Without a server that stays, each program would start all of Windows, and hold the pipes of its test open.
-        mkdir -p "$WINEPREFIX"
-        trap 'wineserver -k' EXIT
-        wineserver -k || true
-        wineserver -w
-        wineserver -p
-        wineboot --init &>"$BUILD_DIR/wineboot.log" </dev/null
-        test_platform windows wine "$PWD/$BUILD_DIR/examples/minigpt.exe"
-    )
+    start_wine
+    # The locale tells wine that the names of files are UTF-8.
+    LC_ALL=C.UTF-8 test_platform windows env LC_ALL=C.UTF-8 wine "$PWD/$BUILD_DIR/examples/minigpt.exe"
 }
 
 stage_wasm() {
@@ -76,10 +91,10 @@ stage_macos() {
     done
 }
 
-# It also stands for the builds with no threads and no shared library.
+# It also stands for the builds with no shared library. Threads get musl's own small stack, which zig would enlarge.
 stage_musl() {
     build_native_command
-    configure_cross x86_64-linux-musl -O1 -DMINIGPT_THREADS=OFF -DMINIGPT_SHARED=OFF
+    configure_cross x86_64-linux-musl -O1 -DMINIGPT_SHARED=OFF -DCMAKE_EXE_LINKER_FLAGS=-Wl,-z,stack-size=131072
     build
     test_platform musl "$PWD/$BUILD_DIR/examples/minigpt"
 }
@@ -94,4 +109,9 @@ stage_small() {
     size=$(stat -c %s "$BUILD_DIR/stripped")
     echo "name_generator has $size bytes"
     ((size < 1500000))
+
+    # The smallest build starts no thread, but a host's own threads may still share it.
+    configure smallest -DMINIGPT_{BLAS=none,THREADS=OFF,BPE=OFF} "${CPU_ONLY[@]}" -DCMAKE_C_FLAGS_RELEASE=-O0
+    build test_{context,threads,formats_sharing,generation_threads}
+    run_tests -R '^(context|threads|formats_sharing|generation_threads)$'
 }

@@ -3,9 +3,10 @@ if(EMSCRIPTEN)
 endif()
 add_subdirectory(support)
 
-# These tests need nothing of POSIX.
-file(STRINGS platforms/portable.txt portable_tests REGEX "^[a-z]")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS platforms/portable.txt)
+# Every other test is portable. The first kind runs commands through a POSIX shell; the second tests forks, signals,
+# named pipes, permissions or Linux's own limits.
+set(shell_tests "cli_.*|example_trainers|series_(commands|public_data|real_tables)")
+set(posix_tests "claims|cpu_blas|formats_(interruption|io)|group_limits|hosts")
 if(WIN32 OR EMSCRIPTEN)
   set(MINIGPT_ONLY_PORTABLE_TESTS ON)
 endif()
@@ -16,7 +17,7 @@ function(minigpt_add_test name)
   target_link_libraries(test_${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND test_${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 1800)
-  if(MINIGPT_ONLY_PORTABLE_TESTS AND NOT name IN_LIST portable_tests)
+  if(MINIGPT_ONLY_PORTABLE_TESTS AND name MATCHES "^(${shell_tests}|${posix_tests})$")
     set_target_properties(test_${name} PROPERTIES EXCLUDE_FROM_ALL ON)
     set_tests_properties(${name} PROPERTIES DISABLED ON)
   endif()

@@ -41,7 +41,8 @@ file(GLOB pcre2 ${SOURCES}/pcre2/src/pcre2_*.c)
 list(FILTER pcre2 EXCLUDE REGEX "_(dftables|fuzzsupport|jit_match|jit_misc|jit_test|printint|ucptables)\\.c$")
 include_directories(${SOURCES}/pcre2/src)
 add_dependency(pcre2-8 HEADERS ${PROJECT_BINARY_DIR}/pcre2.h SOURCES ${pcre2} ${PROJECT_BINARY_DIR}/pcre2_chartables.c
-  DEFINITIONS HAVE_CONFIG_H HAVE_MEMMOVE PCRE2_CODE_UNIT_WIDTH=8 PCRE2_STATIC SUPPORT_UNICODE)
+  DEFINITIONS HAVE_CONFIG_H HAVE_MEMMOVE PCRE2_CODE_UNIT_WIDTH=8 PCRE2_STATIC SUPPORT_UNICODE
+    $<$<PLATFORM_ID:Linux>:SUPPORT_JIT>)
 
 include_directories(${SOURCES}/cmocka/include)
 add_dependency(cmocka HEADERS ${SOURCES}/cmocka/include/cmocka.h SOURCES ${SOURCES}/cmocka/src/cmocka.c

@@ -37,6 +37,7 @@ static void *set_another_message(void *unused) {
 
 static void each_thread_has_its_own_message(void **state) {
     (void)state;
+    skip_without_threads();
     pthread_t thread;
     mgpt_set_error("%s", "ours");
     assert_int_equal(pthread_create(&thread, NULL, set_another_message, NULL), 0);

@@ -11,6 +11,9 @@ endforeach()
 set_tests_properties(formats_interruption PROPERTIES LABELS native)
 set_tests_properties(formats_sharing PROPERTIES LABELS threads)
 target_link_libraries(test_formats_json_memory PRIVATE MinigptDependency::jansson)
+if(WIN32) # The DLL may hold its own copy of Jansson, whose allocator the test cannot reach.
+  set_tests_properties(formats_json_memory PROPERTIES DISABLED ON)
+endif()
 
 # A locale with a decimal comma, which few machines have installed.
 find_program(LOCALEDEF localedef)

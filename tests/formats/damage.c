@@ -104,7 +104,8 @@ static void broken_containers_are_refused(void **state) {
         {"{" TENSOR("a", "F64", "2305843009213693953", "0,8") "}", "impossible shape"},
         {"{" TENSOR("a", "U8", "1,1,1,1,1,1,1,1,8", "0,8") "}", "8 dimensions"},
         {"{" TENSOR("a", "F5", "2", "0,8") "}", "dtype"},
-        {"{" TENSOR("a", "U8", "80000000000", "0,80000000000") "}", "truncated"},
+        {"{" TENSOR("a", "U8", "80000000000", "0,80000000000") "}",
+         SIZE_MAX > UINT32_MAX ? "truncated" : "impossible shape"},
         {"{\"a\":3}", "no dtype"},
         {"{\"__metadata__\":[]}", "not an object"},
         {"{\"__metadata__\":{\"a\":1}}", "not a string"}};

@@ -13,11 +13,7 @@ typedef void (*file_job)(mgpt_context *context);
 static void expect_the_same_file(mgpt_context *context, file_job job) {
     job(context);
     assert_int_equal(rename("result", "plain"), 0);
-    if (!setlocale(LC_NUMERIC, "de_DE")) {
-        print_message("there is no de_DE locale; install the package \"locales\", and run this through ctest\n");
-        skip();
-    }
-    assert_string_equal(localeconv()->decimal_point, ",");
+    use_a_decimal_comma();
     job(context);
     setlocale(LC_NUMERIC, "C");
     assert_true(same_contents("result", "plain"));

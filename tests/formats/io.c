@@ -191,7 +191,7 @@ static void paths_that_cannot_work_say_why(void **state) {
                                     {".", "Is a directory"},
                                     {"", "an empty path"},
                                     {"file/file", "Not a directory"},
-                                    {"loop", "symbolic links"},
+                                    {"loop", strerror(ELOOP)},
                                     {long_path, "too long"}};
     mgpt_input *input = NULL;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -8,10 +8,14 @@
 #include <string.h>
 #include <unistd.h>
 
+/* A test that is skipped halfway has had no chance to free what it made. */
+static bool was_skipped;
+
 #if defined(_WIN32) || defined(__EMSCRIPTEN__)
 void limit_file_size(size_t bytes) {
     if (bytes == SIZE_MAX) return;
     print_message("skipped: this system cannot limit the size of a file\n");
+    was_skipped = true;
     skip();
 }
 #else
@@ -50,6 +54,7 @@ int scratch_enter(void **state) {
     mgpt_context *context = NULL;
     assert_ok(mgpt_context_create(&(mgpt_context_options){.threads = 1}, &context));
     memory_at_start = memory_used(context);
+    was_skipped = false;
     *state = context;
     return 0;
 }
@@ -64,7 +69,7 @@ int scratch_leave(void **state) {
     mgpt_context_destroy(*state);
     limit_file_size(SIZE_MAX);
     if (chdir("..") != 0 || nftw(strrchr(folder, '/') + 1, remove_one, 8, FTW_DEPTH | FTW_PHYS) != 0) return -1;
-    assert_int_equal(leaked, 0);
+    if (!was_skipped) assert_int_equal(leaked, 0);
     return 0;
 }
 

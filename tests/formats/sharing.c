@@ -24,6 +24,7 @@ static void *load_and_save(void *user) {
 }
 
 static void saves_to_one_path_leave_one_whole_file(void **state) {
+    skip_without_threads();
     mgpt_file *file = NULL;
     mgpt_model *model = NULL;
     save_model(*state, 160);

@@ -18,7 +18,7 @@ function(minigpt_add_fuzzer name)
     set_tests_properties(fuzz_${name} PROPERTIES LABELS fuzz)
   endif()
   target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR}/lib ..)
-  target_link_libraries(fuzz_${name} PRIVATE minigpt::minigpt-static m)
+  target_link_libraries(fuzz_${name} PRIVATE minigpt::minigpt-static MinigptDependency::jansson m)
 endfunction()
 
 set(MINIGPT_FUZZ_FLAGS -max_total_time=600 CACHE STRING "libFuzzer's flags for `ctest -L fuzz`, as a list")

@@ -25,6 +25,7 @@ static void *work(void *user) {
 
 static void threads_on_shared_models_get_what_one_thread_gets(void **state) {
     (void)state;
+    skip_without_threads();
     mgpt_context *context;
     mgpt_language_model *models[MODELS];
     assert_ok(mgpt_context_create(&(mgpt_context_options){.threads = 2}, &context));

@@ -1,6 +1,5 @@
 /* What core/os.h must do alike on every system. It uses only the library's own calls, so that it runs on all. */
 #include "formats/scratch.h"
-#include "support/locks.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,6 @@
 """Runs the command of another platform beside this machine's own.
 
-    test_command.py PLATFORM MODELS NATIVE_COMMAND [EMULATOR...] COMMAND
-
-Each platform leaves a model in the folder MODELS, and opens those that the others have left there.
+test_command.py PLATFORM NATIVE_COMMAND [EMULATOR...] COMMAND
 """
 
 import signal
@@ -13,9 +11,8 @@ import time
 import unittest
 from pathlib import Path
 
-PLATFORM, MODELS, NATIVE, COMMAND = sys.argv[1], Path(sys.argv[2]), [sys.argv[3]], sys.argv[4:]
+PLATFORM, NATIVE, COMMAND = sys.argv[1], [sys.argv[2]], sys.argv[3:]
 
-# A model soon knows this by heart, so that no two tokens are nearly tied and rounding cannot change the greedy text.
 SENTENCE = "Żółw pije café, 猫 sleeps, and the quick fox runs.\n"
 SMALL = ["--embed", "32", "--blocks", "1", "--context", "16", "--batch", "8"]
 
@@ -35,25 +32,13 @@ class Command(unittest.TestCase):
     def train(self, data, out, *more, steps=150, **how):
         return self.call("train", "--data", data, "--out", out, "--steps", str(steps), *SMALL, *more, **how)
 
-    def greedy_text(self, model, command=COMMAND):
-        return self.call("generate", model, "--prompt", "Żółw", "--temp", "0", "--length", "150", command=command)
-
-    def test_every_model_gives_the_same_greedy_text_on_both(self):
-        MODELS.mkdir(parents=True, exist_ok=True)
-        for name, command in (("native", NATIVE), (PLATFORM, COMMAND)):
-            self.train("text.txt", name, command=command)
-            (MODELS / name).write_bytes((self.folder / name).read_bytes())
-        for model in sorted(MODELS.iterdir()):
-            with self.subTest(model.name):
-                (self.folder / "model").write_bytes(model.read_bytes())
-                text = self.greedy_text("model")
-                self.assertEqual(text, self.greedy_text("model", NATIVE))
-                self.assertIn(SENTENCE * 2, text)
+    def native_greedy_text(self, model):
+        return self.call("generate", model, "--prompt", "Żółw", "--temp", "0", "--length", "150", command=NATIVE)
 
     def test_a_checkpoint_of_this_machine_is_resumed(self):
         self.train("text.txt", "model", command=NATIVE, steps=20)
         self.train("text.txt", "model", "--resume")
-        self.assertIn(SENTENCE, self.greedy_text("model", NATIVE))
+        self.assertIn(SENTENCE, self.native_greedy_text("model"))
 
     def test_paths_are_utf8_and_may_be_long(self):
         folder = Path("данные 猫 🙂", "a" * 150, "b" * 150)
@@ -64,6 +49,14 @@ class Command(unittest.TestCase):
         self.train(folder.parts[0], "from a folder", steps=2, status=1)  # The model in it is no text.
         self.assertIn(" exists", self.train(f"{folder}/żółw.txt", f"{folder}/模型", status=1))
         self.assertIn("never replaced", self.train(f"{folder}/żółw.txt", f"{folder}/żółw.txt", "--force", status=2))
+
+    def test_a_c_array_is_named_after_its_file_and_not_its_folder(self):
+        self.train("text.txt", "model", steps=2, command=NATIVE)
+        (self.folder / "src").mkdir()
+        self.call(
+            "export", "model", "--format", "c", "--out", r"src\names.c" if PLATFORM == "windows" else "src/names.c"
+        )
+        self.assertIn(" names[", (self.folder / "src/names.c").read_text())
 
     def test_a_pipe_carries_each_encoding(self):
         text = "déjà vu, 5 € a café\n" * 5000
@@ -112,7 +105,7 @@ class Command(unittest.TestCase):
             finally:
                 run.kill()
         self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["model", "text.txt"])
-        self.greedy_text("model", NATIVE)
+        self.native_greedy_text("model")
 
 
 if __name__ == "__main__":

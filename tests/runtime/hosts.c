@@ -115,13 +115,18 @@ static mgpt_status step_on(mgpt_context *context, float input) {
     return status;
 }
 
+#ifndef __GLIBC__ /* Standard C cannot ask for traps. */
+#define feenableexcept(traps) (-1)
+#define fedisableexcept(traps) (-1)
+#endif
+
 static void a_host_may_trap_floating_point_exceptions(void **state) {
     (void)state;
     const int traps = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
     const double expected = train_in_a_new_context();
     feclearexcept(FE_ALL_EXCEPT);
     if (feenableexcept(traps) < 0) {
-        print_message("skipped: this CPU cannot trap\n");
+        print_message("skipped: this CPU or this C library cannot trap\n");
         skip();
     }
     mgpt_context *context = new_context(2);

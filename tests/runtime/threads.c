@@ -53,6 +53,7 @@ static void assert_same_alone_and_together(void *(*work)(void *)) {
 
 static void many_threads_predict_from_one_model(void **state) {
     (void)state;
+    skip_without_threads();
     mgpt_context *context = new_context(3);
     mgpt_model *model = tiny_gpt(context, WIDTH, 0, MGPT_F32);
     for (size_t i = 0; i < HOSTS; i++) alone[i].model = together[i].model = model;
@@ -63,6 +64,7 @@ static void many_threads_predict_from_one_model(void **state) {
 
 static void models_train_side_by_side_in_shared_and_separate_contexts(void **state) {
     (void)state;
+    skip_without_threads();
     mgpt_context *contexts[] = {new_context(2), new_context(3)};
     for (size_t i = 0; i < HOSTS; i++) {
         alone[i].model = tiny_gpt(contexts[i % 2], WIDTH, 0.1, MGPT_F32);

@@ -3,7 +3,6 @@
 
 #include "support/allocator.h"
 
-#include <fenv.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -223,6 +222,7 @@ static void *call_predict(void *user) {
 }
 
 static void threads_share_one_forecaster(void **state) {
+    skip_without_threads();
     double values[100];
     mgpt_forecaster *forecaster = fit(state, logistic_map(values, 100), (mgpt_forecaster_options){.steps = 5});
     caller callers[4];
@@ -434,9 +434,9 @@ static void gaps_and_constants_raise_no_floating_point_exception(void **state) {
     double values[3 * 60];
     for (size_t i = 0; i < COUNT_OF(values); i++)
         values[i] = i % 7 == 0 || i % 3 == 2 ? (double)NAN : i % 3 ? 5 : wave(i / 3);
-    feclearexcept(FE_ALL_EXCEPT);
+    clear_exceptions();
     fit_and_predict(state, (mgpt_series){values, 60, 3}, (mgpt_forecaster_options){.steps = 2});
-    assert_int_equal(fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW), 0);
+    assert_no_exceptions();
 }
 
 static mgpt_status whole_life(mgpt_context *context, void *path) {

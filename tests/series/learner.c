@@ -3,7 +3,6 @@
 
 #include "support/allocator.h"
 
-#include <fenv.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -358,13 +357,13 @@ static void wild_readings_give_finite_forecasts(void **state) {
 }
 
 static void gaps_and_constants_raise_no_floating_point_exception(void **state) {
+    clear_exceptions();
     mgpt_learner *learner = create(state, small(3));
-    feclearexcept(FE_ALL_EXCEPT);
     for (size_t row = 0; row < 60; row++) {
         assert_ok(
             mgpt_learner_push(learner, (double[]){row % 7 ? wave(row) : (double)NAN, row == 50, NAN}, NULL, NULL));
     }
-    assert_int_equal(fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW), 0);
+    assert_no_exceptions();
     mgpt_learner_destroy(learner);
 }
 

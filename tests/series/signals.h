@@ -4,6 +4,7 @@
 
 #include "support/support.h"
 
+#include <fenv.h>
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -15,6 +16,23 @@ static inline double wave(size_t row) { return sin((double)row * acos(-1) / 6); 
 static inline double noise(uint64_t *seed) { return sqrt(3) * test_uniform(seed); }
 
 static inline double square(double value) { return value * value; }
+
+/* The floating-point exceptions that a host might trap. WebAssembly has none. */
+#ifdef FE_INVALID
+enum { TRAPPED_EXCEPTIONS = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW };
+#else
+enum { TRAPPED_EXCEPTIONS = 0 };
+#endif
+
+static inline void clear_exceptions(void) {
+    if (!TRAPPED_EXCEPTIONS) {
+        print_message("skipped: this system has no floating-point exceptions\n");
+        skip();
+    }
+    feclearexcept(FE_ALL_EXCEPT);
+}
+
+static inline void assert_no_exceptions(void) { assert_int_equal(fetestexcept(TRAPPED_EXCEPTIONS), 0); }
 
 /* A group's state. */
 typedef struct fixture {

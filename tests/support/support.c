@@ -1,5 +1,6 @@
 #include "support/support.h"
 
+#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,6 +37,26 @@ const char *data_path(const char *name) {
     }
     snprintf(path, sizeof path, "%s/%s", folder, name);
     return path;
+}
+
+static void skip_on_webassembly(const char *missing) {
+#ifdef __EMSCRIPTEN__
+    print_message("skipped: WebAssembly has no %s\n", missing);
+    skip();
+#else
+    (void)missing;
+#endif
+}
+
+void skip_without_locks(void) { skip_on_webassembly("file locks"); }
+void skip_without_threads(void) { skip_on_webassembly("threads"); }
+
+/* musl, and so Emscripten, accepts any locale's name and keeps its point. */
+void use_a_decimal_comma(void) {
+    if (setlocale(LC_NUMERIC, "de_DE") && *localeconv()->decimal_point == ',') return;
+    print_message(
+        "skipped: no locale has a decimal comma; with glibc, install \"locales\" and run this through ctest\n");
+    skip();
 }
 
 bool create_folder(const char *path) {

@@ -36,6 +36,13 @@ void check_near(double actual, double expected, double tolerance, const char *fi
 /* The path of a file in $MINIGPT_DATA_DIR, valid until the next call. Skips the test if the variable is not set. */
 const char *data_path(const char *name);
 
+/* These skip the test on WebAssembly, which has no file locks and cannot start a thread. */
+void skip_without_locks(void);
+void skip_without_threads(void);
+
+/* Sets LC_NUMERIC to a locale that writes 0,5. Skips the test if there is none. */
+void use_a_decimal_comma(void);
+
 /* mkdir, on any system. False if it fails. */
 bool create_folder(const char *path);
 

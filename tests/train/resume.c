@@ -1,5 +1,4 @@
 /* Checkpoints: stopping, being killed, and going on. */
-#include "support/locks.h"
 #include "support/texts.h"
 
 #include <stdio.h>

@@ -133,7 +133,7 @@ static size_t trainer_bytes(const mgpt_model *model, size_t sequences, size_t le
 
 static void the_logits_do_not_grow_with_the_sequence(void **state) {
     mgpt_model *model = new_model(((workshop *)*state)->context, (variant){.classes = MANY});
-    assert_true(trainer_bytes(model, 1, 8192) < trainer_bytes(model, 1, 128) * 101 / 100);
+    assert_true(trainer_bytes(model, 1, 8192) < trainer_bytes(model, 1, 128) / 100 * 101);
     mgpt_model_destroy(model);
 }
 

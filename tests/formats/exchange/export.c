@@ -199,11 +199,7 @@ static void a_decimal_comma_changes_no_file(void **state) {
     assert_ok(export_both(*state, NULL));
     assert_int_equal(rename("model", "plain") | rename("model.gguf", "plain.gguf"), 0);
     assert_int_equal(rename("model.safetensors", "plain.safetensors"), 0);
-    if (!setlocale(LC_NUMERIC, "de_DE")) {
-        print_message("there is no de_DE locale; install the package \"locales\", and run this through ctest\n");
-        skip();
-    }
-    assert_string_equal(localeconv()->decimal_point, ",");
+    use_a_decimal_comma();
     mgpt_language_model *model = NULL;
     save_adapted(*state);
     assert_ok(export_both(*state, NULL));

@@ -1,7 +1,6 @@
 /* Which files an export may replace or remove, and that a loaded model does not depend on its files. */
 #include "formats/exchange/language_models.h"
 #include "support/allocator.h"
-#include "support/locks.h"
 
 #include <stdio.h>
 #include <stdlib.h>
