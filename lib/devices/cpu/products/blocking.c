@@ -41,6 +41,8 @@ mgi_microkernel_kind mgi_choose_microkernel(const mgi_microkernels *set, const m
     if (product->precision == MGPT_PRECISION_F32) kind = b.dtype == MGPT_BF16 ? MGI_F32_BY_BF16 : MGI_F32_BY_F32;
     if (product->precision == MGPT_PRECISION_BF16 && (b.dtype == MGPT_F32 || b.dtype == MGPT_BF16))
         kind = MGI_BF16_BY_BF16;
+    /* Many rows share the cost of widening each panel once, and then the float32 microkernel is faster. */
+    if (kind == MGI_F32_BY_BF16 && product->c.rows >= 2 * ROW_UNIT) return MGI_F32_BY_F32;
     if (b.transposed) return kind;
     /* In dx = dy·W the weights are widened and turned. Rounding them again to 4 bits would lose too much. */
     return kind == MGI_INT8_BY_Q4 ? MGI_INT8_BY_Q8 : kind == MGI_F32_BY_BF16 ? MGI_F32_BY_F32 : kind;

@@ -61,6 +61,9 @@ FORMULA void clear_tiles(size_t rows, size_t panels, vec sums[MGI_STREAMS][MOST_
     }
 }
 
+/* The place in panel i that matches `b` in the first. */
+FORMULA const char *beside(const mgi_panel_product *p, size_t i, const char *b) { return b + (p[i].b - p->b); }
+
 /* Adds one term: a column of a, which is floats, times a row of the panel. */
 FORMULA void add_term(size_t rows, vec sums[MOST_ROWS][VECS], const char *a, size_t a_stride, uvec left, uvec right) {
     UNROLLED for (size_t r = 0; r < rows; r++) {
@@ -80,29 +83,34 @@ FORMULA void f32_tile(size_t rows, size_t panels, const mgi_panel_product *p, si
     store_tile(rows, p, row, sums[0]);
 }
 
-/* A word of the panel is two terms, and each becomes a float by a shift or a mask. */
+/* A word of a bfloat16 panel is two terms, and each becomes a float by a shift or a mask. */
+FORMULA void add_even_term(size_t rows, vec sums[MOST_ROWS][VECS], const char *a, size_t a_stride, const char *b) {
+    add_term(rows, sums, a, a_stride, load_words(b) << 16, load_words(b + sizeof(vec)) << 16);
+}
+
+FORMULA void add_odd_term(size_t rows, vec sums[MOST_ROWS][VECS], const char *a, size_t a_stride, const char *b) {
+    add_term(rows, sums, a, a_stride, load_words(b) & 0xFFFF0000, load_words(b + sizeof(vec)) & 0xFFFF0000);
+}
+
 FORMULA void widening_tile(size_t rows, size_t panels, const mgi_panel_product *p, size_t row, fetcher *ahead) {
     vec sums[MGI_STREAMS][MOST_ROWS][VECS];
-    clear_tiles(rows, panels, sums);
-    const char *a = p->a + row * p->a_stride;
-    size_t at = 0;
+    /* A small tile sums its odd terms apart, or each addition would wait for the last. */
+    const size_t odd = rows * panels <= 2;
+    clear_tiles(rows, panels + odd, sums);
+    const char *a = p->a + row * p->a_stride, *b = p->b;
     for (size_t pairs = p->depth / 2; pairs > 0;) {
         fetch_some(ahead);
-        for (const size_t stop = pairs - size_min(pairs, MGI_GROUP / 2); pairs > stop;
-             pairs--, a += 8, at += WORD_ROW) {
+        for (const size_t stop = pairs - size_min(pairs, MGI_GROUP / 2); pairs > stop; pairs--, a += 8, b += WORD_ROW) {
             UNROLLED for (size_t i = 0; i < panels; i++) {
-                const char *b = p[i].b + at;
-                add_term(rows, sums[i], a, p->a_stride, load_words(b) << 16, load_words(b + sizeof(vec)) << 16);
+                add_even_term(rows, sums[i], a, p->a_stride, beside(p, i, b));
                 READ_AGAIN(b);
-                add_term(rows, sums[i], a + 4, p->a_stride, load_words(b) & 0xFFFF0000,
-                         load_words(b + sizeof(vec)) & 0xFFFF0000);
+                add_odd_term(rows, sums[i + odd], a + 4, p->a_stride, beside(p, i, b));
             }
         }
     }
+    UNROLLED for (size_t r = 0; r < odd * rows; r++) sums[0][r][0] += sums[1][r][0], sums[0][r][1] += sums[1][r][1];
     UNROLLED for (size_t i = 0; i < panels; i++) {
-        const char *b = p[i].b + at;
-        if (p->depth % 2)
-            add_term(rows, sums[i], a, p->a_stride, load_words(b) << 16, load_words(b + sizeof(vec)) << 16);
+        if (p->depth % 2) add_even_term(rows, sums[i], a, p->a_stride, beside(p, i, b));
         store_tile(rows, &p[i], row, sums[i]);
     }
 }
@@ -111,16 +119,16 @@ FORMULA void widening_tile(size_t rows, size_t panels, const mgi_panel_product *
 FORMULA void bf16_tile(size_t rows, size_t panels, const mgi_panel_product *p, size_t row, fetcher *ahead) {
     vec sums[MGI_STREAMS][MOST_ROWS][VECS];
     clear_tiles(rows, panels, sums);
-    const char *a = p->a + row * p->a_stride;
-    for (size_t pairs = (p->depth + 1) / 2, at = 0; pairs > 0;) {
+    const char *a = p->a + row * p->a_stride, *b = p->b;
+    for (size_t pairs = (p->depth + 1) / 2; pairs > 0;) {
         fetch_some(ahead);
-        for (const size_t stop = pairs - size_min(pairs, MGI_GROUP / 2); pairs > stop;
-             pairs--, a += 4, at += WORD_ROW) {
+        for (const size_t stop = pairs - size_min(pairs, MGI_GROUP / 2); pairs > stop; pairs--, a += 4, b += WORD_ROW) {
             UNROLLED for (size_t i = 0; i < panels; i++) {
+                const uvec left = load_words(beside(p, i, b)), right = load_words(beside(p, i, b) + sizeof(vec));
                 UNROLLED for (size_t r = 0; r < rows; r++) {
                     const uvec x = splat_word(a + r * p->a_stride);
-                    sums[i][r][0] = add_bf16_dots(sums[i][r][0], load_words(p[i].b + at), x);
-                    sums[i][r][1] = add_bf16_dots(sums[i][r][1], load_words(p[i].b + at + sizeof(vec)), x);
+                    sums[i][r][0] = add_bf16_dots(sums[i][r][0], left, x);
+                    sums[i][r][1] = add_bf16_dots(sums[i][r][1], right, x);
                 }
             }
         }
@@ -162,23 +170,24 @@ FORMULA void add_outliers(int bits, vec sums[VECS], const outliers *list, const 
     }
 }
 
+/* Registers are scarce on AVX2, and the order of these loops is worth a tenth: run bench/products after any change. */
 FORMULA void integer_tile(int bits, size_t rows, size_t panels, const mgi_panel_product *p, size_t row,
                           fetcher *ahead) {
     vec sums[MGI_STREAMS][MOST_ROWS][VECS];
     clear_tiles(rows, panels, sums);
     const size_t runs = MGI_GROUP / run_length(bits), a_stride = p->a_stride;
-    const char *a = p->a + row * a_stride;
-    for (size_t run = 0, at = 0; run * run_length(bits) < p->depth; run += runs, at += group_bytes(bits)) {
+    const char *a = p->a + row * a_stride, *group = p->b;
+    for (size_t run = 0; run * run_length(bits) < p->depth; run += runs, group += group_bytes(bits)) {
         const char *record = a + sizeof(outliers) + run / LANES * record_bytes(bits) + run % LANES * sizeof(uint32_t);
         const char *records[MOST_ROWS];
+        UNROLLED for (size_t r = 0; r < rows; r++) {
+            records[r] = record + r * a_stride;
+            READ_AGAIN(records[r]);
+        }
         fetch_some(ahead);
-        UNROLLED for (size_t i = 0; i < panels; i++) {
-            UNROLLED for (size_t r = 0; r < rows; r++) {
-                records[r] = record + r * a_stride;
-                READ_AGAIN(records[r]);
-            }
-            UNROLLED for (size_t lane = 0; lane < runs; lane++)
-                add_run(bits, rows, sums[i], records, lane, p[i].b + at, lane * run_length(bits) / 4);
+        UNROLLED for (size_t lane = 0; lane < runs; lane++) {
+            UNROLLED for (size_t i = 0; i < panels; i++)
+                add_run(bits, rows, sums[i], records, lane, beside(p, i, group), lane * run_length(bits) / 4);
         }
     }
     UNROLLED for (size_t i = 0; i < panels; i++) {
