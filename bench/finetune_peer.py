@@ -14,14 +14,14 @@ from pathlib import Path
 
 from compare import print_header, print_row
 
-STEPS, BATCH, CONTEXT, RATE = 40, 4, 64, 1e-4
+STEPS, BATCH, CONTEXT, RANK = 40, 4, 64, 8
 
 
 def tune_with_command(args: argparse.Namespace, *flags: object) -> tuple[float, float]:
     """The validation loss, and the peak memory in MB."""
     with tempfile.TemporaryDirectory() as scratch:
         files = "--from", args.model, "--data", args.text, "--out", Path(scratch) / "tuned.safetensors"
-        sizes = "--steps", STEPS, "--batch", BATCH, "--context", CONTEXT
+        sizes = "--steps", STEPS, "--batch", BATCH, "--context", CONTEXT, "--lr", args.rate
         words = args.build / "examples/minigpt", "train", "--json", *files, *sizes, *flags
         with subprocess.Popen([str(word) for word in words], stdout=subprocess.PIPE) as process:
             assert process.stdout
@@ -33,12 +33,15 @@ def tune_with_command(args: argparse.Namespace, *flags: object) -> tuple[float, 
 def tune_with_pytorch(args: argparse.Namespace) -> tuple[float, float, float]:
     """The validation loss before and after, and the peak memory in MB."""
     # Imported late, because a child process starts with its parent's peak memory.
+    import peft
     import tokenizers
     import torch
     import transformers
 
     torch.manual_seed(0)
     model = transformers.AutoModelForCausalLM.from_pretrained(args.model, dtype=torch.float32).eval()
+    if args.lora:
+        model = peft.get_peft_model(model, peft.LoraConfig(r=RANK, lora_alpha=RANK, target_modules="all-linear")).eval()
     tokenizer = tokenizers.Tokenizer.from_file(str(args.model / "tokenizer.json"))
     ids = torch.tensor(tokenizer.encode(args.text.read_text()).ids)
     training, validation = (part.unfold(0, CONTEXT + 1, 1) for part in ids.tensor_split([len(ids) * 9 // 10]))
@@ -56,7 +59,8 @@ def tune_with_pytorch(args: argparse.Namespace) -> tuple[float, float, float]:
     optimizer = torch.optim.Adam(model.parameters(), fused=True)
     warmup = STEPS // 20
     for step in range(STEPS):
-        optimizer.param_groups[0]["lr"] = RATE * min((step + 1) / warmup, 1, 2 * (STEPS - step) / (STEPS - warmup))
+        height = min((step + 1) / warmup, 1, 2 * (STEPS - step) / (STEPS - warmup))
+        optimizer.param_groups[0]["lr"] = args.rate * height
         optimizer.zero_grad()
         loss_of(training[torch.randint(len(training), (BATCH,))]).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1)
@@ -69,15 +73,17 @@ def main() -> None:
     parser.add_argument("text", type=Path)
     parser.add_argument("--build", type=Path, default=Path(__file__).resolve().parent.parent / "build")
     parser.add_argument("--model", type=Path, default=Path.home() / ".cache/minigpt/models/gpt2")
+    parser.add_argument("--lora", action="store_true", help="tunes adapters, beside peft, and not every weight")
     args = parser.parse_args()
-    results = {
-        "Every weight": tune_with_command(args, "--lr", RATE),
-        "LoRA, rank 8": tune_with_command(args, "--lora", 8),
-    }
+    args.rate = 1e-3 if args.lora else 1e-4
+    flags = ["--lora", RANK] if args.lora else []
+    results = {"minigpt": tune_with_command(args, *flags)}
+    if args.lora:
+        results["minigpt, on 8-bit weights"] = tune_with_command(args, *flags, "--quantize", "q8")
     before, after, peak = tune_with_pytorch(args)
     print(f"Before: {before:.3f}")
-    print_header("Training", "Validation loss", "Peak MB")
-    for name, (loss, megabytes) in (results | {"Every weight, in PyTorch": (after, peak)}).items():
+    print_header("Tuned by", "Validation loss", "Peak MB")
+    for name, (loss, megabytes) in (results | {"PyTorch": (after, peak)}).items():
         print_row(name, f"{loss:.3f}", f"{megabytes:,.0f}")
 
 
