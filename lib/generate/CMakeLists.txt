@@ -16,7 +16,7 @@ target_sources(minigpt_objects PRIVATE
 )
 
 if(MINIGPT_BPE)
-  target_sources(minigpt_objects PRIVATE constraint.c json_schema.c pattern.c)
+  target_sources(minigpt_objects PRIVATE constraint.c grammar.c json_schema.c pattern.c)
 else()
   target_sources(minigpt_objects PRIVATE no_constraints.c)
 endif()

@@ -12,34 +12,49 @@
 enum { SMALLEST_JIT_STACK = 32 << 10, LARGEST_JIT_STACK = 8 << 20, LONGEST_CHARACTER = 4 };
 
 struct mgpt_constraint {
-    pcre2_code *code;
-    /* A user's pattern matches characters. A schema's matches bytes, and spells out which are UTF-8. */
-    bool matches_characters;
+    /* A user's pattern is one expression over characters. A schema is a grammar, whose lexemes are expressions over
+     * bytes and spell out which are UTF-8. */
+    bool is_schema;
+    mgi_grammar grammar;
+    mgi_array codes; /* A pcre2_code pointer for each expression. */
     mgi_array named; /* The characters beyond ASCII that a user's pattern names, each in LONGEST_CHARACTER bytes. */
 };
 
+static pcre2_code *code_at(const mgpt_constraint *self, size_t index) { return ((pcre2_code **)self->codes.items)[index]; }
+
 void mgpt_constraint_destroy(mgpt_constraint *constraint) {
     if (!constraint) return;
-    pcre2_code_free(constraint->code);
+    for (size_t i = 0; i < constraint->codes.count; i++) pcre2_code_free(code_at(constraint, i));
+    mgi_grammar_free(&constraint->grammar);
+    mgpt_free(constraint->codes.items);
     mgpt_free(constraint->named.items);
     mgpt_free(constraint);
 }
 
-static mgpt_status compile(mgpt_constraint *self, const char *pattern, size_t size) {
+static mgpt_status compile(const mgpt_constraint *self, const char *pattern, pcre2_code **code) {
     /* By default $ also matches before a last newline, which would then be a dead end. */
     const uint32_t options =
-        PCRE2_ANCHORED | PCRE2_DOLLAR_ENDONLY | (self->matches_characters ? PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C : 0);
-    int code;
+        PCRE2_ANCHORED | PCRE2_DOLLAR_ENDONLY | (self->is_schema ? 0 : PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C);
+    int error;
     PCRE2_SIZE offset;
-    pcre2_code_free(self->code);
-    self->code = pcre2_compile((PCRE2_SPTR)pattern, size, options, &code, &offset, NULL);
-    if (self->code) return MGPT_OK;
-    if (code == PCRE2_ERROR_HEAP_FAILED) return MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory for a constraint");
+    *code = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, options, &error, &offset, NULL);
+    if (*code) return MGPT_OK;
+    if (error == PCRE2_ERROR_HEAP_FAILED) return MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory for a constraint");
     PCRE2_UCHAR reason[128];
-    pcre2_get_error_message(code, reason, sizeof reason);
-    return self->matches_characters
-               ? MGPT_FAIL(MGPT_ERROR_ARGUMENT, "the pattern is wrong at offset %zu: %s", (size_t)offset, reason)
-               : MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "the schema is too large for PCRE2: %s", reason);
+    pcre2_get_error_message(error, reason, sizeof reason);
+    return self->is_schema
+               ? MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "the schema is too large for PCRE2: %s", reason)
+               : MGPT_FAIL(MGPT_ERROR_ARGUMENT, "the pattern is wrong at offset %zu: %s", (size_t)offset, reason);
+}
+
+static mgpt_status add_expression(mgpt_context *context, mgpt_constraint *self, const char *pattern) {
+    MGPT_TRY(mgi_array_reserve(context, &self->codes, self->codes.count + 1, sizeof(pcre2_code *)));
+    pcre2_code **code = (pcre2_code **)self->codes.items + self->codes.count;
+    MGPT_TRY(compile(self, pattern, code));
+    self->codes.count++;
+    /* Where this fails, as in a process that may not make code, PCRE2 interprets the pattern. */
+    pcre2_jit_compile(*code, PCRE2_JIT_COMPLETE | PCRE2_JIT_PARTIAL_HARD);
+    return MGPT_OK;
 }
 
 static mgpt_status list_named_characters(mgpt_context *context, mgpt_constraint *self, const char *pattern) {
@@ -55,39 +70,46 @@ static mgpt_status list_named_characters(mgpt_context *context, mgpt_constraint 
     return MGPT_OK;
 }
 
-/* `whole` is the pattern with its end tied to the end of the text. */
-static mgpt_status read_pattern(mgpt_context *context, mgpt_constraint *self, mgpt_bytes pattern, mgi_array *whole) {
-    self->matches_characters = true;
+static mgpt_status read_pattern(mgpt_context *context, mgpt_constraint *self, const char *pattern) {
     /* Alone first, so that an error has the user's own offset, and no stray bracket can close the one below. */
-    MGPT_TRY(compile(self, pattern.data, pattern.size));
-    MGPT_TRY(list_named_characters(context, self, pattern.data));
+    pcre2_code *alone;
+    MGPT_TRY(compile(self, pattern, &alone));
+    pcre2_code_free(alone);
+    MGPT_TRY(list_named_characters(context, self, pattern));
     /* PCRE2 takes this setting, which gives \w and \d every script, only at the very start. */
     static const char unicode[] = "(*UCP)";
-    const size_t setting = strncmp(pattern.data, unicode, sizeof unicode - 1) == 0 ? sizeof unicode - 1 : 0;
-    MGPT_TRY(mgi_array_append(context, whole, unicode, setting, 1));
-    MGPT_TRY(mgi_array_append(context, whole, "(?:", 3, 1));
-    MGPT_TRY(mgi_array_append(context, whole, (const char *)pattern.data + setting, pattern.size - setting, 1));
-    /* \E closes a quotation that was left open, and the newline a comment. */
+    const size_t setting = strncmp(pattern, unicode, sizeof unicode - 1) == 0 ? sizeof unicode - 1 : 0;
+    /* \E closes a quotation that was left open, the newline closes a comment, and \z is the end of the text. */
     static const char end[] = "\\E(?x)\n)\\z";
-    return mgi_array_append(context, whole, end, sizeof end - 1, 1);
+    mgi_pattern whole = {.context = context};
+    mgi_pattern_add_bytes(&whole, unicode, setting);
+    mgi_pattern_add(&whole, "(?:");
+    mgi_pattern_add(&whole, pattern + setting);
+    mgi_pattern_add_bytes(&whole, end, sizeof end);
+    const mgpt_status status = whole.status == MGPT_OK ? add_expression(context, self, whole.text.items) : whole.status;
+    mgpt_free(whole.text.items);
+    return status;
+}
+
+static mgpt_status read_schema(mgpt_context *context, mgpt_constraint *self, mgpt_bytes schema) {
+    MGPT_TRY(mgi_json_schema_to_grammar(context, schema, &self->grammar));
+    const char *pattern = self->grammar.lexemes.text.items;
+    for (size_t i = 0; i < self->grammar.lexeme_count; i++, pattern += strlen(pattern) + 1)
+        MGPT_TRY(add_expression(context, self, pattern));
+    return MGPT_OK;
 }
 
 static mgpt_status create(mgpt_context *context, mgpt_bytes source, bool is_schema, mgpt_constraint **constraint) {
     mgpt_constraint *self = mgpt_allocate(context, 1, sizeof *self);
     if (!self) return MGPT_ERROR_MEMORY;
-    mgi_array pattern = {0};
-    mgpt_status status = is_schema ? mgi_json_schema_to_pattern(context, source, &pattern)
-                                   : read_pattern(context, self, source, &pattern);
-    if (status == MGPT_OK) status = compile(self, pattern.items, pattern.count);
-    mgpt_free(pattern.items);
-    if (status != MGPT_OK) {
+    self->is_schema = is_schema;
+    const mgpt_status status = is_schema ? read_schema(context, self, source) : read_pattern(context, self, source.data);
+    if (status == MGPT_OK) {
+        *constraint = self;
+    } else {
         mgpt_constraint_destroy(self);
-        return status;
     }
-    /* Where this fails, as in a process that may not make code, PCRE2 interprets the pattern. */
-    pcre2_jit_compile(self->code, PCRE2_JIT_COMPLETE | PCRE2_JIT_PARTIAL_HARD);
-    *constraint = self;
-    return MGPT_OK;
+    return status;
 }
 
 mgpt_status mgpt_constraint_from_pattern(mgpt_context *context, const char *pattern, mgpt_constraint **constraint) {
@@ -109,9 +131,23 @@ struct mgi_matcher {
     pcre2_match_data *match;
     pcre2_match_context *settings;
     pcre2_jit_stack *stack; /* NULL if PCRE2 has no JIT. */
+    mgi_parser *parser;     /* It has read the text. NULL for a user's pattern. */
     mgi_array text;         /* Bytes that are on trial lie just after its end. */
     int error;              /* PCRE2's code for the first failure, or 0. */
 };
+
+/* An mgi_lexeme_test. For a user's pattern, the bytes are known to be whole characters. */
+static bool matches(void *matcher, size_t expression, size_t start, size_t end, bool whole) {
+    mgi_matcher *self = matcher;
+    if (self->error) return false;
+    const int result = pcre2_match(code_at(self->constraint, expression), self->text.items, end, start,
+                                   (whole ? 0 : PCRE2_PARTIAL_HARD) | PCRE2_NO_UTF_CHECK, self->match, self->settings);
+    if (result >= 0) return pcre2_get_ovector_pointer(self->match)[1] == end; /* (*ACCEPT) can end it early. */
+    if (result != PCRE2_ERROR_PARTIAL && result != PCRE2_ERROR_NOMATCH) self->error = result;
+    return result == PCRE2_ERROR_PARTIAL;
+}
+
+static bool starts_pattern(mgi_matcher *self, size_t size) { return matches(self, 0, 0, size, false); }
 
 mgpt_status mgi_matcher_create(mgpt_context *context, const mgpt_constraint *constraint, mgi_matcher **matcher) {
     mgi_matcher *self = mgpt_allocate(context, 1, sizeof *self);
@@ -121,7 +157,8 @@ mgpt_status mgi_matcher_create(mgpt_context *context, const mgpt_constraint *con
                           .match = pcre2_match_data_create(1, NULL),
                           .settings = pcre2_match_context_create(NULL),
                           .stack = pcre2_jit_stack_create(SMALLEST_JIT_STACK, LARGEST_JIT_STACK, NULL)};
-    if (!self->match || !self->settings || mgi_array_reserve(context, &self->text, 0, 1) != MGPT_OK) {
+    if (!self->match || !self->settings || mgi_array_reserve(context, &self->text, 0, 1) != MGPT_OK ||
+ (constraint->is_schema && mgi_parser_create(context, &constraint->grammar, matches, self, &self->parser) != MGPT_OK)) {
         mgi_matcher_destroy(self);
         return MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory for matching a constraint");
     }
@@ -135,6 +172,7 @@ void mgi_matcher_destroy(mgi_matcher *self) {
     pcre2_match_data_free(self->match);
     pcre2_match_context_free(self->settings);
     pcre2_jit_stack_free(self->stack);
+    mgi_parser_destroy(self->parser);
     mgpt_free(self->text.items);
     mgpt_free(self);
 }
@@ -147,22 +185,12 @@ mgpt_status mgi_matcher_status(const mgi_matcher *self) {
                      "PCRE2 gave up on the constraint after %zu bytes of text: %s", self->text.count, reason);
 }
 
-/* Matches the first `size` bytes, which for a user's pattern are known to be whole characters. */
-static bool matches(mgi_matcher *self, size_t size, uint32_t options) {
-    if (self->error) return false;
-    const int result = pcre2_match(self->constraint->code, self->text.items, size, 0, options | PCRE2_NO_UTF_CHECK,
-                                   self->match, self->settings);
-    if (result >= 0) return pcre2_get_ovector_pointer(self->match)[1] == size; /* (*ACCEPT) can end it early. */
-    if (result != PCRE2_ERROR_PARTIAL && result != PCRE2_ERROR_NOMATCH) self->error = result;
-    return result == PCRE2_ERROR_PARTIAL;
-}
-
 /* Puts a character at offset `at`, if the bytes start with one, and tests the text up to its end. */
 static bool allows_character(mgi_matcher *self, size_t at, const char bytes[LONGEST_CHARACTER]) {
     int32_t character;
     const size_t size = mgi_utf8_read(bytes, LONGEST_CHARACTER, &character);
     memcpy((char *)self->text.items + at, bytes, size);
-    return size > 0 && matches(self, at + size, PCRE2_PARTIAL_HARD);
+    return size > 0 && starts_pattern(self, at + size);
 }
 
 /* PCRE2 takes no half of a character, and there can be 262,144 ways to finish one. So this tries the lowest character
@@ -182,6 +210,13 @@ static bool allows_unfinished(mgi_matcher *self, size_t at, size_t size) {
     return false;
 }
 
+static bool starts_schema(mgi_matcher *self, size_t size) {
+    if (mgi_parser_read(self->parser, size) != MGPT_OK) self->error = PCRE2_ERROR_NOMEMORY;
+    const bool is_alive = !self->error && mgi_parser_is_alive(self->parser);
+    mgi_parser_rewind(self->parser, self->text.count);
+    return is_alive;
+}
+
 bool mgi_matcher_allows(mgi_matcher *self, const char *bytes, size_t size) {
     const size_t end = self->text.count + size;
     if (mgi_array_reserve(self->context, &self->text, end + LONGEST_CHARACTER, 1) != MGPT_OK) {
@@ -190,7 +225,7 @@ bool mgi_matcher_allows(mgi_matcher *self, const char *bytes, size_t size) {
     }
     char *text = self->text.items;
     memcpy(text + self->text.count, bytes, size);
-    if (!self->constraint->matches_characters) return matches(self, end, PCRE2_PARTIAL_HARD);
+    if (self->parser) return starts_schema(self, end);
 
     const size_t finished = mgi_utf8_finished(text, end);
     for (size_t at = mgi_utf8_finished(text, self->text.count), read; at < finished; at += read) {
@@ -198,16 +233,18 @@ bool mgi_matcher_allows(mgi_matcher *self, const char *bytes, size_t size) {
         read = mgi_utf8_read(text + at, finished - at, &character);
         if (read == 0) return false;
     }
-    return finished == end ? matches(self, end, PCRE2_PARTIAL_HARD) : allows_unfinished(self, finished, end - finished);
+    return finished == end ? starts_pattern(self, end) : allows_unfinished(self, finished, end - finished);
 }
 
 mgpt_status mgi_matcher_append(mgi_matcher *self, const char *bytes, size_t size) {
-    return mgi_array_append(self->context, &self->text, bytes, size, 1);
+    MGPT_TRY(mgi_array_append(self->context, &self->text, bytes, size, 1));
+    return self->parser ? mgi_parser_read(self->parser, self->text.count) : MGPT_OK;
 }
 
 bool mgi_matcher_is_complete(mgi_matcher *self) {
+    if (self->parser) return !self->error && mgi_parser_is_complete(self->parser);
     const size_t size = self->text.count;
-    return mgi_utf8_finished(self->text.items, size) == size && matches(self, size, 0);
+    return mgi_utf8_finished(self->text.items, size) == size && matches(self, 0, 0, size, true);
 }
 
 bool mgi_matcher_is_finished(mgi_matcher *self) {

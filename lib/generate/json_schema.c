@@ -1,11 +1,10 @@
-/* Each subschema becomes a numbered group in a DEFINE block, which others call as (?N). The pattern thus grows with the
+/* Each subschema becomes a rule: a choice among its types, values or alternatives. The grammar thus grows with the
  * schema's text, however often a part is used. It matches one layout of the valid values: a single line, with an
  * object's members in the schema's order and at most one space after a colon or a comma. */
 #include "generate/json_schema.h"
 
 #include "core/json.h"
 #include "core/sizes.h"
-#include "generate/pattern.h"
 
 #include <float.h>
 #include <math.h>
@@ -14,27 +13,80 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEEPEST = 64, MOST_REPEATS = 65535, LONGEST_PATTERN = 1 << 20, PATH_SIZE = 200 };
+enum { DEEPEST = 64, MOST_REPEATS = 65535, MOST_PATTERN_BYTES = 1 << 20, PATH_SIZE = 200 };
 
-/* ---- The groups that every pattern starts with ---- */
+/* ---- Lexemes ---- */
 
-/* What a string may hold. An escape is never half of a surrogate pair, nor the NUL that many readers refuse. */
-#define PLAIN "[ !#-\\[\\]-\\x7f]"
+/* One character of a string. An escape is never half of a surrogate pair, nor the NUL that many readers refuse. */
 #define TAIL "[\\x80-\\xbf]"
-#define NOT_PLAIN                                                                                                      \
-    "\\\\(?:[\"\\\\/bfnrt]|u(?!0000|[dD][89a-fA-F])[0-9a-fA-F]{4})|[\\xc2-\\xdf]" TAIL "|(?:\\xe0[\\xa0-\\xbf]|"       \
-    "[\\xe1-\\xec\\xee\\xef]" TAIL "|\\xed[\\x80-\\x9f]|(?:\\xf0[\\x90-\\xbf]|[\\xf1-\\xf3]" TAIL                      \
+#define CHARACTER                                                                                                      \
+    "[ !#-\\[\\]-\\x7f]|\\\\(?:[\"\\\\/bfnrt]|u(?!0000|[dD][89a-fA-F])[0-9a-fA-F]{4})|[\\xc2-\\xdf]" TAIL              \
+    "|(?:\\xe0[\\xa0-\\xbf]|[\\xe1-\\xec\\xee\\xef]" TAIL "|\\xed[\\x80-\\x9f]|(?:\\xf0[\\x90-\\xbf]|[\\xf1-\\xf3]" TAIL \
     "|\\xf4[\\x80-\\x8f])" TAIL ")" TAIL
 #define INTEGER "-?(?:0|[1-9]\\d{0,14})"
-#define NUMBER INTEGER "(?:\\.\\d{1,15})?(?:[eE][+-]?\\d{1,2})?"
 
-enum { CHARACTER_GROUP = 1, STRING_GROUP, ANY_GROUP };
+/* Every grammar starts with these rules, in this order. */
+enum {
+    OPEN_OBJECT_RULE, CLOSE_OBJECT_RULE, OPEN_ARRAY_RULE, CLOSE_ARRAY_RULE, COMMA_RULE, COLON_RULE, QUOTE_RULE,
+    CHARACTER_RULE, INTEGER_RULE, NUMBER_RULE, BOOLEAN_RULE, NULL_RULE, ANY_RULE
+};
 
-static const char prelude[] = "(?(DEFINE)"
-                              "(" PLAIN "|" NOT_PLAIN ")"
-                              "(\"(?:" PLAIN "++|" NOT_PLAIN ")*+\")"
-                              "((?>(?2)|" NUMBER "|true|false|null|\\[(?:(?3)(?:, ?(?3))*+)?+\\]|"
-                              "\\{(?:(?2): ?(?3)(?:, ?(?2): ?(?3))*+)?+\\}))";
+static const char *const common_lexemes[ANY_RULE] = {
+    [OPEN_OBJECT_RULE] = "\\{", [CLOSE_OBJECT_RULE] = "\\}", [OPEN_ARRAY_RULE] = "\\[", [CLOSE_ARRAY_RULE] = "\\]",
+    [COMMA_RULE] = ", ?", [COLON_RULE] = ": ?", [QUOTE_RULE] = "\"", [CHARACTER_RULE] = CHARACTER,
+    [INTEGER_RULE] = INTEGER, [NUMBER_RULE] = INTEGER "(?:\\.\\d{1,15})?(?:[eE][+-]?\\d{1,2})?",
+    [BOOLEAN_RULE] = "true|false", [NULL_RULE] = "null",
+};
+
+/* ---- The shapes of JSON ---- */
+
+#define ANY_NUMBER_OF ((mgi_repeats){0, SIZE_MAX})
+
+static size_t define_between(mgi_grammar *grammar, size_t before, size_t inside, mgi_repeats repeats, size_t after) {
+    const size_t mark = grammar->pending.count;
+    mgi_grammar_push(grammar, before, MGI_EXACTLY_ONE);
+    mgi_grammar_push(grammar, inside, repeats);
+    mgi_grammar_push(grammar, after, MGI_EXACTLY_ONE);
+    return mgi_grammar_define(grammar, MGI_RULE_SEQUENCE, mark);
+}
+
+static size_t define_pair(mgi_grammar *grammar, size_t first, size_t second, mgi_repeats seconds) {
+    const size_t mark = grammar->pending.count;
+    mgi_grammar_push(grammar, first, MGI_EXACTLY_ONE);
+    mgi_grammar_push(grammar, second, seconds);
+    return mgi_grammar_define(grammar, MGI_RULE_SEQUENCE, mark);
+}
+
+static size_t define_string(mgi_grammar *grammar, mgi_repeats length) {
+    return define_between(grammar, QUOTE_RULE, CHARACTER_RULE, length, QUOTE_RULE);
+}
+
+/* Elements with commas between them, in brackets or braces. */
+static size_t define_list(mgi_grammar *grammar, size_t open, size_t element, mgi_repeats count, size_t close) {
+    const mgi_repeats first = {count.least > 0, count.most > 0};
+    const mgi_repeats others = {count.least - first.least, count.most == SIZE_MAX ? SIZE_MAX : count.most - first.most};
+    const size_t later = define_pair(grammar, COMMA_RULE, element, MGI_EXACTLY_ONE);
+    return define_between(grammar, open, define_pair(grammar, element, later, others), first, close);
+}
+
+/* An object whose members have any names. */
+static size_t define_map(mgi_grammar *grammar, size_t value) {
+    const size_t member = define_between(grammar, define_string(grammar, ANY_NUMBER_OF), COLON_RULE, MGI_EXACTLY_ONE, value);
+    return define_list(grammar, OPEN_OBJECT_RULE, member, ANY_NUMBER_OF, CLOSE_OBJECT_RULE);
+}
+
+static void define_common_rules(mgi_grammar *grammar) {
+    for (size_t rule = 0; rule < ANY_RULE; rule++) {
+        mgi_pattern_add(mgi_grammar_begin_lexeme(grammar), common_lexemes[rule]);
+        mgi_grammar_end_lexeme(grammar);
+    }
+    mgi_grammar_define(grammar, MGI_RULE_CHOICE, 0); /* It holds the place of ANY_RULE. */
+    mgi_grammar_push(grammar, define_map(grammar, ANY_RULE), MGI_EXACTLY_ONE);
+    mgi_grammar_push(grammar, define_list(grammar, OPEN_ARRAY_RULE, ANY_RULE, ANY_NUMBER_OF, CLOSE_ARRAY_RULE), MGI_EXACTLY_ONE);
+    mgi_grammar_push(grammar, define_string(grammar, ANY_NUMBER_OF), MGI_EXACTLY_ONE);
+    for (size_t rule = NUMBER_RULE; rule <= NULL_RULE; rule++) mgi_grammar_push(grammar, rule, MGI_EXACTLY_ONE);
+    mgi_grammar_replace(grammar, ANY_RULE, mgi_grammar_define(grammar, MGI_RULE_CHOICE, 0));
+}
 
 /* ---- Keywords ---- */
 
@@ -69,13 +121,13 @@ static bool is_among(const char *const *words, const char *word) { return words[
 
 typedef struct reference {
     const json_t *target;
-    size_t group; /* 0 while the target is being translated. */
+    size_t rule; /* 0 while the target is being translated. */
 } reference;
 
 typedef struct translator {
     json_t *root;
-    mgi_pattern groups;
-    size_t group_count;
+    mgpt_context *context;
+    mgi_grammar *grammar;
     mgi_array references;
     size_t depth;
     char path[PATH_SIZE]; /* Where in the schema it is, for messages: "/properties/age". */
@@ -91,38 +143,32 @@ static mgpt_status impossible(const translator *self, const char *reason) {
     return FAIL_AT(self, MGPT_ERROR_FORMAT, "no value is valid: %s", reason);
 }
 
-/* Makes a group of `body`, whose text it frees. */
-static mgpt_status define_group(translator *self, mgi_pattern *body, size_t *group) {
-    mgi_pattern_add(&self->groups, "(");
-    mgi_pattern_add_bytes(&self->groups, body->text.items, body->text.count);
-    mgi_pattern_add(&self->groups, ")");
-    mgpt_free(body->text.items);
-    *group = ++self->group_count;
-    MGPT_TRY(body->status);
-    if (self->groups.text.count <= LONGEST_PATTERN) return self->groups.status;
-    return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "the schema is too large for PCRE2");
+/* Adds an alternative to the subschema that is being translated. */
+static mgpt_status offer(translator *self, size_t rule) {
+    mgi_grammar_push(self->grammar, rule, MGI_EXACTLY_ONE);
+    return self->grammar->lexemes.status;
 }
 
-static mgpt_status translate(translator *self, json_t *schema, size_t *group);
+static mgpt_status translate(translator *self, json_t *schema, size_t *rule);
 
 /* Translates the subschema under `keyword`, and under `name` within that unless it is NULL. */
 static mgpt_status translate_part(translator *self, json_t *schema, const char *keyword, const char *name,
-                                  size_t *group) {
+                                  size_t *rule) {
     const size_t length = strlen(self->path);
     snprintf(self->path + length, PATH_SIZE - length, "/%s%s%s", keyword, name ? "/" : "", name ? name : "");
-    const mgpt_status status = translate(self, schema ? schema : json_true(), group);
+    const mgpt_status status = translate(self, schema ? schema : json_true(), rule);
     self->path[length] = '\0';
     return status;
 }
 
 /* Adds what matches `value` in JSON, with as few digits as give its numbers back. */
-static mgpt_status add_value(const json_t *value, mgi_pattern *body) {
+static mgpt_status add_value(const json_t *value, mgi_pattern *pattern) {
     for (size_t digits = 15;; digits++) {
         char *text = NULL;
-        MGPT_TRY(mgi_json_print(body->context, value, JSON_REAL_PRECISION(digits), &text));
+        MGPT_TRY(mgi_json_print(pattern->context, value, JSON_REAL_PRECISION(digits), &text));
         json_t *again = json_loads(text, JSON_DECODE_ANY, NULL);
         const bool is_exact = digits == 17 || json_equal(again, value);
-        if (is_exact) mgi_pattern_add_literal(body, text, strlen(text));
+        if (is_exact) mgi_pattern_add_literal(pattern, text, strlen(text));
         json_decref(again);
         mgpt_free(text);
         if (is_exact) return MGPT_OK;
@@ -130,10 +176,6 @@ static mgpt_status add_value(const json_t *value, mgi_pattern *body) {
 }
 
 /* ---- Repeats ---- */
-
-typedef struct repeats {
-    size_t least, most; /* `most` is SIZE_MAX for no bound. */
-} repeats;
 
 static mgpt_status read_count(const translator *self, const json_t *schema, const char *keyword, size_t *count) {
     const json_t *value = json_object_get(schema, keyword);
@@ -147,8 +189,8 @@ static mgpt_status read_count(const translator *self, const json_t *schema, cons
 }
 
 static mgpt_status read_repeats(const translator *self, const json_t *schema, const char *least, const char *most,
-                                repeats *counts) {
-    *counts = (repeats){0, SIZE_MAX};
+                                mgi_repeats *counts) {
+    *counts = ANY_NUMBER_OF;
     MGPT_TRY(read_count(self, schema, least, &counts->least));
     MGPT_TRY(read_count(self, schema, most, &counts->most));
     if (counts->least > MOST_REPEATS) {
@@ -157,51 +199,15 @@ static mgpt_status read_repeats(const translator *self, const json_t *schema, co
     return counts->least <= counts->most ? MGPT_OK : impossible(self, "the least size is above the greatest");
 }
 
-/* Adds exactly `count` units, given the groups that match 1, 2, 4, ... of them. */
-static void add_exactly(const size_t *powers, size_t count, mgi_pattern *body) {
-    for (size_t bit = 0; count >> bit; bit++) {
-        if (count >> bit & 1) mgi_pattern_format(body, "(?%zu)", powers[bit]);
-    }
-}
-
-/* PCRE2 compiles (...){0,1000} as a thousand copies, so counts are made of powers of two instead. The optional part is
- * runs of 1, 2, 4, ... units and one run of what is left. Taking each run if it fits, that one first and then from the
- * longest down, reaches every count with no backtracking. */
-static mgpt_status add_repeats(translator *self, size_t unit, repeats counts, mgi_pattern *body) {
-    const size_t optional = counts.most == SIZE_MAX ? 0 : counts.most - counts.least;
-    size_t powers[32] = {unit}, bits = 0;
-    for (size_t bit = 1; size_max(counts.least, optional) >> bit; bit++) {
-        mgi_pattern twice = {.context = body->context};
-        mgi_pattern_format(&twice, "(?%zu)(?%zu)", powers[bit - 1], powers[bit - 1]);
-        MGPT_TRY(define_group(self, &twice, &powers[bit]));
-    }
-    add_exactly(powers, counts.least, body);
-    if (counts.most == SIZE_MAX) mgi_pattern_format(body, "(?:(?%zu))*+", unit);
-    if (optional == 0) return MGPT_OK;
-    while (optional >> (bits + 1)) bits++;
-    mgi_pattern_add(body, "(?:");
-    add_exactly(powers, optional - (((size_t)1 << bits) - 1), body);
-    mgi_pattern_add(body, ")?+");
-    while (bits > 0) mgi_pattern_format(body, "(?:(?%zu))?+", powers[--bits]);
-    return MGPT_OK;
-}
-
 /* ---- Types ---- */
 
-static mgpt_status add_string(translator *self, const json_t *schema, mgi_pattern *body) {
-    repeats length;
+static mgpt_status add_string(translator *self, const json_t *schema) {
+    mgi_repeats length;
     MGPT_TRY(read_repeats(self, schema, "minLength", "maxLength", &length));
-    if (length.least == 0 && length.most == SIZE_MAX) {
-        mgi_pattern_format(body, "(?%d)", STRING_GROUP);
-        return MGPT_OK;
-    }
-    mgi_pattern_add(body, "\"");
-    MGPT_TRY(add_repeats(self, CHARACTER_GROUP, length, body));
-    mgi_pattern_add(body, "\"");
-    return MGPT_OK;
+    return offer(self, define_string(self->grammar, length));
 }
 
-static mgpt_status add_number(const translator *self, const json_t *schema, bool whole, mgi_pattern *body) {
+static mgpt_status add_number(translator *self, const json_t *schema, bool whole) {
     double low = -INFINITY, high = INFINITY;
     for (size_t i = 0; type_keywords[NUMBER_TYPE][i]; i++) {
         const json_t *value = json_object_get(schema, type_keywords[NUMBER_TYPE][i]);
@@ -215,72 +221,63 @@ static mgpt_status add_number(const translator *self, const json_t *schema, bool
         if (is_low) low = fmax(low, bound);
         if (!is_low) high = fmin(high, bound);
     }
-    if (low == -INFINITY && high == INFINITY) {
-        mgi_pattern_add(body, whole ? INTEGER : NUMBER);
-        return MGPT_OK;
-    }
-    if (mgi_pattern_add_range(body, low, high, whole)) return MGPT_OK;
+    if (low == -INFINITY && high == INFINITY) return offer(self, whole ? INTEGER_RULE : NUMBER_RULE);
+    if (mgi_pattern_add_range(mgi_grammar_begin_lexeme(self->grammar), low, high, whole))
+        return offer(self, mgi_grammar_end_lexeme(self->grammar));
     return FAIL_AT(self, MGPT_ERROR_FORMAT, "no %s of at most %d digits lies within the bounds",
                    whole ? "integer" : "number", MGI_NUMBER_DIGITS);
 }
 
-static mgpt_status add_array(translator *self, const json_t *schema, mgi_pattern *body) {
-    repeats items;
+static mgpt_status add_array(translator *self, const json_t *schema) {
+    mgi_repeats items;
+    size_t item = ANY_RULE;
     MGPT_TRY(read_repeats(self, schema, "minItems", "maxItems", &items));
-    mgi_pattern_add(body, "\\[");
-    if (items.most > 0) {
-        size_t item, later_item;
-        MGPT_TRY(translate_part(self, json_object_get(schema, "items"), "items", NULL, &item));
-        mgi_pattern later = {.context = body->context};
-        mgi_pattern_format(&later, ", ?(?%zu)", item);
-        MGPT_TRY(define_group(self, &later, &later_item));
-        const repeats others = {items.least - (items.least > 0), items.most - (items.most < SIZE_MAX)};
-        mgi_pattern_format(body, "(?:(?%zu)", item);
-        MGPT_TRY(add_repeats(self, later_item, others, body));
-        mgi_pattern_add(body, items.least > 0 ? ")" : ")?+");
-    }
-    mgi_pattern_add(body, "\\]");
-    return MGPT_OK;
+    if (items.most > 0) MGPT_TRY(translate_part(self, json_object_get(schema, "items"), "items", NULL, &item));
+    return offer(self, define_list(self->grammar, OPEN_ARRAY_RULE, item, items, CLOSE_ARRAY_RULE));
 }
 
-/* A comma comes before every member but the one that follows the brace. No value ends with an opening brace. */
-#define BEFORE_MEMBER "(?:(?:(?<=\\{)|(?<!\\{), ?)"
-
-static mgpt_status add_member(const char *name, size_t group, bool is_required, mgi_pattern *body) {
+static mgpt_status push_member(mgi_grammar *grammar, const char *name, size_t value, bool is_required) {
     json_t *key = json_string(name);
-    mgi_pattern_add(body, BEFORE_MEMBER);
-    const mgpt_status status = key ? add_value(key, body) : MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory for JSON");
-    mgi_pattern_format(body, ": ?(?%zu))%s", group, is_required ? "" : "?+");
+    mgi_pattern *pattern = mgi_grammar_begin_lexeme(grammar);
+    /* A comma comes before every member but the one that follows the brace. No value ends with an opening brace. */
+    mgi_pattern_add(pattern, "(?:(?<=\\{)|(?<!\\{), ?)");
+    const mgpt_status status = key ? add_value(key, pattern) : MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory for JSON");
     json_decref(key);
+    const size_t member = define_between(grammar, mgi_grammar_end_lexeme(grammar), COLON_RULE, MGI_EXACTLY_ONE, value);
+    mgi_grammar_push(grammar, member, (mgi_repeats){is_required, 1});
     return status;
 }
 
-/* `required` is the set of those names, as an object, and loses each one that has a property. */
-static mgpt_status add_members(translator *self, json_t *schema, json_t *required, mgi_pattern *body) {
+/* `required` is the set of those names, as an object, and loses each one that has a property. Members that are not
+ * among the properties appear only where they are required, or where the schema names none. */
+static mgpt_status add_members(translator *self, json_t *schema, json_t *required) {
     json_t *properties = json_object_get(schema, "properties"), *part;
     json_t *additional = json_object_get(schema, "additionalProperties");
     const char *name;
-    size_t group;
+    size_t value;
     if (properties && !json_is_object(properties)) return wrong(self, "properties", "an object");
-    const bool names_members = json_object_size(properties) + json_object_size(required) > 0;
+    if (json_object_size(properties) + json_object_size(required) == 0 && !json_is_false(additional)) {
+        MGPT_TRY(translate_part(self, additional, "additionalProperties", NULL, &value));
+        return offer(self, define_map(self->grammar, value));
+    }
+    const size_t mark = self->grammar->pending.count;
+    mgi_grammar_push(self->grammar, OPEN_OBJECT_RULE, MGI_EXACTLY_ONE);
     json_object_foreach(properties, name, part) {
         const bool is_required = json_object_del(required, name) == 0;
         if (json_is_false(part) && !is_required) continue;
-        MGPT_TRY(translate_part(self, part, "properties", name, &group));
-        MGPT_TRY(add_member(name, group, is_required, body));
+        MGPT_TRY(translate_part(self, part, "properties", name, &value));
+        MGPT_TRY(push_member(self->grammar, name, value, is_required));
     }
-    /* Other members appear only where they are required, or where the schema names none. */
-    if (json_object_size(required) == 0 && (names_members || json_is_false(additional))) return MGPT_OK;
-    if (json_is_false(additional)) return impossible(self, "a required name is not among the properties");
-    MGPT_TRY(translate_part(self, additional, "additionalProperties", NULL, &group));
-    json_object_foreach(required, name, part) MGPT_TRY(add_member(name, group, true, body));
-    if (names_members) return MGPT_OK;
-    mgi_pattern_add(body, BEFORE_MEMBER);
-    mgi_pattern_format(body, "(?%d): ?(?%zu))*+", STRING_GROUP, group);
-    return MGPT_OK;
+    if (json_object_size(required) > 0) {
+        if (json_is_false(additional)) return impossible(self, "a required name is not among the properties");
+        MGPT_TRY(translate_part(self, additional, "additionalProperties", NULL, &value));
+        json_object_foreach(required, name, part) MGPT_TRY(push_member(self->grammar, name, value, true));
+    }
+    mgi_grammar_push(self->grammar, CLOSE_OBJECT_RULE, MGI_EXACTLY_ONE);
+    return offer(self, mgi_grammar_define(self->grammar, MGI_RULE_SEQUENCE, mark));
 }
 
-static mgpt_status add_object(translator *self, json_t *schema, mgi_pattern *body) {
+static mgpt_status add_object(translator *self, json_t *schema) {
     const json_t *names = json_object_get(schema, "required");
     if (names && !json_is_array(names)) return wrong(self, "required", "an array of names");
     json_t *required = json_object();
@@ -289,9 +286,7 @@ static mgpt_status add_object(translator *self, json_t *schema, mgi_pattern *bod
         const char *name = json_string_value(json_array_get(names, i));
         status = name ? mgi_json_set(required, name, json_true()) : wrong(self, "required", "an array of names");
     }
-    mgi_pattern_add(body, "\\{");
-    if (status == MGPT_OK) status = add_members(self, schema, required, body);
-    mgi_pattern_add(body, "\\}");
+    if (status == MGPT_OK) status = add_members(self, schema, required);
     json_decref(required);
     return status;
 }
@@ -312,22 +307,21 @@ static mgpt_status read_types(const translator *self, const json_t *schema, unsi
 }
 
 /* With no "type", the value has the types that the keywords speak of, or else is anything. */
-static mgpt_status add_types(translator *self, json_t *schema, unsigned types, mgi_pattern *body) {
+static mgpt_status add_types(translator *self, json_t *schema, unsigned types) {
     for (size_t type = 0; type < TYPE_COUNT && !json_object_get(schema, "type"); type++) {
         for (const char *const *keyword = type_keywords[type]; *keyword; keyword++) {
             if (json_object_get(schema, *keyword)) types |= 1U << type;
         }
     }
-    if (types == 0) mgi_pattern_format(body, "(?%d)", ANY_GROUP);
+    if (types == 0) return offer(self, ANY_RULE);
     for (value_type type = OBJECT; type < TYPE_COUNT; type++) {
         if (!(types >> type & 1)) continue;
-        if (types & ((1U << type) - 1)) mgi_pattern_add(body, "|");
-        if (type == OBJECT) MGPT_TRY(add_object(self, schema, body));
-        if (type == ARRAY) MGPT_TRY(add_array(self, schema, body));
-        if (type == STRING) MGPT_TRY(add_string(self, schema, body));
-        if (type == NUMBER_TYPE || type == INTEGER_TYPE) MGPT_TRY(add_number(self, schema, type == INTEGER_TYPE, body));
-        if (type == BOOLEAN) mgi_pattern_add(body, "true|false");
-        if (type == NULL_TYPE) mgi_pattern_add(body, "null");
+        if (type == OBJECT) MGPT_TRY(add_object(self, schema));
+        if (type == ARRAY) MGPT_TRY(add_array(self, schema));
+        if (type == STRING) MGPT_TRY(add_string(self, schema));
+        if (type == NUMBER_TYPE || type == INTEGER_TYPE) MGPT_TRY(add_number(self, schema, type == INTEGER_TYPE));
+        if (type == BOOLEAN) MGPT_TRY(offer(self, BOOLEAN_RULE));
+        if (type == NULL_TYPE) MGPT_TRY(offer(self, NULL_RULE));
     }
     return MGPT_OK;
 }
@@ -346,26 +340,28 @@ static unsigned types_of(const json_t *value) {
                                            : NULL_TYPE);
 }
 
-static mgpt_status add_values(const translator *self, const json_t *schema, unsigned types, mgi_pattern *body) {
+static mgpt_status add_values(translator *self, const json_t *schema, unsigned types) {
     const json_t *list = json_object_get(schema, "enum"), *only = json_object_get(schema, "const");
     if (list && !json_is_array(list)) return wrong(self, "enum", "an array");
+    mgi_pattern *pattern = mgi_grammar_begin_lexeme(self->grammar);
     size_t added = 0;
     for (size_t i = 0; i < (list ? json_array_size(list) : 1); i++) {
         const json_t *value = list ? json_array_get(list, i) : only;
         if ((types && !(types & types_of(value))) || (only && !json_equal(only, value))) continue;
-        if (added++) mgi_pattern_add(body, "|");
-        MGPT_TRY(add_value(value, body));
+        if (added++) mgi_pattern_add(pattern, "|");
+        MGPT_TRY(add_value(value, pattern));
     }
-    return added ? MGPT_OK : impossible(self, "none is listed that fits the other keywords");
+    if (added == 0) return impossible(self, "none is listed that fits the other keywords");
+    return offer(self, mgi_grammar_end_lexeme(self->grammar));
 }
 
-static mgpt_status add_alternatives(translator *self, const json_t *list, mgi_pattern *body) {
+static mgpt_status add_alternatives(translator *self, const json_t *list) {
     if (json_array_size(list) == 0) return wrong(self, "anyOf", "an array of at least one schema");
-    for (size_t i = 0, group; i < json_array_size(list); i++) {
+    for (size_t i = 0, rule; i < json_array_size(list); i++) {
         char name[24];
         snprintf(name, sizeof name, "%zu", i);
-        MGPT_TRY(translate_part(self, json_array_get(list, i), "anyOf", name, &group));
-        mgi_pattern_format(body, "%s(?%zu)", i ? "|" : "", group);
+        MGPT_TRY(translate_part(self, json_array_get(list, i), "anyOf", name, &rule));
+        MGPT_TRY(offer(self, rule));
     }
     return MGPT_OK;
 }
@@ -391,24 +387,23 @@ static json_t *follow_pointer(json_t *value, const char *pointer) {
     return *pointer ? NULL : value;
 }
 
-static mgpt_status add_reference(translator *self, const char *address, mgi_pattern *body) {
+static mgpt_status add_reference(translator *self, const char *address) {
     if (!address) return wrong(self, "$ref", "a string");
     if (address[0] != '#') {
         return FAIL_AT(self, MGPT_ERROR_UNSUPPORTED, "\"$ref\" leads outside the schema, to \"%s\"", address);
     }
     json_t *target = follow_pointer(self->root, address + 1);
     if (!target) return FAIL_AT(self, MGPT_ERROR_FORMAT, "\"$ref\" leads to \"%s\", which is not there", address);
-    size_t index = 0, group;
+    size_t index = 0, rule;
     while (index < self->references.count && ((reference *)self->references.items)[index].target != target) index++;
     if (index == self->references.count) {
-        MGPT_TRY(mgi_array_append(body->context, &self->references, &(reference){target, 0}, 1, sizeof(reference)));
-        MGPT_TRY(translate_part(self, target, "$ref", NULL, &group));
-        ((reference *)self->references.items)[index].group = group;
+        MGPT_TRY(mgi_array_append(self->context, &self->references, &(reference){target, 0}, 1, sizeof(reference)));
+        MGPT_TRY(translate_part(self, target, "$ref", NULL, &rule));
+        ((reference *)self->references.items)[index].rule = rule;
     }
-    group = ((reference *)self->references.items)[index].group;
-    if (group == 0) return FAIL_AT(self, MGPT_ERROR_UNSUPPORTED, "the \"$ref\" to \"%s\" is recursive", address);
-    mgi_pattern_format(body, "(?%zu)", group);
-    return MGPT_OK;
+    rule = ((reference *)self->references.items)[index].rule;
+    if (rule == 0) return FAIL_AT(self, MGPT_ERROR_UNSUPPORTED, "the \"$ref\" to \"%s\" is recursive", address);
+    return offer(self, rule);
 }
 
 /* ---- A whole subschema ---- */
@@ -434,19 +429,19 @@ static mgpt_status check_keywords(const translator *self, json_t *schema) {
     return MGPT_OK;
 }
 
-static mgpt_status add_schema(translator *self, json_t *schema, mgi_pattern *body) {
+static mgpt_status add_schema(translator *self, json_t *schema) {
     unsigned types;
     MGPT_TRY(check_keywords(self, schema));
     MGPT_TRY(read_types(self, schema, &types));
     const json_t *address = json_object_get(schema, "$ref"), *alternatives = json_object_get(schema, "anyOf");
-    if (address) return add_reference(self, json_string_value(address), body);
-    if (alternatives) return add_alternatives(self, alternatives, body);
+    if (address) return add_reference(self, json_string_value(address));
+    if (alternatives) return add_alternatives(self, alternatives);
     if (json_object_get(schema, "enum") || json_object_get(schema, "const"))
-        return add_values(self, schema, types, body);
-    return add_types(self, schema, types, body);
+        return add_values(self, schema, types);
+    return add_types(self, schema, types);
 }
 
-static mgpt_status translate(translator *self, json_t *schema, size_t *group) {
+static mgpt_status translate(translator *self, json_t *schema, size_t *rule) {
     if (json_is_false(schema)) return impossible(self, "the schema is false");
     if (!json_is_object(schema) && !json_is_true(schema)) {
         return FAIL_AT(self, MGPT_ERROR_FORMAT, "%s", "a schema must be an object");
@@ -454,29 +449,26 @@ static mgpt_status translate(translator *self, json_t *schema, size_t *group) {
     if (self->depth == DEEPEST) {
         return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "the schema is nested more than %d deep", DEEPEST);
     }
-    /* A value is matched up to what follows it, and then never tried another way: matching stays near linear. */
-    mgi_pattern body = {.context = self->groups.context};
-    mgi_pattern_add(&body, "(?>(?:");
+    if (self->grammar->lexemes.text.count > MOST_PATTERN_BYTES) {
+        return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "the schema is too large for PCRE2");
+    }
+    const size_t mark = self->grammar->pending.count;
     self->depth++;
-    const mgpt_status status = add_schema(self, schema, &body);
+    MGPT_TRY(add_schema(self, schema));
     self->depth--;
-    mgi_pattern_add(&body, ")(?=[,\\]}]|\\z))");
-    if (status == MGPT_OK) return define_group(self, &body, group);
-    mgpt_free(body.text.items);
-    return status;
+    *rule = mgi_grammar_define(self->grammar, MGI_RULE_CHOICE, mark);
+    return self->grammar->lexemes.status;
 }
 
-mgpt_status mgi_json_schema_to_pattern(mgpt_context *context, mgpt_bytes schema, mgi_array *pattern) {
+mgpt_status mgi_json_schema_to_grammar(mgpt_context *context, mgpt_bytes schema, mgi_grammar *grammar) {
     const size_t mark = mgpt_utf8_bom_size(schema.data, schema.size);
-    translator self = {.groups.context = context, .group_count = ANY_GROUP};
+    translator self = {.context = context, .grammar = grammar};
+    *grammar = (mgi_grammar){.lexemes.context = context};
     MGPT_TRY(mgi_json_parse(context, (mgpt_bytes){(const char *)schema.data + mark, schema.size - mark}, "the schema",
                             &self.root));
-    mgi_pattern_add(&self.groups, prelude);
-    size_t group = 0;
-    const mgpt_status status = translate(&self, self.root, &group);
-    mgi_pattern_format(&self.groups, ")(?%zu)\\z", group);
+    define_common_rules(grammar);
+    const mgpt_status status = translate(&self, self.root, &grammar->root);
     json_decref(self.root);
     mgpt_free(self.references.items);
-    *pattern = self.groups.text;
-    return status == MGPT_OK ? self.groups.status : status;
+    return status;
 }

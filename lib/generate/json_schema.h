@@ -1,13 +1,13 @@
-/* From a JSON Schema to a regular expression over bytes. */
+/* From a JSON Schema to a grammar over bytes. */
 #ifndef MINIGPT_GENERATE_JSON_SCHEMA_H
 #define MINIGPT_GENERATE_JSON_SCHEMA_H
 
-#include "core/array.h"
+#include "generate/grammar.h"
 
 #include <minigpt/io.h>
 
-/* Everything that the pattern matches is valid under the schema, and every partial match can be completed. The caller
- * frees `pattern->items`, even after a failure. */
-mgpt_status mgi_json_schema_to_pattern(mgpt_context *context, mgpt_bytes schema, mgi_array *pattern);
+/* Everything that the grammar matches is valid under the schema, and every partial match can be completed. The caller
+ * frees the grammar, even after a failure. */
+mgpt_status mgi_json_schema_to_grammar(mgpt_context *context, mgpt_bytes schema, mgi_grammar *grammar);
 
 #endif

@@ -15,12 +15,12 @@ void mgi_pattern_add_bytes(mgi_pattern *self, const void *bytes, size_t size) {
 void mgi_pattern_add(mgi_pattern *self, const char *text) { mgi_pattern_add_bytes(self, text, strlen(text)); }
 
 void mgi_pattern_format(mgi_pattern *self, const char *format, ...) {
-    char piece[64];
+    char part[64];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(piece, sizeof piece, format, arguments);
+    vsnprintf(part, sizeof part, format, arguments);
     va_end(arguments);
-    mgi_pattern_add(self, piece);
+    mgi_pattern_add(self, part);
 }
 
 void mgi_pattern_add_literal(mgi_pattern *self, const char *bytes, size_t size) {

@@ -1,4 +1,4 @@
-/* Writing a regular expression piece by piece. A failure is kept, so that only the result needs checking. */
+/* Writing a regular expression part by part. A failure is kept, so that only the result needs checking. */
 #ifndef MINIGPT_GENERATE_PATTERN_H
 #define MINIGPT_GENERATE_PATTERN_H
 
@@ -13,7 +13,7 @@ typedef struct mgi_pattern {
 void mgi_pattern_add_bytes(mgi_pattern *self, const void *bytes, size_t size);
 void mgi_pattern_add(mgi_pattern *self, const char *text);
 
-/* Adds a formatted piece of under 64 bytes. */
+/* Adds a formatted part of under 64 bytes. */
 void mgi_pattern_format(mgi_pattern *self, const char *format, ...) MGPT_PRINTF(2);
 
 /* Adds what matches exactly these bytes. */

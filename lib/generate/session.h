@@ -8,7 +8,7 @@
  *
  * When a GPT's window is full, the older half of the rest is dropped, and the newer half is prefilled again. A token
  * thus costs two rows at most, and every prediction is from a window such as the model was trained on: one that starts
- * at position 0, where learned positions begin and where attention learns to rest. */
+ * at position 0, where learned positions begin and where a model keeps its attention sink. */
 #ifndef MINIGPT_GENERATE_SESSION_H
 #define MINIGPT_GENERATE_SESSION_H
 

@@ -218,7 +218,7 @@ static void every_value_within_the_bounds_comes(void **state) {
     mgpt_language_model_destroy(model);
 }
 
-static void large_bounds_stay_small_patterns(void **state) {
+static void large_and_narrow_bounds_are_kept(void **state) {
     mgpt_language_model *model = open_model(*state);
     mgpt_generation *text =
         answer(*state, model,
@@ -228,6 +228,45 @@ static void large_bounds_stay_small_patterns(void **state) {
     text = answer(*state, model, "{\"minimum\": 0.1, \"maximum\": 0.1}", 1);
     assert_true(strncmp(text->text, "0.100000000000000", text->size) == 0 && text->size >= 3);
     mgpt_free(text);
+    mgpt_language_model_destroy(model);
+}
+
+/* Both arrays stay open until the end, and so do both kinds of item in most strings. */
+static void a_long_answer_keeps_its_counts_and_alternatives(void **state) {
+    static const char text[] =
+        "{\"$defs\": {\"a/b\": {\"anyOf\": [{\"maxLength\": 3}, {\"minLength\": 1, \"maxLength\": 2}]}}, \"anyOf\": ["
+        "{\"items\": {\"$ref\": \"#/$defs/a~1b\"}, \"minItems\": 3000, \"maxItems\": 3000},"
+        "{\"items\": {\"$ref\": \"#/$defs/a~1b\"}, \"minItems\": 2999, \"maxItems\": 2999}]}";
+    mgpt_language_model *model = open_model(*state);
+    mgpt_generation *got = answer(*state, model, text, 1);
+    json_t *schema = json_loads(text, 0, NULL), *value = json_loadb(got->text, got->size, 0, NULL);
+    assert_in_range(json_array_size(value), 2999, 3000);
+    assert_true(is_valid(value, schema, schema));
+    json_decref(schema);
+    json_decref(value);
+    mgpt_free(got);
+    mgpt_language_model_destroy(model);
+}
+
+/* There are 2^20 ways to be 20 arrays deep. */
+static void alternatives_within_alternatives_share_their_work(void **state) {
+    enum { DEPTH = 20 };
+    json_t *levels = json_pack("[{si}]", "const", 7);
+    char address[32];
+    for (int level = 0; level < DEPTH; level++) {
+        snprintf(address, sizeof address, "#/$defs/%d", level);
+        json_t *array = json_pack("{s{ss} si si}", "items", "$ref", address, "minItems", 1, "maxItems", 1);
+        json_array_append_new(levels, json_pack("{s[Oo]}", "anyOf", array, array));
+    }
+    snprintf(address, sizeof address, "#/$defs/%d", DEPTH);
+    json_t *schema = json_pack("{so ss}", "$defs", levels, "$ref", address);
+    char *text = json_dumps(schema, 0);
+    mgpt_language_model *model = open_model(*state);
+    mgpt_generation *got = answer(*state, model, text, 1);
+    assert_string_equal(got->text, "[[[[[[[[[[[[[[[[[[[[7]]]]]]]]]]]]]]]]]]]]");
+    mgpt_free(got);
+    free(text);
+    json_decref(schema);
     mgpt_language_model_destroy(model);
 }
 
@@ -266,7 +305,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thousand_answers_under_random_schemas_all_validate),
         cmocka_unit_test(every_value_within_the_bounds_comes),
-        cmocka_unit_test(large_bounds_stay_small_patterns),
+        cmocka_unit_test(large_and_narrow_bounds_are_kept),
+        cmocka_unit_test(a_long_answer_keeps_its_counts_and_alternatives),
+        cmocka_unit_test(alternatives_within_alternatives_share_their_work),
         cmocka_unit_test(what_cannot_be_obeyed_is_refused_by_name),
     };
     return cmocka_run_group_tests(tests, create_context, destroy_context);
