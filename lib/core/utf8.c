@@ -43,8 +43,11 @@ mgpt_status mgpt_utf8_check(const char *text, size_t size, uint64_t origin) {
     for (size_t at = 0; at < size;) {
         const unsigned char byte = (unsigned char)text[at];
         int32_t code_point;
-        const size_t read =
-            byte < 0x80 ? mgi_utf8_count_ascii(text + at, size - at) : mgi_utf8_read(text + at, size - at, &code_point);
+        /* Most alphabets take two bytes a letter, and no such pair is invalid, so they are spared a call. */
+        const bool is_pair = byte >= 0xC2 && byte < 0xE0 && at + 1 < size && mgi_utf8_continues(text[at + 1]);
+        const size_t read = is_pair       ? 2
+                            : byte < 0x80 ? mgi_utf8_count_ascii(text + at, size - at)
+                                          : mgi_utf8_read(text + at, size - at, &code_point);
         if (read == 0) {
             return MGPT_FAIL(MGPT_ERROR_FORMAT, "the text is not UTF-8: byte 0x%02X at offset %" PRIu64, byte,
                              origin + at);

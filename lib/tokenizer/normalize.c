@@ -2,6 +2,7 @@
 #include "core/sizes.h"
 #include "core/utf8.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
@@ -19,9 +20,19 @@ static size_t decompose(int32_t character, int32_t parts[MOST_PARTS]) {
                     MOST_PARTS);
 }
 
+/* The ranges include both their ends, and are in rising order. */
+static bool is_in_ranges(int32_t character, const int32_t ranges[][2], size_t count) {
+    for (size_t i = 0; i < count && character >= ranges[i][0]; i++) {
+        if (character <= ranges[i][1]) return true;
+    }
+    return false;
+}
+
 /* ---- NFC ----
  * A cluster is a character with the marks that follow it, and NFC works within clusters. utf8proc composes them. Its
  * call for a whole text is not used: it takes quadratic time on a run of marks, and four bytes for each character. */
+
+#define COMPOSE (UTF8PROC_COMPOSE | UTF8PROC_STABLE)
 
 /* Whether a character may combine with the one before it: a mark, or a later letter of a Hangul syllable. */
 static bool continues_cluster(int32_t character) {
@@ -31,30 +42,73 @@ static bool continues_cluster(int32_t character) {
            (character >= 0x1161 && character <= 0x1175) || (character >= 0x11A8 && character <= 0x11C2);
 }
 
-/* Whether NFC leaves a character alone if no mark follows. Latin, Cyrillic, kana, Chinese and Hangul need no table. */
-static inline bool is_stable(int32_t character) {
+/* Whether a mark or a Hangul letter can be the second half of a composed character: Unicode's NFC_Quick_Check=Maybe,
+ * which utf8proc does not give. Those beyond U+FFFF are rare, and are all taken to be. */
+static bool may_compose(int32_t character) {
     static const int32_t ranges[][2] = {
-        {0, FIRST_ACCENT - 1}, {0x400, 0x482}, {0x3041, 0x3096}, {0x30A0, 0x9FFF}, {0xAC00, 0xD7A3}};
-    for (size_t i = 0; i < sizeof ranges / sizeof *ranges; i++) {
-        if (character >= ranges[i][0] && character <= ranges[i][1]) return true;
+        {0x300, 0x345}, {0x653, 0x655}, {0x93C, 0x93C}, {0x9BE, 0x9BE}, {0x9D7, 0x9D7}, {0xB3E, 0xB3E}, {0xB56, 0xB57},
+        {0xBBE, 0xBBE}, {0xBD7, 0xBD7}, {0xC56, 0xC56}, {0xCC2, 0xCC2}, {0xCD5, 0xCD6}, {0xD3E, 0xD3E}, {0xD57, 0xD57},
+        {0xDCA, 0xDCA}, {0xDCF, 0xDCF}, {0xDDF, 0xDDF}, {0x102E, 0x102E}, {0x1161, 0x11C2}, {0x1B35, 0x1B35},
+        {0x3099, 0x309A}, {0x10000, 0x10FFFF}};
+    return is_in_ranges(character, ranges, sizeof ranges / sizeof *ranges);
+}
+
+/* A character's rank is its combining class plus 1, or DOUBTFUL if NFC may change it or what it follows. */
+enum { UNRANKED, STARTER, DOUBTFUL = UINT8_MAX, REMEMBERED = 0x20000 };
+
+static uint8_t find_rank(int32_t character) {
+    int32_t parts[MOST_PARTS];
+    const utf8proc_ssize_t count = (utf8proc_ssize_t)decompose(character, parts);
+    const bool is_kept = utf8proc_normalize_utf32(parts, count, COMPOSE) == 1 && parts[0] == character;
+    if (!is_kept || (continues_cluster(character) && may_compose(character))) return DOUBTFUL;
+    return (uint8_t)(STARTER + utf8proc_get_property(character)->combining_class);
+}
+
+static inline uint8_t rank_of(int32_t character) {
+    static _Atomic uint8_t ranks[REMEMBERED]; /* Filled in as characters come. Threads that race write the same. */
+    if (character >= REMEMBERED) return find_rank(character);
+    uint8_t rank = atomic_load_explicit(&ranks[character], memory_order_relaxed);
+    if (rank == UNRANKED) atomic_store_explicit(&ranks[character], rank = find_rank(character), memory_order_relaxed);
+    return rank;
+}
+
+/* How many bytes at the start spell characters below FIRST_ACCENT, which NFC leaves alone. It goes by whole words. */
+static inline size_t count_latin(const char *text, size_t size) {
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, text + at, sizeof word);
+        /* U+0300 starts with 0xCC, and 0x34 carries the low seven bits of that or any higher byte into the eighth. */
+        if (word & ((word & 0x7F7F7F7F7F7F7F7FU) + 0x3434343434343434U) & 0x8080808080808080U) break;
     }
-    return !continues_cluster(character) && utf8proc_get_property(character)->decomp_seqindex == UINT16_MAX;
+    while (at > 0 && at < size && mgi_utf8_continues(text[at])) at--;
+    return at;
+}
+
+/* The quick check of UAX #15. Gives the offset of the first character from `at` on that NFC may change, or `size`. */
+static size_t find_doubt(const char *text, size_t size, size_t at) {
+    enum { STRETCH = 32 }; /* The bytes that are read by characters before words are tried again. */
+    for (uint8_t before = STARTER; at < size;) {
+        const size_t latin = count_latin(text + at, size - at);
+        if (latin > 0) before = STARTER;
+        at += latin;
+        for (const size_t end = size_min(at + STRETCH, size); at < end;) {
+            const size_t here = at;
+            const uint8_t rank = rank_of(mgi_utf8_next(text, size, &at));
+            if (rank != STARTER && (rank == DOUBTFUL || rank < before)) return here;
+            before = rank;
+        }
+    }
+    return size;
 }
 
 /* Finds the first cluster from `*start` on that NFC may change, and gives its end. Both are `size` if there is none. */
 static size_t find_unstable_cluster(const char *text, size_t size, size_t *start) {
-    for (size_t at = *start; at < size;) {
-        /* One space between two words is not worth a call. */
-        if (at + 1 < size && (unsigned char)(text[at] | text[at + 1]) < 0x80)
-            at += mgi_utf8_count_ascii(text + at, size - at) - 1;
-        const size_t here = at;
-        const int32_t character = mgi_utf8_next(text, size, &at);
-        if (is_stable(character)) continue;
-        *start = continues_cluster(character) && here > *start ? mgi_utf8_last(text, here) : here;
-        for (size_t next = at; next < size && continues_cluster(mgi_utf8_next(text, size, &next));) at = next;
-        return at;
-    }
-    return *start = size;
+    size_t end = find_doubt(text, size, *start);
+    if (end == size) return *start = size;
+    mgi_utf8_next(text, size, &end);
+    *start += mgi_nfc_cut(text + *start, end - *start);
+    for (size_t next = end; next < size && continues_cluster(mgi_utf8_next(text, size, &next));) end = next;
+    return end;
 }
 
 typedef struct cluster {
@@ -97,8 +151,7 @@ static mgpt_status compose_cluster(mgpt_context *context, cluster *self, const c
     }
     MGPT_TRY(order_marks(context, self));
     int32_t *characters = self->characters.items;
-    const utf8proc_ssize_t count = utf8proc_normalize_utf32(characters, (utf8proc_ssize_t)self->characters.count,
-                                                            UTF8PROC_COMPOSE | UTF8PROC_STABLE);
+    const utf8proc_ssize_t count = utf8proc_normalize_utf32(characters, (utf8proc_ssize_t)self->characters.count, COMPOSE);
     for (utf8proc_ssize_t i = 0; i < count; i++) MGPT_TRY(put_character(context, out, characters[i]));
     return MGPT_OK;
 }
@@ -167,10 +220,7 @@ static bool is_dirt(int32_t character) {
 static bool is_chinese(int32_t character) {
     static const int32_t blocks[][2] = {{0x3400, 0x4DBF},   {0x4E00, 0x9FFF},   {0xF900, 0xFAFF},  {0x20000, 0x2A6DF},
                                         {0x2A700, 0x2B81F}, {0x2B920, 0x2CEAF}, {0x2F800, 0x2FA1F}};
-    for (size_t i = 0; i < sizeof blocks / sizeof *blocks && character >= blocks[i][0]; i++) {
-        if (character <= blocks[i][1]) return true;
-    }
-    return false;
+    return is_in_ranges(character, blocks, sizeof blocks / sizeof *blocks);
 }
 
 static mgpt_status put_folded(mgpt_context *context, const mgi_normalizer *self, int32_t character, mgi_array *out) {

@@ -1,4 +1,5 @@
 minigpt_add_test(tokenizer characters.c)
+target_link_libraries(test_tokenizer PRIVATE MinigptDependency::libutf8proc)
 minigpt_add_test(chat_templates chat_templates.c)
 
 if(MINIGPT_BPE)

@@ -1,6 +1,8 @@
 #include "common.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+#include <utf8proc.h>
 
 static const mgpt_tokenizer_options characters = {.kind = MGPT_TOKENIZER_CHAR}, bytes = {.kind = MGPT_TOKENIZER_BYTE};
 
@@ -166,6 +168,40 @@ static void a_long_run_of_marks_is_normalised(void **state) {
     free(text);
 }
 
+static void assert_comes_back_in_nfc(mgpt_context *context, const char *text) {
+    mgpt_tokenizer *tokenizer = build(context, characters, text);
+    char *expected = (char *)utf8proc_NFC((const utf8proc_uint8_t *)text), *decoded;
+    int32_t *ids;
+    size_t count;
+    assert_ok(mgpt_tokenizer_encode(tokenizer, text, strlen(text), &ids, &count));
+    assert_ok(mgpt_tokenizer_decode(tokenizer, ids, count, &decoded, NULL));
+    assert_true(strcmp(decoded, expected) == 0);
+    mgpt_free(decoded);
+    mgpt_free(ids);
+    free(expected);
+    mgpt_tokenizer_destroy(tokenizer);
+}
+
+/* Each mark and each character with parts comes whole and in parts, alone and beside a mark that never composes, after
+ * Latin text of any length. */
+static void the_quick_check_passes_nothing_that_nfc_would_change(void **state) {
+    char *text = calloc(4 << 20, 1), *end = text;
+    uint64_t seed = 1;
+    for (int32_t code = 0xA0; code < 0x30000; code++) {
+        utf8proc_uint8_t whole[5] = {0};
+        if (!utf8proc_codepoint_valid(code) || (code > 0xAC40 && code < 0xD7A0)) continue; /* Most of Hangul. */
+        utf8proc_encode_char(code, whole);
+        char *parts = (char *)utf8proc_NFD(whole);
+        if (strcmp(parts, (char *)whole) != 0 || utf8proc_get_property(code)->combining_class) {
+            for (size_t i = test_below(&seed, 32); i > 0; i--) end += sprintf(end, "%s", i % 3 ? "a" : "é");
+            end += sprintf(end, " %s %s x%s\u0591 x\u0591%s", (char *)whole, parts, (char *)whole, parts);
+        }
+        free(parts);
+    }
+    assert_comes_back_in_nfc(*state, text);
+    free(text);
+}
+
 static void a_file_without_nfc_keeps_its_ids(void **state) {
     static const char json[] = "{\"type\":\"char\",\"code_points\":[101,769],\"end_of_text\":true}";
     mgpt_tokenizer *tokenizer;
@@ -234,6 +270,7 @@ int main(void) {
         cmocka_unit_test(both_forms_of_an_accent_are_one_character),
         cmocka_unit_test(an_accent_in_the_next_piece_joins_its_letter),
         cmocka_unit_test(a_long_run_of_marks_is_normalised),
+        cmocka_unit_test(the_quick_check_passes_nothing_that_nfc_would_change),
         cmocka_unit_test(a_file_without_nfc_keeps_its_ids),
         cmocka_unit_test(growing_keeps_the_old_ids),
         cmocka_unit_test(several_tokens_may_end_a_text),
