@@ -9,6 +9,19 @@
          ? MGI_ON_DEVICE(queue->context, queue->type->operation(queue, __VA_ARGS__))                                   \
          : MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "the device %s has no " #operation, queue->type->name))
 
+/* mgpt_device_type spells the operations out, for those who write a device. These hold it to the list. */
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define CHECK_MEMBER(name, result, parameters, arguments) \
+    _Static_assert(_Generic((mgpt_device_type){0}.name, mgpt_status(*) parameters: 1, default: 0), \
+                   #name " has other parameters in mgpt_device_type");
+// NOLINTEND(bugprone-macro-parentheses)
+#define NUMBER(name, ...) OPERATION_##name,
+MGI_EACH_OPERATION(CHECK_MEMBER)
+enum { MGI_EACH_OPERATION(NUMBER) OPERATION_COUNT, OTHER_MEMBERS = 2 /* pack_weights and has_fast_bf16 */ };
+_Static_assert(sizeof(mgpt_device_type) - offsetof(mgpt_device_type, multiply) ==
+                   (OPERATION_COUNT + OTHER_MEMBERS) * sizeof(void (*)(void)),
+               "mgpt_device_type has a member that MGI_EACH_OPERATION lacks");
+
 /* What an operation asks of a tensor, besides its shape and type. */
 enum { READ = 0, WRITTEN = 1, OPTIONAL = 2, ANY_LAYOUT = 4, NO_GAPS = 8 };
 
