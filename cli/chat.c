@@ -92,38 +92,33 @@ typedef struct line_reader {
     cli_reader *reader;
     const char *unread;
     size_t unread_size;
-    char *line;
-    size_t size, number, newlines; /* The line's size and its number, and the newlines that have been read. */
+    cli_buffer line;
+    size_t number, newlines; /* The line's number, and the newlines that have been read. */
     bool has_ended;
 } line_reader;
 
 /* Reads up to the next LF or CR, which is left out. CRLF thus also gives an empty line. */
 static mgpt_status read_line(mgpt_context *context, line_reader *self) {
     self->number = self->newlines + 1;
-    self->size = 0;
+    self->line.size = 0;
     for (bool is_whole = false; !is_whole;) {
         if (self->unread_size == 0) MGPT_TRY(cli_read(self->reader, &self->unread, &self->unread_size));
         size_t size = 0;
         while (size < self->unread_size && self->unread[size] != '\n' && self->unread[size] != '\r') size++;
-        char *line = mgpt_reallocate(context, self->line, self->size + size + 1, 1);
-        if (!line) return MGPT_ERROR_MEMORY;
-        self->line = line;
+        MGPT_TRY(cli_buffer_append(context, &self->line, self->unread, size));
         self->has_ended = self->unread_size == 0;
         if (self->has_ended) break;
-        memcpy(line + self->size, self->unread, size);
-        self->size += size;
         is_whole = size < self->unread_size;
         self->newlines += is_whole && self->unread[size] == '\n';
         self->unread += size + is_whole;
         self->unread_size -= size + is_whole;
     }
-    self->line[self->size] = '\0';
     return MGPT_OK;
 }
 
 /* Fails, naming the line, unless it is text that the model's vocabulary can spell. */
 static mgpt_status check_line(const mgpt_language_model *model, const line_reader *lines, const char *turn) {
-    MGPT_TRY(cli_check_typed_text("-", lines->number, lines->line, lines->size));
+    MGPT_TRY(cli_check_typed_text("-", lines->number, lines->line.bytes, lines->line.size));
     int32_t *ids = NULL;
     size_t count = 0;
     const mgpt_status status =
@@ -140,8 +135,8 @@ static mgpt_status take_lines(cli_writing *writing, mgpt_conversation *conversat
     while (!lines->has_ended) {
         if (cli_is_terminal(stdin)) fputs("> ", stderr);
         MGPT_TRY(read_line(call->context, lines));
-        const char *turn = lines->line + mgpt_utf8_bom_size(lines->line, lines->size);
-        if (turn + strspn(turn, " \t") == lines->line + lines->size) continue;
+        const char *turn = lines->line.bytes + mgpt_utf8_bom_size(lines->line.bytes, lines->line.size);
+        if (turn + strspn(turn, " \t") == lines->line.bytes + lines->line.size) continue;
         const mgpt_status checked = check_line(writing->model, lines, turn);
         /* Someone who is typing can try again, and should not lose the conversation to one stray key. */
         if (checked == MGPT_ERROR_FORMAT && cli_is_terminal(stdin)) {
@@ -162,7 +157,7 @@ static mgpt_status converse(cli_writing *writing, const mgpt_conversation_option
     const mgpt_status status = writing->options.prompt ? take_turn(writing, conversation, writing->options.prompt)
                                                        : take_lines(writing, conversation, &lines);
     cli_reader_close(lines.reader);
-    mgpt_free(lines.line);
+    mgpt_free(lines.line.bytes);
     mgpt_conversation_destroy(conversation);
     return status;
 }

@@ -17,6 +17,20 @@ struct cli_reader {
     char raw[CHUNK_BYTES], converted[4 * CHUNK_BYTES];
 };
 
+mgpt_status cli_buffer_append(mgpt_context *context, cli_buffer *buffer, const char *bytes, size_t size) {
+    if (buffer->size + size >= buffer->capacity) {
+        const size_t capacity = buffer->capacity + buffer->capacity / 2 + size + 1;
+        char *larger = mgpt_reallocate(context, buffer->bytes, capacity, 1);
+        if (!larger) return MGPT_ERROR_MEMORY;
+        buffer->bytes = larger;
+        buffer->capacity = capacity;
+    }
+    memcpy(buffer->bytes + buffer->size, bytes, size);
+    buffer->size += size;
+    buffer->bytes[buffer->size] = '\0';
+    return MGPT_OK;
+}
+
 static bool is_standard_input(const char *path) { return strcmp(path, "-") == 0; }
 
 const char *cli_input_name(const char *path) { return is_standard_input(path) ? "standard input" : path; }
@@ -99,20 +113,12 @@ mgpt_status cli_read(cli_reader *reader, const char **bytes, size_t *size) {
     return MGPT_OK;
 }
 
-static mgpt_status gather(mgpt_context *context, cli_reader *reader, char **text, size_t *size) {
-    size_t capacity = 0;
+static mgpt_status gather(mgpt_context *context, cli_reader *reader, cli_buffer *whole) {
     size_t count = 0;
     do {
         const char *bytes = NULL;
         MGPT_TRY(cli_read(reader, &bytes, &count));
-        if (!*text || *size + count >= capacity) {
-            capacity += capacity / 2 + count + 1;
-            char *larger = mgpt_reallocate(context, *text, capacity, 1);
-            if (!larger) return MGPT_ERROR_MEMORY;
-            *text = larger;
-        }
-        memcpy(*text + *size, bytes, count);
-        *size += count;
+        MGPT_TRY(cli_buffer_append(context, whole, bytes, count));
     } while (count > 0);
     return MGPT_OK;
 }
@@ -122,11 +128,14 @@ mgpt_status cli_read_all(mgpt_context *context, const char *path, const char *en
     *text = NULL;
     *size = 0;
     MGPT_TRY(cli_reader_open(context, path, encoding, &reader));
-    const mgpt_status status = gather(context, reader, text, size);
+    cli_buffer whole = {0};
+    const mgpt_status status = gather(context, reader, &whole);
     cli_reader_close(reader);
-    if (status != MGPT_OK) {
-        mgpt_free(*text);
-        *text = NULL;
+    if (status == MGPT_OK) {
+        *text = whole.bytes;
+        *size = whole.size;
+    } else {
+        mgpt_free(whole.bytes);
     }
     return status;
 }

@@ -4,6 +4,14 @@
 
 #include <minigpt/context.h>
 
+/** A text that grows. Zeroed, it is empty. */
+typedef struct cli_buffer {
+    char *bytes;           /**< After any append they end with a zero byte. Free them with mgpt_free. */
+    size_t size, capacity; /**< The bytes before that zero, and those that there is room for. */
+} cli_buffer;
+
+mgpt_status cli_buffer_append(mgpt_context *context, cli_buffer *buffer, const char *bytes, size_t size);
+
 typedef struct cli_reader cli_reader;
 
 /** What messages call `path`. */
