@@ -1,5 +1,5 @@
 /* Attention: whole sequences in one launch, and streams one by one, since each has a buffer of its own. */
-#include "devices/opencl/operations.h"
+#include "devices/opencl/queue.h"
 
 static size_t heads_of(const mgpt_attention *a) { return a->q.cols / a->head_size; }
 static size_t group_of(const mgpt_attention *a) { return a->q.cols / a->k.cols; }
@@ -15,11 +15,11 @@ static size_t count_shares(const mgpt_queue *queue, const mgpt_attention *a, siz
     u32((a)->sequences.length), u32(heads_of(a)), u32((a)->head_size), u32(group_of(a)),                               \
         u32((a)->window ? size_min((a)->window, keys) : (keys)), u32((a)->bidirectional), f32(attention_scale(a))
 
-/* A ring of no blocks means that k and v are plain rows. */
-static mgpt_status attend_tiles(mgpt_queue *queue, const mgpt_attention *a, mgpt_ring ring) {
+/* A KV cache of no blocks means that k and v are plain rows. */
+static mgpt_status attend_tiles(mgpt_queue *queue, const mgpt_attention *a, mgpt_ring cache) {
     return mgi_cl_run_groups(queue, "attend_tiles", count_shares(queue, a, heads_of(a)),
-                             ARGUMENTS(SHAPE(a, ring.seen + a->sequences.length), u32(ring.blocks), u32(ring.seen),
-                                       matrix(a->q), matrix(ring.keys), matrix(ring.values), matrix(a->output),
+                             ARGUMENTS(SHAPE(a, cache.seen + a->sequences.length), u32(cache.blocks), u32(cache.seen),
+                                       matrix(a->q), matrix(cache.keys), matrix(cache.values), matrix(a->output),
                                        matrix(a->log_sums)));
 }
 
@@ -41,19 +41,19 @@ static mgpt_status attend_tiles_gradient(mgpt_queue *queue, const mgpt_attention
 /* One stream's part of an attention. */
 typedef struct streamed {
     mgpt_attention a;
-    mgpt_ring ring;
+    mgpt_ring cache;
     size_t slot, filled; /* Where its first row goes, and the slots in use once that is there. */
 } streamed;
 
 static streamed stream_of(const mgpt_attention *attention, size_t index) {
     const size_t length = attention->sequences.length;
-    streamed one = {.a = *attention, .ring = mgpt_stream_ring(attention->sequences.streams[index], attention->ring)};
+    streamed one = {.a = *attention, .cache = mgpt_stream_ring(attention->sequences.streams[index], attention->ring)};
     mgpt_tensor *tensors[] = {&one.a.q, &one.a.k, &one.a.v, &one.a.output, &one.a.log_sums};
     for (size_t i = 0; i < sizeof tensors / sizeof *tensors; i++)
         *tensors[i] = mgpt_rows(*tensors[i], index * length, length);
     one.a.sequences.count = 1;
-    one.slot = (size_t)(one.ring.seen % one.ring.slots);
-    one.filled = one.ring.seen < one.ring.slots ? (size_t)one.ring.seen + 1 : one.ring.slots;
+    one.slot = next_slot(&one.cache);
+    one.filled = keys_before(&one.cache) + 1;
     return one;
 }
 
@@ -64,32 +64,32 @@ static mgpt_status score_slots(mgpt_queue *queue, const streamed *one, mgpt_tens
     const size_t heads = heads_of(a);
     const size_t first_slot = first_visible(a, one->filled - 1);
     mgpt_tensor both;
-    MGPT_TRY(mgi_cl_scratch(queue, FOR_KERNELS, 2 * heads, one->ring.slots, &both));
+    MGPT_TRY(mgi_cl_scratch(queue, FOR_KERNELS, 2 * heads, one->cache.slots, &both));
     *scores = mgpt_rows(both, 0, heads);
     *dscores = mgpt_rows(both, heads, heads);
     return mgi_cl_run_elements(queue, "score_slots", heads, one->filled,
-                               ARGUMENTS(u32(a->head_size), u32(one->ring.blocks), u32(group_of(a)), u32(first_slot),
-                                         f32(attention_scale(a)), matrix(a->q), matrix(one->ring.keys), matrix(*scores),
-                                         matrix(doutput), matrix(one->ring.values), matrix(a->output),
+                               ARGUMENTS(u32(a->head_size), u32(one->cache.blocks), u32(group_of(a)), u32(first_slot),
+                                         f32(attention_scale(a)), matrix(a->q), matrix(one->cache.keys), matrix(*scores),
+                                         matrix(doutput), matrix(one->cache.values), matrix(a->output),
                                          matrix(a->log_sums), matrix(*dscores)));
 }
 
 static mgpt_status mix_slots(mgpt_queue *queue, const streamed *one, mgpt_tensor weights, mgpt_tensor slots,
                              mgpt_tensor y, mgpt_tensor log_sums) {
     return mgi_cl_run_rows(queue, "mix_slots", y.cols, one->filled,
-                           ARGUMENTS(u32(one->a.head_size), u32(one->ring.blocks), u32(group_of(&one->a)),
+                           ARGUMENTS(u32(one->a.head_size), u32(one->cache.blocks), u32(group_of(&one->a)),
                                      matrix(weights), matrix(slots), matrix(y), matrix(log_sums)));
 }
 
 static mgpt_status attend_stream(mgpt_queue *queue, streamed one) {
     const mgpt_attention *a = &one.a;
-    MGPT_TRY(mgi_cl_run_elements(queue, "write_ring", a->k.cols, a->k.rows,
-                                 ARGUMENTS(u32(a->head_size), u32(one.ring.blocks), u32(one.slot), matrix(a->k),
-                                           matrix(a->v), matrix(one.ring.keys), matrix(one.ring.values))));
-    if (a->sequences.length > 1) return attend_tiles(queue, a, one.ring);
+    MGPT_TRY(mgi_cl_run_elements(queue, "write_kv_cache", a->k.cols, a->k.rows,
+                                 ARGUMENTS(u32(a->head_size), u32(one.cache.blocks), u32(one.slot), matrix(a->k),
+                                           matrix(a->v), matrix(one.cache.keys), matrix(one.cache.values))));
+    if (a->sequences.length > 1) return attend_tiles(queue, a, one.cache);
     mgpt_tensor scores, unused;
     MGPT_TRY(score_slots(queue, &one, mgpt_absent(), &scores, &unused));
-    return mix_slots(queue, &one, scores, one.ring.values, a->output, a->log_sums);
+    return mix_slots(queue, &one, scores, one.cache.values, a->output, a->log_sums);
 }
 
 static mgpt_status attend_stream_gradient(mgpt_queue *queue, streamed one, mgpt_tensor doutput, mgpt_tensor dq,
@@ -97,7 +97,7 @@ static mgpt_status attend_stream_gradient(mgpt_queue *queue, streamed one, mgpt_
     const mgpt_attention *a = &one.a;
     mgpt_tensor p, dscores;
     MGPT_TRY(score_slots(queue, &one, doutput, &p, &dscores));
-    MGPT_TRY(mix_slots(queue, &one, dscores, one.ring.keys, dq, mgpt_absent()));
+    MGPT_TRY(mix_slots(queue, &one, dscores, one.cache.keys, dq, mgpt_absent()));
     return mgi_cl_run_elements(queue, "slot_gradient", a->k.cols / a->head_size, a->head_size,
                                ARGUMENTS(u32(group_of(a)), u32(one.slot), matrix(p), matrix(dscores), matrix(a->q),
                                          matrix(doutput), matrix(dk), matrix(dv)));

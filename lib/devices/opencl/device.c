@@ -1,5 +1,5 @@
 /* The OpenCL device: opens it, and fills the table. */
-#include "devices/opencl/operations.h"
+#include "devices/opencl/queue.h"
 
 static mgpt_status start(opencl_device *self, size_t index) {
     cl_device_id id = NULL;

@@ -2,6 +2,7 @@
 #ifndef MINIGPT_DEVICES_OPENCL_DEVICE_H
 #define MINIGPT_DEVICES_OPENCL_DEVICE_H
 
+#include "core/operations.h"
 #include "core/sizes.h"
 
 #include <CL/cl.h>
@@ -47,10 +48,16 @@ mgpt_status mgi_cl_get_program(cl_device_id id, opencl_program **program);
 /* product_check.c: fails if CLBlast gets a large product wrong on the device. */
 mgpt_status mgi_cl_check_products(const opencl_program *program);
 
-/* memory.c */
+/* buffers.c */
 mgpt_status mgi_cl_create_buffer(void *device, mgpt_buffer *buffer, const void *host);
 void mgi_cl_destroy_buffer(void *device, mgpt_buffer *buffer);
 mgpt_status mgi_cl_map(void *device, mgpt_buffer *buffer, size_t offset, size_t bytes, mgpt_access access, void **host);
 mgpt_status mgi_cl_unmap(void *device, mgpt_buffer *buffer, void *host);
+
+/* The operations, each as mgi_cl_NAME. In mgi_cl_combine `a` may be absent too, and in mgi_cl_gather absent ids mean
+ * every row. */
+#define DECLARE(name, result, parameters, arguments) mgpt_status mgi_cl_##name parameters;
+MGI_EACH_OPERATION(DECLARE)
+#undef DECLARE
 
 #endif

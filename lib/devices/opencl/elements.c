@@ -1,5 +1,5 @@
 /* The operations that kernels/elements.cl carries out. */
-#include "devices/opencl/operations.h"
+#include "devices/opencl/queue.h"
 
 enum {
     SERIAL_TERMS = 32, /* A longer sum down a column is split, to give the device more items. */

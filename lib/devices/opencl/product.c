@@ -1,5 +1,5 @@
 /* Matrix products, through CLBlast. */
-#include "devices/opencl/operations.h"
+#include "devices/opencl/queue.h"
 
 #include <clblast_c.h>
 

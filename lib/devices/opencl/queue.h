@@ -62,7 +62,8 @@ static inline argument pointer(const mgpt_buffer *buffer) {
 #define ARGUMENTS(...) ((const argument[]){__VA_ARGS__, {.kind = END}})
 
 /* These run the kernel `name`, and do not wait. The first gives it `groups` work-groups. The second has an item for
- * each element, and passes the shape before `arguments`. The third has a crew for each row, and passes its size too. */
+ * each element, and passes the shape before `arguments`. The third has a crew for each row, the items that
+ * share it, and passes the crew's size too. */
 mgpt_status mgi_cl_run_groups(mgpt_queue *queue, const char *name, size_t groups, const argument *arguments);
 mgpt_status mgi_cl_run_elements(mgpt_queue *queue, const char *name, size_t rows, size_t cols,
                                 const argument *arguments);

@@ -1,5 +1,5 @@
 /* Rotary positions (RoPE). Few GPUs are quick at doubles, so the host works out the angles, once, in fixed point. */
-#include "devices/opencl/operations.h"
+#include "devices/opencl/queue.h"
 
 #include <math.h>
 

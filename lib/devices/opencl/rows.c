@@ -1,5 +1,5 @@
 /* The operations that kernels/rows.cl carries out. */
-#include "devices/opencl/operations.h"
+#include "devices/opencl/queue.h"
 
 /* One row gives work to only one work-group, so a long one is cut into runs. */
 enum { SHORTEST_RUN = 4096, RUNS_FOR_UNIT = 8 };
@@ -60,9 +60,9 @@ mgpt_status mgi_cl_normalize_gradient(mgpt_queue *queue, const mgpt_normalizatio
 mgpt_status mgi_cl_score(mgpt_queue *queue, mgpt_loss loss, mgpt_tensor y, mgpt_tensor targets, mgpt_tensor losses,
                          mgpt_tensor dy) {
     if (loss == MGPT_CROSS_ENTROPY) {
-        return mgi_cl_run_rows(queue, "score_ids", y.rows, y.cols,
+        return mgi_cl_run_rows(queue, "cross_entropy", y.rows, y.cols,
                                ARGUMENTS(matrix(y), matrix(targets), matrix(losses), matrix(dy)));
     }
-    return mgi_cl_run_rows(queue, "score_reals", y.rows, y.cols,
+    return mgi_cl_run_rows(queue, "elementwise_loss", y.rows, y.cols,
                            ARGUMENTS(u32(loss), matrix(y), matrix(targets), matrix(losses), matrix(dy)));
 }

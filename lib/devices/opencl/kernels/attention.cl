@@ -1,4 +1,4 @@
-/* Attention, a tile at a time and with a running softmax, so that no T × T matrix exists. Tiles that are wholly
+/* FlashAttention: a tile at a time and with a running softmax, so that no T × T matrix exists. Tiles that are wholly
  * masked are skipped, and each result has one owner, so there are no atomics.
  *
  * A work-group has TILE rows of one head of one sequence, and TILE of the head's columns in its result. */
@@ -30,9 +30,9 @@ FORMULA operand operand_at(global float *data, uint rows, uint cols, uint row_st
     operand_at(&AT(x, mine.sequence * length + (first), (index) * (size)), length - (first), size, x##_stride, 1)
 #define HEAD(x, first, index) PART(x, first, index, head_size)
 
-/* The same, of keys or values that may be in a ring. TILE divides MGPT_RING_BLOCK, so a tile lies in one block. */
+/* The same, of keys or values that may be in a KV cache. TILE divides MGPT_RING_BLOCK, so a tile is in one block. */
 #define KEYS(x, first, index)                                                                                          \
-    (blocks ? operand_at(&IN_RING(x, index, first, 0), past + length - (first), head_size, 1, x##_stride)              \
+    (blocks ? operand_at(&IN_CACHE(x, index, first, 0), past + length - (first), head_size, 1, x##_stride)             \
             : HEAD(x, first, index))
 
 FORMULA uint4 four_from(uint first) { return first + (uint4)(0, 1, 2, 3); }
@@ -42,7 +42,7 @@ FORMULA uint4 four_from(uint first) { return first + (uint4)(0, 1, 2, 3); }
 
 FORMULA uint first_key_tile(uint query, uint window) { return query < window ? 0 : (query - window + 1) / TILE * TILE; }
 
-/* With `blocks`, k and v are a ring that holds `past` rows before those of this call. */
+/* With `blocks`, k and v are a KV cache that holds `past` rows before those of this call. */
 KERNEL attend_tiles(SHAPE, uint blocks, uint past, MATRIX(q), MATRIX(k), MATRIX(v), MATRIX(output), MATRIX(log_sums)) {
     local staging shared;
     const share mine = my_share(length, heads, head_size);
@@ -124,11 +124,11 @@ KERNEL attend_key_gradient(SHAPE, MATRIX(q), MATRIX(k), MATRIX(v), MATRIX(log_su
         patch p = row_products(HEAD(k, mine.row, mine.head), HEAD(q, query, head), &shared);
         patch dscores = row_products(HEAD(v, mine.row, mine.head), HEAD(doutput, query, head), &shared);
         const float4 log_sum = four_rows(PART(log_sums, query, head, 1), patch_col());
-        const float4 mean_dp = four_rows(PART(sum_p_dp, query, head, 1), patch_col());
+        const float4 sums_p_dp = four_rows(PART(sum_p_dp, query, head, 1), patch_col());
         FOR_PATCH_ROWS(r) {
             const int4 seen = IS_SEEN(four_from(query + patch_col()), mine.row + patch_row() + r);
             p.rows[r] = softmax_again(scale * p.rows[r], log_sum, seen);
-            dscores.rows[r] = scale * p.rows[r] * (dscores.rows[r] - mean_dp);
+            dscores.rows[r] = scale * p.rows[r] * (dscores.rows[r] - sums_p_dp);
         }
         value_sums = add_weighted(value_sums, p, from_col(HEAD(doutput, query, head), mine.col), &shared);
         key_sums = add_weighted(key_sums, dscores, from_col(HEAD(q, query, head), mine.col), &shared);

@@ -1,14 +1,14 @@
-/* A stream's KV cache, and attention from one query to it. Neighbouring items take neighbouring slots, which the ring
- * stores side by side. `group` heads of the query share one head of the ring. */
+/* A stream's KV cache, and attention from one query to it. Neighbouring items take neighbouring slots, which the
+ * cache stores side by side. `group` heads of the query share one head of the cache. */
 
-#define IN_RING(ring, head, slot, i)                                                                                   \
-    AT(ring, ((head) * blocks + (slot) / MGPT_RING_BLOCK) * head_size + (i), (slot) % MGPT_RING_BLOCK)
+#define IN_CACHE(cache, head, slot, i)                                                                                 \
+    AT(cache, ((head) * blocks + (slot) / MGPT_RING_BLOCK) * head_size + (i), (slot) % MGPT_RING_BLOCK)
 
-KERNEL write_ring(uint cols, uint rows, uint head_size, uint blocks, uint first_slot, MATRIX(k), MATRIX(v),
-                  MATRIX(keys), MATRIX(values)) {
+KERNEL write_kv_cache(uint cols, uint rows, uint head_size, uint blocks, uint first_slot, MATRIX(k), MATRIX(v),
+                      MATRIX(keys), MATRIX(values)) {
     FOR_MY_ELEMENT(col, row, cols, rows) {
-        IN_RING(keys, col / head_size, first_slot + row, col % head_size) = AT(k, row, col);
-        IN_RING(values, col / head_size, first_slot + row, col % head_size) = AT(v, row, col);
+        IN_CACHE(keys, col / head_size, first_slot + row, col % head_size) = AT(k, row, col);
+        IN_CACHE(values, col / head_size, first_slot + row, col % head_size) = AT(v, row, col);
     }
 }
 
@@ -20,11 +20,11 @@ KERNEL score_slots(uint heads, uint filled, uint head_size, uint blocks, uint gr
     FOR_MY_ELEMENT(head, slot, heads, filled) {
         const uint first = head * head_size;
         float score = 0, dp = 0;
-        for (uint i = 0; i < head_size; i++) score += AT(q, 0, first + i) * IN_RING(keys, head / group, slot, i);
+        for (uint i = 0; i < head_size; i++) score += AT(q, 0, first + i) * IN_CACHE(keys, head / group, slot, i);
         score = slot < first_slot ? -INFINITY : score * scale; /* Earlier slots have left the window. */
         if (doutput) {
             for (uint i = 0; i < head_size; i++) {
-                dp += AT(doutput, 0, first + i) * (IN_RING(values, head / group, slot, i) - AT(output, 0, first + i));
+                dp += AT(doutput, 0, first + i) * (IN_CACHE(values, head / group, slot, i) - AT(output, 0, first + i));
             }
             score = exp(at_most(score - AT(log_sums, 0, head), 0));
             AT(dscores, head, slot) = score * dp * scale;
@@ -35,7 +35,7 @@ KERNEL score_slots(uint heads, uint filled, uint head_size, uint blocks, uint gr
 
 /* y = Σ weights·slots, with a crew for each element of y. With `log_sums`, the weights go through a softmax first. */
 KERNEL mix_slots(uint width, uint filled, uint lanes, uint head_size, uint blocks, uint group, MATRIX(weights),
-                 MATRIX(ring), MATRIX(y), MATRIX(log_sums)) {
+                 MATRIX(cache), MATRIX(y), MATRIX(log_sums)) {
     local float shared[GROUP];
     const crew us = my_crew(width, filled, lanes);
     const uint head = us.row / head_size, i = us.row % head_size;
@@ -45,7 +45,7 @@ KERNEL mix_slots(uint width, uint filled, uint lanes, uint head_size, uint block
     FOR_MY_COLS(slot, us) {
         const float weight = log_sums ? exp(AT(weights, head, slot) - largest) : AT(weights, head, slot);
         total += weight;
-        sum += weight * IN_RING(ring, head / group, slot, i);
+        sum += weight * IN_CACHE(cache, head / group, slot, i);
     }
     total = crew_sum(us, total, shared);
     sum = crew_sum(us, sum, shared);
