@@ -8,7 +8,28 @@
 
 #include <math.h>
 
-static uint32_t id_at(const mgpt_corpus *corpus, size_t at) { return (uint32_t)mgi_packed_at(&corpus->ids, at); }
+/* Walks over the pairs of neighbouring tokens in one part of a corpus, leaving out those whose second is not scored. */
+typedef struct pair_walk {
+    const mgpt_corpus *corpus;
+    mgi_part_of_corpus part;
+    size_t spans_begun, next; /* `next` is the place of the next pair's second token. */
+    mgi_span span;
+    uint32_t first, second;
+} pair_walk;
+
+static inline bool next_pair(pair_walk *walk) {
+    const mgpt_corpus *corpus = walk->corpus;
+    do {
+        while (walk->spans_begun == 0 || walk->next > walk->span.last) {
+            if (walk->spans_begun == mgi_span_count(corpus, walk->part)) return false;
+            walk->span = mgi_span_at(corpus, walk->part, walk->spans_begun++);
+            walk->next = walk->span.scored;
+        }
+    } while (!mgi_is_scored(corpus, walk->span, walk->next++));
+    walk->first = (uint32_t)mgi_packed_at(&corpus->ids, walk->next - 2);
+    walk->second = (uint32_t)mgi_packed_at(&corpus->ids, walk->next - 1);
+    return true;
+}
 
 static double log_probability(double pair_count, double first_count, size_t vocabulary) {
     return log((pair_count + 1) / (first_count + (double)vocabulary));
@@ -28,32 +49,23 @@ typedef struct tally {
 } tally;
 
 static mgpt_status count_validation(const mgpt_corpus *corpus, tally *counts) {
-    for (size_t index = 0; index < mgi_span_count(corpus, MGI_VALIDATION_PART); index++) {
-        const mgi_span span = mgi_span_at(corpus, MGI_VALIDATION_PART, index);
-        for (size_t at = span.scored; at <= span.last; at++) {
-            if (!mgi_is_scored(corpus, span, at)) continue;
-            const pair_counts fresh = {.first = id_at(corpus, at - 1)};
-            mgi_pair_slot *slot = NULL;
-            MGPT_TRY(mgi_pair_map_insert(corpus->context, &counts->places, fresh.first, id_at(corpus, at),
-                                         (uint32_t)counts->pairs.count, &slot));
-            if (slot->index == counts->pairs.count)
-                MGPT_TRY(mgi_array_append(corpus->context, &counts->pairs, &fresh, 1, sizeof fresh));
-            ((pair_counts *)counts->pairs.items)[slot->index].validation++;
-        }
+    for (pair_walk pair = {.corpus = corpus, .part = MGI_VALIDATION_PART}; next_pair(&pair);) {
+        const pair_counts fresh = {.first = pair.first};
+        mgi_pair_slot *slot = NULL;
+        MGPT_TRY(mgi_pair_map_insert(corpus->context, &counts->places, pair.first, pair.second,
+                                     (uint32_t)counts->pairs.count, &slot));
+        if (slot->index == counts->pairs.count)
+            MGPT_TRY(mgi_array_append(corpus->context, &counts->pairs, &fresh, 1, sizeof fresh));
+        ((pair_counts *)counts->pairs.items)[slot->index].validation++;
     }
     return MGPT_OK;
 }
 
 static void count_training(const mgpt_corpus *corpus, tally *counts) {
-    for (size_t index = 0; index < mgi_span_count(corpus, MGI_TRAINING_PART); index++) {
-        const mgi_span span = mgi_span_at(corpus, MGI_TRAINING_PART, index);
-        for (size_t at = span.scored; at <= span.last; at++) {
-            if (!mgi_is_scored(corpus, span, at)) continue;
-            const uint32_t first = id_at(corpus, at - 1);
-            const mgi_pair_slot *slot = mgi_pair_map_find(&counts->places, first, id_at(corpus, at));
-            if (slot) ((pair_counts *)counts->pairs.items)[slot->index].training++;
-            counts->firsts[first]++;
-        }
+    for (pair_walk pair = {.corpus = corpus, .part = MGI_TRAINING_PART}; next_pair(&pair);) {
+        const mgi_pair_slot *slot = mgi_pair_map_find(&counts->places, pair.first, pair.second);
+        if (slot) ((pair_counts *)counts->pairs.items)[slot->index].training++;
+        counts->firsts[pair.first]++;
     }
 }
 
@@ -96,11 +108,8 @@ static mgpt_status make_table(const mgpt_corpus *corpus, double **table) {
         *table = mgpt_allocate(corpus->context, vocabulary, vocabulary * sizeof **table);
     if (!*table) return MGPT_FAIL(MGPT_ERROR_MEMORY, "a bigram of %zu tokens: %s", vocabulary, mgpt_last_error());
 
-    for (size_t index = 0; index < mgi_span_count(corpus, MGI_TRAINING_PART); index++) {
-        const mgi_span span = mgi_span_at(corpus, MGI_TRAINING_PART, index);
-        for (size_t at = span.scored; at <= span.last; at++)
-            (*table)[id_at(corpus, at - 1) * vocabulary + id_at(corpus, at)] += mgi_is_scored(corpus, span, at);
-    }
+    for (pair_walk pair = {.corpus = corpus, .part = MGI_TRAINING_PART}; next_pair(&pair);)
+        (*table)[pair.first * vocabulary + pair.second]++;
     for (double *row = *table; row < *table + vocabulary * vocabulary; row += vocabulary) {
         double total = 0;
         for (size_t next = 0; next < vocabulary; next++) total += row[next];

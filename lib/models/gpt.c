@@ -27,7 +27,8 @@ static mgpt_norm_options norm_of(const mgpt_gpt_options *gpt) {
                                .epsilon = gpt->norm_epsilon};
 }
 
-/* Output weights of zero make a block the identity. Otherwise they start so small that all 2·blocks add up to one. */
+/* Output weights of zero make a block the identity. Otherwise they are scaled as in GPT-2, so that the variance which
+ * the 2·blocks residual branches add does not grow with the depth. */
 static mgpt_projection_options projections_of(const mgpt_gpt_options *gpt, bool has_bias) {
     const bool identity = mgi_family_of(gpt)->starts_as_identity;
     return (mgpt_projection_options){.no_bias = !has_bias,

@@ -90,7 +90,7 @@ mgpt_status mgpt_gpt_fill_defaults(mgpt_gpt_options *options) {
     MGPT_TRY(fill_heads(&gpt));
 
     /* A gate is a third matrix, so each is 2/3 as large, in whole blocks that can be quantized. */
-    const size_t gated = (gpt.width + 11) / 12 * MGPT_Q8_BLOCK;
+    const size_t gated = size_round_up(size_divide_up(2 * 4 * gpt.width, 3), MGPT_Q8_BLOCK);
     mgi_default_size(&gpt.hidden, mgpt_activation_is_gated(gpt.activation) ? gated : 4 * gpt.width);
     MGPT_TRY(mgi_check_network_size("hidden", gpt.hidden));
     MGPT_TRY(mgi_check_dropout(&gpt.dropout));

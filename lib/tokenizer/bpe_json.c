@@ -50,7 +50,7 @@ static mgpt_status read_merges(mgpt_tokenizer *tokenizer, const json_t *merges, 
 /* In byte-level BPE the unknown token would hide bytes that the vocabulary lacks, so it is taken only if all are there.
  * It is then never used. */
 static mgpt_status check_unknown_token(const mgi_bpe *bpe, const json_t *unknown) {
-    for (size_t byte = 0; byte < 256 && !bpe->byte_fallback && !mgi_setting_is_off(unknown); byte++) {
+    for (size_t byte = 0; byte < 256 && !bpe->byte_fallback && mgi_json_is_set(unknown); byte++) {
         if (bpe->byte_ids[byte] == MGPT_NO_TOKEN) return mgi_refuse_setting("model.", "unk_token", unknown);
     }
     return MGPT_OK;

@@ -10,9 +10,6 @@
 /* Fails with the name of a setting and its value. `section` is empty, or ends with a dot. */
 mgpt_status mgi_refuse_setting(const char *section, const char *key, const json_t *value);
 
-/* Whether a setting is absent, null, false, empty or zero. */
-bool mgi_setting_is_off(const json_t *value);
-
 /* Refuses any member that is on, other than those in `known`, which ends with NULL. */
 mgpt_status mgi_refuse_other_settings(json_t *object, const char *section, const char *const *known);
 

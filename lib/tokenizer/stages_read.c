@@ -19,18 +19,13 @@ static bool has_type(const json_t *object, const char *type) {
     return mgi_json_is_text(json_object_get(object, "type"), type);
 }
 
-bool mgi_setting_is_off(const json_t *value) {
-    return !value || json_is_null(value) || json_is_false(value) || mgi_json_is_text(value, "") ||
-           (json_is_number(value) && json_number_value(value) == 0);
-}
-
 mgpt_status mgi_refuse_other_settings(json_t *object, const char *section, const char *const *known) {
     const char *key;
     json_t *value;
     json_object_foreach(object, key, value) {
         const char *const *name = known;
         while (*name && strcmp(*name, key) != 0) name++;
-        if (!*name && !mgi_setting_is_off(value)) return mgi_refuse_setting(section, key, value);
+        if (!*name && mgi_json_is_set(value)) return mgi_refuse_setting(section, key, value);
     }
     return MGPT_OK;
 }
@@ -38,7 +33,7 @@ mgpt_status mgi_refuse_other_settings(json_t *object, const char *section, const
 /* A stage is one step, or a Sequence of them under `key`. Gives NULL past the last. */
 static json_t *step_of(json_t *stage, const char *key, size_t index) {
     if (has_type(stage, "Sequence")) return json_array_get(json_object_get(stage, key), index);
-    return index == 0 && !mgi_setting_is_off(stage) ? stage : NULL;
+    return index == 0 && mgi_json_is_set(stage) ? stage : NULL;
 }
 
 static bool has_text(const json_t *object, const char *key, const char *text) {
@@ -159,7 +154,7 @@ static mgpt_status read_decoder(mgpt_tokenizer *tokenizer, json_t *stage, mgi_sp
     for (size_t i = 0; (step = step_of(stage, "decoders", i)); i++) {
         const bool strips = has_type(step, "Strip") && has_text(step, "content", " ") &&
                             json_integer_value(json_object_get(step, "start")) == 1 &&
-                            mgi_setting_is_off(json_object_get(step, "stop"));
+                            !mgi_json_is_set(json_object_get(step, "stop"));
         const bool is_metaspace = has_type(step, "Metaspace");
         const bool agrees = has_space_signs ? strips || is_metaspace || replaces(step, MGI_SPACE_SIGN, " ") ||
                                                   has_type(step, "ByteFallback") || has_type(step, "Fuse")
@@ -286,7 +281,7 @@ mgpt_status mgi_read_tokens(mgpt_tokenizer *tokenizer, json_t *root, mgi_token_s
     json_t *model = json_object_get(root, "model"), *vocabulary = json_object_get(model, "vocab");
     const json_t *markers = json_object_get(root, "added_tokens");
     MGPT_TRY(read_vocabulary(tokenizer, vocabulary, set));
-    if (!mgi_setting_is_off(markers) && !json_is_array(markers))
+    if (mgi_json_is_set(markers) && !json_is_array(markers))
         return MGI_DAMAGED_TOKENIZER("added_tokens is not a list");
     const size_t tokens = json_object_size(vocabulary) + json_array_size(markers);
     for (size_t i = 0; i < json_array_size(markers); i++) {

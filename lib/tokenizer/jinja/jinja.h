@@ -1,5 +1,5 @@
 /* The part of Jinja that chat templates use, with the settings that transformers gives it. lexer.c cuts the source into
- * tokens, parser.c makes a tree of them, and evaluate.c walks the tree. What is not implemented is refused by name.
+ * tokens, parser.c makes a tree of them, and interpreter.c walks it. What is not implemented is refused by name.
  *
  * A template comes with a model, from anywhere, so its depth, time and memory are bounded. */
 #ifndef MINIGPT_TOKENIZER_JINJA_H
