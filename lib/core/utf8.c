@@ -38,16 +38,22 @@ size_t mgi_utf8_count_ascii(const char *text, size_t size) {
     return at;
 }
 
+/* Most characters start with a byte after which any continuation is valid. This spares them a call, and gives 0 for the
+ * rest. */
+static size_t usual_size(const char *text, size_t size) {
+    const unsigned char lead = (unsigned char)text[0];
+    if (size < 3 || !mgi_utf8_continues(text[1])) return 0;
+    if (lead >= 0xC2 && lead <= 0xDF) return 2;
+    return lead >= 0xE1 && lead <= 0xEC && mgi_utf8_continues(text[2]) ? 3 : 0;
+}
+
 mgpt_status mgpt_utf8_check(const char *text, size_t size, uint64_t origin) {
     MGPT_REQUIRE(text || size == 0, "the text is NULL");
     for (size_t at = 0; at < size;) {
         const unsigned char byte = (unsigned char)text[at];
         int32_t code_point;
-        /* Most alphabets take two bytes a letter, and no such pair is invalid, so they are spared a call. */
-        const bool is_pair = byte >= 0xC2 && byte < 0xE0 && at + 1 < size && mgi_utf8_continues(text[at + 1]);
-        const size_t read = is_pair       ? 2
-                            : byte < 0x80 ? mgi_utf8_count_ascii(text + at, size - at)
-                                          : mgi_utf8_read(text + at, size - at, &code_point);
+        size_t read = byte < 0x80 ? mgi_utf8_count_ascii(text + at, size - at) : usual_size(text + at, size - at);
+        if (read == 0) read = mgi_utf8_read(text + at, size - at, &code_point);
         if (read == 0) {
             return MGPT_FAIL(MGPT_ERROR_FORMAT, "the text is not UTF-8: byte 0x%02X at offset %" PRIu64, byte,
                              origin + at);
