@@ -52,7 +52,7 @@ static mgpt_status run_and_record(cli_job *job, const char *name, json_t *result
     MGPT_TRY(draw_sample(plan, &sample));
     json_t *result = json_pack("{ss sI sf sf so}", "model", name, "parameters", (json_int_t)plan->parameters,
                                "val_loss", report.val_loss, "seconds", report.seconds, "sample", sample);
-    return json_array_append_new(results, result) == 0 ? MGPT_OK : MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory");
+    return cli_json_append(results, result);
 }
 
 static mgpt_status train_each(const cli_call *call, const compare_options *options, cli_sources sources,

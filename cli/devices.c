@@ -5,15 +5,12 @@
 
 #include <minigpt/opencl.h>
 
-static mgpt_status add(json_t *list, json_t *device) {
-    return json_array_append_new(list, device) == 0 ? MGPT_OK : MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory");
-}
-
 static mgpt_status add_cpu(const cli_call *call, json_t *list) {
     mgpt_context_info info;
     mgpt_context_get_info(call->context, &info);
-    return add(list, json_pack("{ss ss ss sI sI}", "device", "cpu", "kind", "CPU", "description", info.description,
-                               "cores", (json_int_t)info.threads, "memory", (json_int_t)info.memory_limit));
+    return cli_json_append(list, json_pack("{ss ss ss sI sI}", "device", "cpu", "kind", "CPU", "description",
+                                           info.description, "cores", (json_int_t)info.threads, "memory",
+                                           (json_int_t)info.memory_limit));
 }
 
 #ifdef MINIGPT_OPENCL
@@ -24,9 +21,9 @@ static mgpt_status add_opencl(json_t *list) {
     for (size_t i = 0; i < count; i++) {
         mgpt_opencl_info info;
         MGPT_TRY(mgpt_opencl_get_info(i, &info));
-        MGPT_TRY(add(list, json_pack("{so ss ss++ sI sI}", "device", json_sprintf("opencl:%zu", i), "kind", info.kind,
-                                     "description", info.name, ", ", info.driver, "cores",
-                                     (json_int_t)info.compute_units, "memory", (json_int_t)info.memory)));
+        MGPT_TRY(cli_json_append(list, json_pack("{so ss ss++ sI sI}", "device", json_sprintf("opencl:%zu", i), "kind",
+                                                 info.kind, "description", info.name, ", ", info.driver, "cores",
+                                                 (json_int_t)info.compute_units, "memory", (json_int_t)info.memory)));
     }
     return MGPT_OK;
 }

@@ -36,9 +36,8 @@ static size_t spell(const char *bytes, size_t size, char spelling[8]) {
 
 static void label_token(const table *self, size_t id, char label[LABEL_SIZE]) {
     const mgpt_token token = mgpt_tokenizer_token(self->tokenizer, (int32_t)id);
-    size_t used =
-        (size_t)snprintf(label, LABEL_SIZE, "%s", !token.size && token.type == MGPT_TOKEN_SPECIAL ? "<end>" : "");
-    for (size_t at = 0; at < token.size && used + 8 < LABEL_SIZE;) {
+    label[0] = '\0';
+    for (size_t at = 0, used = 0; at < token.size && used + 8 < LABEL_SIZE;) {
         at += spell(token.bytes + at, token.size - at, label + used);
         used += strlen(label + used);
     }
@@ -72,8 +71,7 @@ typedef struct scatter {
     double points[]; /* (count, width) */
 } scatter;
 
-/* Of a large BPE vocabulary it takes the first merged tokens, which are the commonest.
- */
+/* Of a large BPE vocabulary it takes the first merged tokens, which are the commonest. */
 static void choose_tokens(const table *self, scatter *chosen) {
     mgpt_tokenizer_info info;
     mgpt_tokenizer_get_info(self->tokenizer, &info);

@@ -88,7 +88,8 @@ mgpt_status cli_job_create(mgpt_context *context, const mgpt_training_options *o
     cli_job *self = watch(context, quiet, &watched);
     if (!self) return MGPT_ERROR_MEMORY;
     const mgpt_status status = hand_over(self, mgpt_training_create(context, &watched, &self->training), job);
-    cli_explain_sources(context, options->validation_sources, options->validation_source_count, status);
+    if (cli_blames_encoding(context, options->validation_sources, options->validation_source_count, status))
+        return cli_explain_text(status);
     return cli_explain_sources(context, options->sources, options->source_count, status);
 }
 

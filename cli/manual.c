@@ -17,7 +17,7 @@ static const char ending[] =
     ".TP\n2\nA wrong call, such as an unknown flag or sizes that cannot work.\n"
     ".TP\n129, 130, 143\nStopped by a closed terminal, Ctrl\\-C or SIGTERM, after the state was saved.\n"
     ".SH ENVIRONMENT\n"
-    ".TP\n.B MINIGPT_ISA\nForces an instruction set: baseline, avx2 or avx512.\n"
+    ".TP\n.B MINIGPT_ISA\nForces an instruction set, such as baseline or avx2.\n"
     ".TP\n.B OPENBLAS_CORETYPE\nForces a kernel of OpenBLAS, for a CPU that it does not recognise.\n"
     ".SH SEE ALSO\n"
     "docs/command.md and docs/tutorial.md in the sources of libminigpt.\n";

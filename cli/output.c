@@ -14,6 +14,10 @@ mgpt_status cli_print_json(json_t *value) {
     return cli_flush_results();
 }
 
+mgpt_status cli_json_append(json_t *array, json_t *value) {
+    return json_array_append_new(array, value) == 0 ? MGPT_OK : MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory for JSON");
+}
+
 json_t *cli_json_real(double value) { return isfinite(value) ? json_real(value) : json_null(); }
 
 mgpt_status cli_flush_results(void) {

@@ -13,6 +13,9 @@
 /** Prints `value` on one line of standard output and releases it. NULL, as from a failed json_pack, is a failure. */
 mgpt_status cli_print_json(json_t *value);
 
+/** Appends `value`, which it takes over, and which is NULL if making it ran out of memory. */
+mgpt_status cli_json_append(json_t *array, json_t *value);
+
 /** A number, or null for a NaN or an infinity. */
 json_t *cli_json_real(double value);
 

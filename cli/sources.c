@@ -55,14 +55,18 @@ static bool is_in_another_encoding(mgpt_context *context, const mgpt_source *sou
     return other;
 }
 
-mgpt_status cli_explain_sources(mgpt_context *context, const mgpt_source *sources, size_t count, mgpt_status status) {
-    if (status != MGPT_ERROR_FORMAT) return status;
+bool cli_blames_encoding(mgpt_context *context, const mgpt_source *sources, size_t count, mgpt_status status) {
+    if (status != MGPT_ERROR_FORMAT) return false;
     char message[MGPT_MESSAGE_SIZE];
     snprintf(message, sizeof message, "%s", mgpt_last_error());
     size_t index = 0;
     while (index < count && !is_in_another_encoding(context, &sources[index])) index++;
     mgpt_set_error("%s", message);
-    return index < count ? cli_explain_text(status) : status;
+    return index < count;
+}
+
+mgpt_status cli_explain_sources(mgpt_context *context, const mgpt_source *sources, size_t count, mgpt_status status) {
+    return cli_blames_encoding(context, sources, count, status) ? cli_explain_text(status) : status;
 }
 
 /* One block holds the pointers and then the names. */

@@ -34,6 +34,9 @@ typedef struct cli_sources {
 mgpt_status cli_gather_sources(const cli_call *call, cli_texts paths, cli_sources *sources);
 void cli_release_sources(cli_sources *sources);
 
+/** Whether `status`, which came from reading these sources, is a fault of format while one of them is not UTF-8. */
+bool cli_blames_encoding(mgpt_context *context, const mgpt_source *sources, size_t count, mgpt_status status);
+
 /** Returns `status`, which came from reading these sources. If one is not UTF-8, the message gains the remedy. */
 mgpt_status cli_explain_sources(mgpt_context *context, const mgpt_source *sources, size_t count, mgpt_status status);
 

@@ -111,10 +111,6 @@ static mgpt_status prepare(cli_writing *self, const cli_writing_flags *flags, co
 
 /* ---- The report ---- */
 
-static mgpt_status append(json_t *array, json_t *value) {
-    return json_array_append_new(array, value) == 0 ? MGPT_OK : MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory for JSON");
-}
-
 mgpt_status cli_record_text(cli_writing *writing, const mgpt_generation *text) {
     writing->tokens += text->tokens;
     writing->cut += text->ending == MGPT_ENDED_BY_LENGTH;
@@ -124,8 +120,8 @@ mgpt_status cli_record_text(cli_writing *writing, const mgpt_generation *text) {
                 writing->call->program->name, cli_grouped(text->dropped_tokens).text);
     }
     if (!writing->call->json) return MGPT_OK;
-    MGPT_TRY(append(writing->texts, json_stringn(text->text, text->size)));
-    return append(writing->endings, json_string(mgpt_ending_names[text->ending]));
+    MGPT_TRY(cli_json_append(writing->texts, json_stringn(text->text, text->size)));
+    return cli_json_append(writing->endings, json_string(mgpt_ending_names[text->ending]));
 }
 
 mgpt_status cli_record_choice(cli_writing *writing, const mgpt_session *session, size_t best) {
@@ -143,8 +139,9 @@ mgpt_status cli_record_choice(cli_writing *writing, const mgpt_session *session,
         return MGPT_OK;
     }
     json_t *row = json_array();
-    MGPT_TRY(append(writing->all_probabilities, row));
-    for (size_t i = 0; i < writing->choices.count; i++) MGPT_TRY(append(row, json_real(writing->probabilities[i])));
+    MGPT_TRY(cli_json_append(writing->all_probabilities, row));
+    for (size_t i = 0; i < writing->choices.count; i++)
+        MGPT_TRY(cli_json_append(row, json_real(writing->probabilities[i])));
     return MGPT_OK;
 }
 

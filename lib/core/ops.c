@@ -11,8 +11,8 @@
 
 /* mgpt_device_type spells the operations out, for those who write a device. These hold it to the list. */
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define CHECK_MEMBER(name, result, parameters, arguments) \
-    _Static_assert(_Generic((mgpt_device_type){0}.name, mgpt_status(*) parameters: 1, default: 0), \
+#define CHECK_MEMBER(name, result, parameters, arguments)                                                              \
+    _Static_assert(_Generic((mgpt_device_type){0}.name, mgpt_status(*) parameters : 1, default : 0),                   \
                    #name " has other parameters in mgpt_device_type");
 // NOLINTEND(bugprone-macro-parentheses)
 #define NUMBER(name, ...) OPERATION_##name,

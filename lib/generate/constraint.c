@@ -20,7 +20,9 @@ struct mgpt_constraint {
     mgi_array named; /* The characters beyond ASCII that a user's pattern names, each in LONGEST_CHARACTER bytes. */
 };
 
-static pcre2_code *code_at(const mgpt_constraint *self, size_t index) { return ((pcre2_code **)self->codes.items)[index]; }
+static pcre2_code *code_at(const mgpt_constraint *self, size_t index) {
+    return ((pcre2_code **)self->codes.items)[index];
+}
 
 void mgpt_constraint_destroy(mgpt_constraint *constraint) {
     if (!constraint) return;
@@ -103,7 +105,8 @@ static mgpt_status create(mgpt_context *context, mgpt_bytes source, bool is_sche
     mgpt_constraint *self = mgpt_allocate(context, 1, sizeof *self);
     if (!self) return MGPT_ERROR_MEMORY;
     self->is_schema = is_schema;
-    const mgpt_status status = is_schema ? read_schema(context, self, source) : read_pattern(context, self, source.data);
+    const mgpt_status status =
+        is_schema ? read_schema(context, self, source) : read_pattern(context, self, source.data);
     if (status == MGPT_OK) {
         *constraint = self;
     } else {
@@ -158,7 +161,8 @@ mgpt_status mgi_matcher_create(mgpt_context *context, const mgpt_constraint *con
                           .settings = pcre2_match_context_create(NULL),
                           .stack = pcre2_jit_stack_create(SMALLEST_JIT_STACK, LARGEST_JIT_STACK, NULL)};
     if (!self->match || !self->settings || mgi_array_reserve(context, &self->text, 0, 1) != MGPT_OK ||
- (constraint->is_schema && mgi_parser_create(context, &constraint->grammar, matches, self, &self->parser) != MGPT_OK)) {
+        (constraint->is_schema &&
+         mgi_parser_create(context, &constraint->grammar, matches, self, &self->parser) != MGPT_OK)) {
         mgi_matcher_destroy(self);
         return MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory for matching a constraint");
     }

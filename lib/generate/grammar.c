@@ -80,7 +80,9 @@ struct mgi_parser {
 
 static size_t offset_of(const mgi_parser *self) { return self->sets.count - 1; }
 static item item_at(const mgi_parser *self, size_t index) { return ((const item *)self->items.items)[index]; }
-static rule rule_of(const mgi_parser *self, size_t number) { return ((const rule *)self->grammar->rules.items)[number]; }
+static rule rule_of(const mgi_parser *self, size_t number) {
+    return ((const rule *)self->grammar->rules.items)[number];
+}
 
 static size_t set_start(const mgi_parser *self, size_t offset) {
     return offset < self->sets.count ? ((const size_t *)self->sets.items)[offset] : self->items.count;

@@ -21,20 +21,33 @@ enum { DEEPEST = 64, MOST_REPEATS = 65535, MOST_PATTERN_BYTES = 1 << 20, PATH_SI
 #define TAIL "[\\x80-\\xbf]"
 #define CHARACTER                                                                                                      \
     "[ !#-\\[\\]-\\x7f]|\\\\(?:[\"\\\\/bfnrt]|u(?!0000|[dD][89a-fA-F])[0-9a-fA-F]{4})|[\\xc2-\\xdf]" TAIL              \
-    "|(?:\\xe0[\\xa0-\\xbf]|[\\xe1-\\xec\\xee\\xef]" TAIL "|\\xed[\\x80-\\x9f]|(?:\\xf0[\\x90-\\xbf]|[\\xf1-\\xf3]" TAIL \
-    "|\\xf4[\\x80-\\x8f])" TAIL ")" TAIL
+    "|(?:\\xe0[\\xa0-\\xbf]|[\\xe1-\\xec\\xee\\xef]" TAIL                                                              \
+    "|\\xed[\\x80-\\x9f]|(?:\\xf0[\\x90-\\xbf]|[\\xf1-\\xf3]" TAIL "|\\xf4[\\x80-\\x8f])" TAIL ")" TAIL
 #define INTEGER "-?(?:0|[1-9]\\d{0,14})"
 
 /* Every grammar starts with these rules, in this order. */
 enum {
-    OPEN_OBJECT_RULE, CLOSE_OBJECT_RULE, OPEN_ARRAY_RULE, CLOSE_ARRAY_RULE, COMMA_RULE, COLON_RULE, QUOTE_RULE,
-    CHARACTER_RULE, INTEGER_RULE, NUMBER_RULE, BOOLEAN_RULE, NULL_RULE, ANY_RULE
+    OPEN_OBJECT_RULE,
+    CLOSE_OBJECT_RULE,
+    OPEN_ARRAY_RULE,
+    CLOSE_ARRAY_RULE,
+    COMMA_RULE,
+    COLON_RULE,
+    QUOTE_RULE,
+    CHARACTER_RULE,
+    INTEGER_RULE,
+    NUMBER_RULE,
+    BOOLEAN_RULE,
+    NULL_RULE,
+    ANY_RULE
 };
 
 static const char *const common_lexemes[ANY_RULE] = {
-    [OPEN_OBJECT_RULE] = "\\{", [CLOSE_OBJECT_RULE] = "\\}", [OPEN_ARRAY_RULE] = "\\[", [CLOSE_ARRAY_RULE] = "\\]",
-    [COMMA_RULE] = ", ?", [COLON_RULE] = ": ?", [QUOTE_RULE] = "\"", [CHARACTER_RULE] = CHARACTER,
-    [INTEGER_RULE] = INTEGER, [NUMBER_RULE] = INTEGER "(?:\\.\\d{1,15})?(?:[eE][+-]?\\d{1,2})?",
+    [OPEN_OBJECT_RULE] = "\\{",    [CLOSE_OBJECT_RULE] = "\\}",
+    [OPEN_ARRAY_RULE] = "\\[",     [CLOSE_ARRAY_RULE] = "\\]",
+    [COMMA_RULE] = ", ?",          [COLON_RULE] = ": ?",
+    [QUOTE_RULE] = "\"",           [CHARACTER_RULE] = CHARACTER,
+    [INTEGER_RULE] = INTEGER,      [NUMBER_RULE] = INTEGER "(?:\\.\\d{1,15})?(?:[eE][+-]?\\d{1,2})?",
     [BOOLEAN_RULE] = "true|false", [NULL_RULE] = "null",
 };
 
@@ -71,7 +84,8 @@ static size_t define_list(mgi_grammar *grammar, size_t open, size_t element, mgi
 
 /* An object whose members have any names. */
 static size_t define_map(mgi_grammar *grammar, size_t value) {
-    const size_t member = define_between(grammar, define_string(grammar, ANY_NUMBER_OF), COLON_RULE, MGI_EXACTLY_ONE, value);
+    const size_t member =
+        define_between(grammar, define_string(grammar, ANY_NUMBER_OF), COLON_RULE, MGI_EXACTLY_ONE, value);
     return define_list(grammar, OPEN_OBJECT_RULE, member, ANY_NUMBER_OF, CLOSE_OBJECT_RULE);
 }
 
@@ -82,7 +96,8 @@ static void define_common_rules(mgi_grammar *grammar) {
     }
     mgi_grammar_define(grammar, MGI_RULE_CHOICE, 0); /* It holds the place of ANY_RULE. */
     mgi_grammar_push(grammar, define_map(grammar, ANY_RULE), MGI_EXACTLY_ONE);
-    mgi_grammar_push(grammar, define_list(grammar, OPEN_ARRAY_RULE, ANY_RULE, ANY_NUMBER_OF, CLOSE_ARRAY_RULE), MGI_EXACTLY_ONE);
+    mgi_grammar_push(grammar, define_list(grammar, OPEN_ARRAY_RULE, ANY_RULE, ANY_NUMBER_OF, CLOSE_ARRAY_RULE),
+                     MGI_EXACTLY_ONE);
     mgi_grammar_push(grammar, define_string(grammar, ANY_NUMBER_OF), MGI_EXACTLY_ONE);
     for (size_t rule = NUMBER_RULE; rule <= NULL_RULE; rule++) mgi_grammar_push(grammar, rule, MGI_EXACTLY_ONE);
     mgi_grammar_replace(grammar, ANY_RULE, mgi_grammar_define(grammar, MGI_RULE_CHOICE, 0));
@@ -436,8 +451,7 @@ static mgpt_status add_schema(translator *self, json_t *schema) {
     const json_t *address = json_object_get(schema, "$ref"), *alternatives = json_object_get(schema, "anyOf");
     if (address) return add_reference(self, json_string_value(address));
     if (alternatives) return add_alternatives(self, alternatives);
-    if (json_object_get(schema, "enum") || json_object_get(schema, "const"))
-        return add_values(self, schema, types);
+    if (json_object_get(schema, "enum") || json_object_get(schema, "const")) return add_values(self, schema, types);
     return add_types(self, schema, types);
 }
 

@@ -281,8 +281,7 @@ mgpt_status mgi_read_tokens(mgpt_tokenizer *tokenizer, json_t *root, mgi_token_s
     json_t *model = json_object_get(root, "model"), *vocabulary = json_object_get(model, "vocab");
     const json_t *markers = json_object_get(root, "added_tokens");
     MGPT_TRY(read_vocabulary(tokenizer, vocabulary, set));
-    if (mgi_json_is_set(markers) && !json_is_array(markers))
-        return MGI_DAMAGED_TOKENIZER("added_tokens is not a list");
+    if (mgi_json_is_set(markers) && !json_is_array(markers)) return MGI_DAMAGED_TOKENIZER("added_tokens is not a list");
     const size_t tokens = json_object_size(vocabulary) + json_array_size(markers);
     for (size_t i = 0; i < json_array_size(markers); i++) {
         MGPT_TRY(read_marker(tokenizer, json_array_get(markers, i), vocabulary, tokens));

@@ -51,6 +51,8 @@ static void a_refusal_gives_the_offset(void **state) {
     (void)state;
     succeeds("(printf 'caf\\351 '; cat story.txt) > bad.txt");
     refuses(1, "offset 3", TRAIN "--out m --data bad.txt");
+    succeeds("cp bad.txt worse.txt; test $(" TRAIN "--out m --data bad.txt --validation worse.txt 2>&1 | "
+             "grep -o 'name its encoding' | wc -l) -eq 1");
     refuses(1, "bad.txt is not ascii at offset 3", TRAIN "--out m --data bad.txt --encoding ascii");
     succeeds(TRAIN "--out m --data bad.txt --tokenizer byte");
 }

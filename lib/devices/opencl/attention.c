@@ -69,8 +69,8 @@ static mgpt_status score_slots(mgpt_queue *queue, const streamed *one, mgpt_tens
     *dscores = mgpt_rows(both, heads, heads);
     return mgi_cl_run_elements(queue, "score_slots", heads, one->filled,
                                ARGUMENTS(u32(a->head_size), u32(one->cache.blocks), u32(group_of(a)), u32(first_slot),
-                                         f32(attention_scale(a)), matrix(a->q), matrix(one->cache.keys), matrix(*scores),
-                                         matrix(doutput), matrix(one->cache.values), matrix(a->output),
+                                         f32(attention_scale(a)), matrix(a->q), matrix(one->cache.keys),
+                                         matrix(*scores), matrix(doutput), matrix(one->cache.values), matrix(a->output),
                                          matrix(a->log_sums), matrix(*dscores)));
 }
 

@@ -13,9 +13,10 @@ KERNEL sum_squares(uint rows, uint cols, uint lanes, MATRIX(x), uint length, MAT
     if (us.cols && us.lane == 0) AT(sums, us.row, 0) = sum;
 }
 
-/* A crew has one group of one row. Each group's gain and bias start `gain_step` after those of the one before. */
+/* A crew has one group of one row. Each group's gain and bias start `gain_step` after those of the one before.
+ * `gain_shift` is the norm's gain_offset, a name that MATRIX(gain) takes. */
 KERNEL normalize_rows(uint rows, uint cols, uint lanes, uint groups, uint centred, float epsilon, uint gain_step,
-                      float gain_offset, MATRIX(x), MATRIX(gain), MATRIX(bias), MATRIX(statistics), MATRIX(y)) {
+                      float gain_shift, MATRIX(x), MATRIX(gain), MATRIX(bias), MATRIX(statistics), MATRIX(y)) {
     local float shared[GROUP];
     const crew us = my_crew(rows, cols, lanes);
     const uint row = us.row / groups, group = us.row % groups, first = group * cols;
@@ -33,7 +34,7 @@ KERNEL normalize_rows(uint rows, uint cols, uint lanes, uint groups, uint centre
 
     FOR_MY_COLS(col, us) {
         float value = (AT(x, row, first + col) - mean) * scale;
-        if (gain) value *= gain_offset + AT(gain, 0, group * gain_step + col);
+        if (gain) value *= gain_shift + AT(gain, 0, group * gain_step + col);
         if (bias) value += AT(bias, 0, group * gain_step + col);
         AT(y, row, first + col) = value;
     }
@@ -61,7 +62,7 @@ KERNEL normalize_runs(uint rows, uint cols, uint lanes, float epsilon, MATRIX(x)
 }
 
 KERNEL normalize_gradient(uint rows, uint cols, uint lanes, uint groups, uint centred, uint gain_step,
-                          float gain_offset, MATRIX(x), MATRIX(gain), MATRIX(statistics), MATRIX(dy), MATRIX(dx)) {
+                          float gain_shift, MATRIX(x), MATRIX(gain), MATRIX(statistics), MATRIX(dy), MATRIX(dx)) {
     local float shared[GROUP];
     const crew us = my_crew(rows, cols, lanes);
     const uint row = us.row / groups, group = us.row % groups, first = group * cols;
@@ -70,14 +71,14 @@ KERNEL normalize_gradient(uint rows, uint cols, uint lanes, uint groups, uint ce
 
     float sum = 0, sum_gx = 0;
     FOR_MY_COLS(col, us) {
-        const float g = AT(dy, row, first + col) * (gain ? gain_offset + AT(gain, 0, group * gain_step + col) : 1);
+        const float g = AT(dy, row, first + col) * (gain ? gain_shift + AT(gain, 0, group * gain_step + col) : 1);
         sum += g;
         sum_gx += g * (AT(x, row, first + col) - mean);
     }
     const float mean_g = crew_sum(us, centred ? sum : 0, shared) / (float)cols;
     const float mean_gx = crew_sum(us, sum_gx, shared) * scale / (float)cols;
     FOR_MY_COLS(col, us) {
-        const float g = AT(dy, row, first + col) * (gain ? gain_offset + AT(gain, 0, group * gain_step + col) : 1);
+        const float g = AT(dy, row, first + col) * (gain ? gain_shift + AT(gain, 0, group * gain_step + col) : 1);
         AT(dx, row, first + col) = (g - mean_g - (AT(x, row, first + col) - mean) * scale * mean_gx) * scale;
     }
 }
