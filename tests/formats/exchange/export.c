@@ -57,6 +57,17 @@ static const char *find_matrix(contents file, const char *name, uint32_t type) {
     return file.data + (header + 31) / 32 * 32 + offset;
 }
 
+/* llama.cpp aborts at a position that the table lacks, and goes past a short stated context. */
+static void gguf_has_every_position_that_llama_cpp_takes_by_default(void **state) {
+    mgpt_language_model *model = tiny_language_model(*state, tiny_options(MGPT_GPT2));
+    assert_ok(mgpt_export_gguf(model, "model.gguf", NULL));
+    const contents file = read_contents("model.gguf");
+    assert_memory_equal(after_name(file, "gpt2.context_length") + 4, &(uint32_t){1024}, sizeof(uint32_t));
+    assert_memory_equal(after_name(file, "position_embd.weight") + 12, &(uint64_t){1024}, sizeof(uint64_t));
+    free(file.data);
+    mgpt_language_model_destroy(model);
+}
+
 static void gguf_has_rotary_pairs_side_by_side(void **state) {
     enum { WIDTH = 32, F32 = 0, Q4_0 = 2, Q8_0 = 8 };
     mgpt_language_model *model = tiny_language_model(*state, tiny_options(MGPT_LLAMA));
@@ -214,6 +225,7 @@ static void a_decimal_comma_changes_no_file(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(an_exported_folder_gives_the_same_logits),
+        scratch_test(gguf_has_every_position_that_llama_cpp_takes_by_default),
         scratch_test(gguf_has_rotary_pairs_side_by_side),
         scratch_test(a_refusal_says_what_does_export),
         scratch_test(a_description_that_is_not_the_networks_is_refused),
