@@ -1,5 +1,5 @@
 /* The table of element types, and the layouts of those with low precision. A new type is a name in minigpt/tensor.h and
- * a row in dtype.c. To compute with it, the CPU also needs a microkernel in devices/cpu/products. */
+ * a row in dtype.c. The CPU also needs a kernel for it; see docs/architecture.md. */
 #ifndef MINIGPT_CORE_DTYPE_H
 #define MINIGPT_CORE_DTYPE_H
 

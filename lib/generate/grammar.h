@@ -32,11 +32,11 @@ mgi_pattern *mgi_grammar_begin_lexeme(mgi_grammar *self);
 size_t mgi_grammar_end_lexeme(mgi_grammar *self);
 
 /* Adds a pending part. A rule is made of those that were pushed since `pending.count` was `mark`. */
-void mgi_grammar_push(mgi_grammar *self, size_t rule, mgi_repeats repeats);
+void mgi_grammar_push(mgi_grammar *self, size_t pushed, mgi_repeats repeats);
 size_t mgi_grammar_define(mgi_grammar *self, mgi_rule_kind kind, size_t mark);
 
-/* Makes `placeholder` mean what `rule` does, which lets a rule contain itself. */
-void mgi_grammar_replace(mgi_grammar *self, size_t placeholder, size_t rule);
+/* Makes `placeholder` mean what `replacement` does, which lets a rule contain itself. */
+void mgi_grammar_replace(mgi_grammar *self, size_t placeholder, size_t replacement);
 
 /* Whether the text from `start` to `end` matches a lexeme or, without `whole`, is the start of a match. */
 typedef bool mgi_lexeme_test(void *user, size_t lexeme, size_t start, size_t end, bool whole);

@@ -24,6 +24,7 @@ enum { DEEPEST = 64, MOST_REPEATS = 65535, MOST_PATTERN_BYTES = 1 << 20, PATH_SI
     "|(?:\\xe0[\\xa0-\\xbf]|[\\xe1-\\xec\\xee\\xef]" TAIL                                                              \
     "|\\xed[\\x80-\\x9f]|(?:\\xf0[\\x90-\\xbf]|[\\xf1-\\xf3]" TAIL "|\\xf4[\\x80-\\x8f])" TAIL ")" TAIL
 #define INTEGER "-?(?:0|[1-9]\\d{0,14})"
+#define NUMBER INTEGER "(?:\\.\\d{1,15})?(?:[eE][+-]?\\d{1,2})?"
 
 /* Every grammar starts with these rules, in this order. */
 enum {
@@ -43,12 +44,10 @@ enum {
 };
 
 static const char *const common_lexemes[ANY_RULE] = {
-    [OPEN_OBJECT_RULE] = "\\{",    [CLOSE_OBJECT_RULE] = "\\}",
-    [OPEN_ARRAY_RULE] = "\\[",     [CLOSE_ARRAY_RULE] = "\\]",
-    [COMMA_RULE] = ", ?",          [COLON_RULE] = ": ?",
-    [QUOTE_RULE] = "\"",           [CHARACTER_RULE] = CHARACTER,
-    [INTEGER_RULE] = INTEGER,      [NUMBER_RULE] = INTEGER "(?:\\.\\d{1,15})?(?:[eE][+-]?\\d{1,2})?",
-    [BOOLEAN_RULE] = "true|false", [NULL_RULE] = "null",
+    [OPEN_OBJECT_RULE] = "\\{", [CLOSE_OBJECT_RULE] = "\\}",   [OPEN_ARRAY_RULE] = "\\[",
+    [CLOSE_ARRAY_RULE] = "\\]", [COMMA_RULE] = ", ?",          [COLON_RULE] = ": ?",
+    [QUOTE_RULE] = "\"",        [CHARACTER_RULE] = CHARACTER,  [INTEGER_RULE] = INTEGER,
+    [NUMBER_RULE] = (NUMBER),   [BOOLEAN_RULE] = "true|false", [NULL_RULE] = "null",
 };
 
 /* ---- The shapes of JSON ---- */

@@ -1,5 +1,6 @@
 /* JSON under random schemas, checked by a validator that shares nothing with the library's patterns. */
 #include "models.h"
+#include "support/allocator.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -270,6 +271,24 @@ static void alternatives_within_alternatives_share_their_work(void **state) {
     mgpt_language_model_destroy(model);
 }
 
+static mgpt_status answer_under_a_schema(mgpt_context *context, void *model) {
+    static const char schema[] =
+        "{\"required\": [\"a\"], \"properties\": {\"a\": {\"items\": {\"$ref\": \"#/$defs/b\"},"
+        "\"minItems\": 30, \"maxItems\": 30}}, \"$defs\": {\"b\": {\"minimum\": 1, \"maximum\": 1}}}";
+    mgpt_constraint *constraint;
+    MGPT_TRY(mgpt_constraint_from_schema(context, schema, strlen(schema), &constraint));
+    const mgpt_status status =
+        mgpt_generate(model, &(mgpt_generate_options){.constraint = constraint, .length = 8}, NULL);
+    mgpt_constraint_destroy(constraint);
+    return status;
+}
+
+static void any_allocation_for_a_grammar_may_fail(void **state) {
+    mgpt_language_model *model = open_model(*state);
+    assert_true(fail_each_allocation(NULL, answer_under_a_schema, model) > 5);
+    mgpt_language_model_destroy(model);
+}
+
 static void what_cannot_be_obeyed_is_refused_by_name(void **state) {
     static const struct {
         const char *schema;
@@ -308,6 +327,7 @@ int main(void) {
         cmocka_unit_test(large_and_narrow_bounds_are_kept),
         cmocka_unit_test(a_long_answer_keeps_its_counts_and_alternatives),
         cmocka_unit_test(alternatives_within_alternatives_share_their_work),
+        cmocka_unit_test(any_allocation_for_a_grammar_may_fail),
         cmocka_unit_test(what_cannot_be_obeyed_is_refused_by_name),
     };
     return cmocka_run_group_tests(tests, create_context, destroy_context);
