@@ -24,6 +24,7 @@ static mgpt_status watch(mgpt_learner *learner) {
         read_sensor(hour, row);
         const double expected = next[0];
         double anomaly = 0;
+        mgpt_learner_set_time(learner, hour); /* With the times, rows that never came would raise an alarm too. */
         MGPT_TRY(mgpt_learner_push(learner, row, next, &anomaly));
 
         const mgpt_alarm *alarms = mgpt_learner_get_info(learner).alarms;

@@ -207,6 +207,7 @@ static mgpt_status carry_out(forecasting *self) {
     MGPT_TRY(look_ahead(self));
     if (options->from) fprintf(stderr, "when %s was trained:\n", options->from);
     cli_print_errors(&self->outlook);
+    cli_point_out_empty_forecasts(&self->outlook);
     if (options->plot) MGPT_TRY(cli_plot_outlook(&self->outlook, options->plot));
     if (self->call->json) return cli_print_outlook_json(&self->outlook);
     return cli_print_outlook(&self->outlook, options->band || self->level > 0);

@@ -52,6 +52,17 @@ void cli_print_errors(const cli_outlook *outlook) {
     if (errors.model > errors.last_value) fputs("on those rows, repeating the last value did better\n", stderr);
 }
 
+void cli_point_out_empty_forecasts(const cli_outlook *outlook) {
+    size_t empty = 0;
+    for (size_t series = 0; series < outlook->history.series_count; series++) {
+        const double *forecast = outlook->forecast + first_cell(outlook, series);
+        for (size_t i = 0; i < outlook->rows * outlook->model.channels; i++) empty += isnan(forecast[i]) != 0;
+    }
+    if (empty)
+        fprintf(stderr, "forecasts left empty, since their series has no readings at such times: %s\n",
+                cli_grouped(empty).text);
+}
+
 mgpt_status cli_print_outlook(const cli_outlook *outlook, bool with_band) {
     static const char *const suffixes[] = {"", "_low", "_high"};
     const double *const parts[] = {outlook->forecast, outlook->low, outlook->high};

@@ -17,6 +17,7 @@ typedef struct cli_outlook {
 } cli_outlook;
 
 void cli_print_errors(const cli_outlook *outlook);
+void cli_point_out_empty_forecasts(const cli_outlook *outlook);
 mgpt_status cli_print_outlook(const cli_outlook *outlook, bool with_band);
 mgpt_status cli_print_outlook_json(const cli_outlook *outlook);
 mgpt_status cli_plot_outlook(const cli_outlook *outlook, const char *path);

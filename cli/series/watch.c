@@ -105,6 +105,9 @@ static mgpt_status answer(watcher *self, mgpt_table_row row) {
     double predicted[MGPT_MAX_CHANNELS];
     double anomaly = 0;
     memcpy(predicted, info.next, info.channels * sizeof *predicted);
+    /* The hour that summer time skips is no silence. */
+    if (row.may_follow_skipped_hour && isless(row.date - info.time, 2 * 3600))
+        mgpt_learner_set_time(self->learner, NAN);
     /* A bad row keeps the date of the last good one; an undated table, as under --dates ignore, clears it. */
     if (!isnan(row.date) || !self->file.info.is_timed) mgpt_learner_set_time(self->learner, row.date);
     MGPT_TRY(mgpt_learner_push(self->learner, row.values, NULL, &anomaly));

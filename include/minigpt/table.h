@@ -126,6 +126,7 @@ typedef struct mgpt_table_row {
     double date;          /**< That time in seconds since 1970; NaN if it is no date, or could be either of two. */
     size_t line;          /**< The line on which the row starts, from 1. */
     const char *fault;    /**< In a stream: the first thing that was wrong with the row, or NULL. */
+    bool may_follow_skipped_hour; /**< Whether a local clock may have skipped the hour before, for summer time. */
     MGPT_RESERVED;
 } mgpt_table_row;
 

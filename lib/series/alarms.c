@@ -77,10 +77,12 @@ static void end_run(double *run, double *longest, double most_believed) {
 }
 
 /* Counts the rows that were absent or had no reading. Returns whether they have just become too many. The first rows'
- * gaps are taken for the feed's habits, such as closing at night. */
+ * gaps are taken for the feed's habits, such as closing at night, and so is an absence just as long as the last. */
 static bool falls_silent(mgi_alarms *self, mgi_observation row, double strictness) {
     const double limit = run_limit(self->longest_missing, shortest_silence, strictness), before = self->missing;
-    const bool is_habit = row.absent > 0 && self->count < first_readings;
+    const bool recurs = fabs(row.absent - self->last_absence) <= 0.02 * row.absent;
+    const bool is_habit = row.absent > 0 && (self->count < first_readings || recurs);
+    if (row.absent >= limit) self->last_absence = row.absent;
     self->missing += row.absent + (isnan(row.reading) != 0);
     const bool is_too_long = before < limit && self->missing >= limit;
     if (!isnan(row.reading))

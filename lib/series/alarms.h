@@ -16,6 +16,7 @@ typedef struct mgi_alarms {
     double last;                     /* The last reading. */
     double still, longest_still;     /* Rows for which it has been repeated, and the record of such runs. */
     double missing, longest_missing; /* Rows since it came, and the record of such runs. */
+    double last_absence;             /* The length of the last run of absent rows that was too long. */
     double repeats;                  /* The share of the readings that repeat the one before. */
     double is_stuck;                 /* 1 while a run that raised an alarm lasts; the gauges then rest. */
 

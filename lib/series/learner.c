@@ -27,7 +27,7 @@ static mgi_regression mix_regression(mgi_track *track) {
 
 /* Solving the short regression costs far more than adding a row, and after its first rows one more moves it little. */
 static void teach_regressions(mgi_track *track, double target) {
-    const double first_rows = 64, solve_every = 8, count = track->channel.count;
+    const double first_rows = 64, solve_every = 32, count = track->channel.count;
     mgi_regression_add(short_regression(track), track->features, target);
     if (count < first_rows || fmod(count, solve_every) == 0) mgi_regression_solve(short_regression(track));
     mgi_regression_add(mix_regression(track), track->opinions, target - mgi_mean(track->opinions, MGI_EXPERTS));

@@ -61,7 +61,8 @@ static const track_member members[] = {MEMBER(channel.gate.last),
                                        MEMBER(alarms.waited),
                                        MEMBER(alarms.before),
                                        MEMBER(alarms.jump),
-                                       MEMBER(alarms.repeats)};
+                                       MEMBER(alarms.repeats),
+                                       MEMBER(alarms.last_absence)};
 
 enum { MEMBERS = sizeof members / sizeof *members, NAME_SIZE = 64 };
 

@@ -286,6 +286,26 @@ static void smooth(outline *series, double *memory, size_t horizon, double *fore
     }
 }
 
+/* A few readings from less than a season may show nothing but the season's ups and downs. They do if they jump about:
+ * von Neumann's ratio of the squared changes to the squared deviations is 2 for noise, and at most 1 on a line. Then
+ * their mean is the forecast. Returns whether it is. */
+static bool forecast_mean(const outline *series, size_t horizon, double *forecast, double *spread) {
+    enum { FEWEST = 3, MOST = 12 };
+    double count = 0, mean = 0, squares = 0, changes = 0, last = series->y[0];
+    if (series->readings < FEWEST || series->readings > MOST) return false;
+    for (const double *y = series->y; y < series->y + series->rows; y++) {
+        if (isnan(*y)) continue;
+        const double offset = *y - mean;
+        mean += offset / ++count;
+        squares += offset * (*y - mean);
+        changes += (*y - last) * (*y - last);
+        last = *y;
+    }
+    if (changes < 1.6 * squares) return false;
+    for (size_t h = 0; h < horizon; h++) forecast[h] = mean, spread[h] = sqrt(squares / (count - 2) * (1 + 1 / count));
+    return true;
+}
+
 mgpt_status mgi_smooth(mgpt_context *context, const double *y, size_t rows, size_t season, size_t horizon,
                        double *forecast, double *spread) {
     enum { READINGS_THAT_SHOW_A_SPREAD = 4 };
@@ -308,7 +328,7 @@ mgpt_status mgi_smooth(mgpt_context *context, const double *y, size_t rows, size
         forecast[h] = moves ? 0 : rows ? y[0] : (double)NAN;
         spread[h] = rows ? 0 : (double)NAN;
     }
-    if (moves) {
+    if (moves && !(rows <= season && forecast_mean(&series, horizon, forecast, spread))) {
         double *memory = mgpt_allocate(context, rows + 1 + series.season * (1 + BANKS * ALPHAS), sizeof *memory);
         if (!memory) return MGPT_ERROR_MEMORY;
         smooth(&series, memory, horizon, forecast, spread);

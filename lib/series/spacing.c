@@ -12,10 +12,15 @@ enum { TIMES_FOR_A_ROW = 16, SPAN_FOR_A_ROW = 256, SPARE_TIMES = 10000 };
 
 static bool follows(const mgi_stamp *stamps, size_t i) { return i > 0 && stamps[i].series == stamps[i - 1].series; }
 static double local_time(mgi_stamp stamp) { return stamp.time + stamp.zone; }
+static double step_after(const mgi_stamp *stamp) { return stamp[1].time - stamp->time; }
 
 /* ---- Months ---- */
 
 static double day_in_month(mgi_month_rule rule, int day, long months) {
+    if (rule == MGI_SAME_WEEKDAY) {
+        const double week = day / 7 < 4 ? mgi_day_start(months, day / 7 * 7 + 1) : mgi_day_start(months + 1, 1) - WEEK;
+        return week + (day % 7 + 7 - mgi_day_of(week).weekday) % 7 * DAY;
+    }
     double start = mgi_day_start(months, rule == MGI_SAME_DAY ? day : rule == MGI_FIRST_WORKING_DAY ? 1 : 31);
     while (rule >= MGI_LAST_WORKING_DAY && mgi_day_of(start).weekday >= SATURDAY) {
         start += rule == MGI_LAST_WORKING_DAY ? -DAY : DAY;
@@ -29,13 +34,13 @@ static void find_months(const mgi_stamp *stamps, size_t count, mgi_spacing *spac
     size_t days[32] = {0}, matches[MGI_MONTH_RULES] = {0};
     size_t by_months = 0, by_step = 0;
     for (size_t i = 0; i < count; i++) {
-        const mgi_day day = mgi_day_of(local_time(stamps[i]));
+        const mgi_day day = mgi_day_of(local_time(stamps[i]) + spacing->summer_hour);
         if (++days[day.day] > days[spacing->day]) spacing->day = day.day;
-        for (mgi_month_rule rule = 0; rule < MGI_MONTH_RULES; rule++) {
+        for (mgi_month_rule rule = 0; rule < MGI_SAME_WEEKDAY; rule++) {
             if (rule != MGI_SAME_DAY) matches[rule] += mgi_day_of(day_in_month(rule, 0, day.months)).day == day.day;
         }
         if (!follows(stamps, i)) continue;
-        const long apart = day.months - mgi_day_of(local_time(stamps[i - 1])).months;
+        const long apart = day.months - mgi_day_of(local_time(stamps[i - 1]) + spacing->summer_hour).months;
         if (apart == 0) return;
         by_months += apart == months;
         by_step += fabs(stamps[i].time - stamps[i - 1].time - spacing->step) < DAY / 2.0;
@@ -45,6 +50,46 @@ static void find_months(const mgi_stamp *stamps, size_t count, mgi_spacing *spac
         if (matches[rule] > matches[spacing->rule]) spacing->rule = rule;
     }
     if (by_months > by_step || 2 * matches[spacing->rule] > count) spacing->months = months;
+}
+
+/* Monthly rows may all fall on, say, the third Friday or the last. */
+static void find_same_weekday(const mgi_stamp *stamps, size_t count, mgi_spacing *spacing) {
+    enum { ROWS_THAT_SHOW_A_WEEKDAY = 4 };
+    for (int week = 0; week < 5 && count >= ROWS_THAT_SHOW_A_WEEKDAY; week++) {
+        const int place = 7 * week + mgi_day_of(local_time(stamps[count - 1])).weekday;
+        size_t matches = 0;
+        for (size_t i = 0; i < count; i++) {
+            const mgi_day day = mgi_day_of(local_time(stamps[i]));
+            matches += mgi_day_of(day_in_month(MGI_SAME_WEEKDAY, place, day.months)).day == day.day;
+        }
+        if (10 * matches >= 9 * count) spacing->rule = MGI_SAME_WEEKDAY, spacing->day = place;
+    }
+}
+
+/* In UTC, London's midnights come an hour early in summer, and so fall in the month before. */
+static bool straddles_midnight(const mgi_stamp *stamps, size_t count) {
+    size_t early = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double clock = mgi_day_of(local_time(stamps[i])).clock;
+        if (clock != 0 && clock != DAY - 3600) return false;
+        early += clock != 0;
+    }
+    return early > 0 && early < count;
+}
+
+/* Retailers cut each quarter into periods of 4, 4 and 5 weeks, in some order. A year's 53rd week is a rare exception.
+ */
+static void find_five_weeks(const mgi_stamp *stamps, size_t count, mgi_spacing *spacing) {
+    enum { QUARTERS_THAT_SHOW_THEM = 4 };
+    size_t quarters = 0, whole = 0;
+    for (size_t i = 3; i < count; i++) {
+        if (stamps[i].series != stamps[i - 3].series) continue;
+        quarters++;
+        if (stamps[i].time - stamps[i - 3].time != 13 * WEEK) continue;
+        whole++;
+        if (step_after(stamps + i - 1) == 5 * WEEK) spacing->five_weeks_from = stamps[i - 1].time;
+    }
+    spacing->has_five_weeks = whole >= QUARTERS_THAT_SHOW_THEM && 100 * whole >= 85 * quarters;
 }
 
 /* Pay and bills may come on two fixed days of each month, of which the second may be its last. */
@@ -102,6 +147,8 @@ double mgi_next_time(const mgi_spacing *spacing, double time) {
             return mgi_day_start(day.months, spacing->second_day) + day.clock;
         return day_in_month(spacing->rule, spacing->day, day.months + spacing->months) + day.clock;
     }
+    if (spacing->has_five_weeks)
+        return time + (fabs(remainder(time - spacing->five_weeks_from, 13 * WEEK)) < 2 * WEEK ? 5 : 4) * WEEK;
     do time += spacing->step;
     while (!mgi_is_open(spacing, time));
     return time;
@@ -109,7 +156,7 @@ double mgi_next_time(const mgi_spacing *spacing, double time) {
 
 size_t mgi_count_absent(const mgi_spacing *spacing, double from, double to) {
     if (spacing->is_irregular) return 0;
-    if (spacing->slots) {
+    if (spacing->slots || spacing->has_five_weeks) {
         size_t absent = 0;
         while ((from = mgi_next_time(spacing, from)) < to - spacing->step / 2) absent++;
         return absent;
@@ -188,9 +235,10 @@ static void find_opening_times(const mgi_stamp *stamps, size_t count, mgi_spacin
 
 /* ---- A step that has changed ---- */
 
-static double step_after(const mgi_stamp *stamp) { return stamp[1].time - stamp->time; }
-
 enum { STEPS_AT_AN_END = 5 };
+
+/* How many steps in a run show that they are no accident. */
+enum { LONG_STEPS = 8, FAR_LONGER_STEPS = 3 };
 
 static double median_step(const mgi_stamp *stamps) {
     double steps[STEPS_AT_AN_END];
@@ -206,16 +254,15 @@ static double share_between(const mgi_stamp *stamps, size_t first, size_t last, 
     return found / (double)size_max(last - first, 1);
 }
 
-/* Cuts where the first rows' step is best parted from the last rows'. Absent rows and closed times make long steps too,
- * so those must come in a run with hardly a short one among them. */
-static size_t find_change_of_step(const mgi_stamp *stamps, size_t count, bool may_grow) {
-    enum { LONG_STEPS_THAT_SHOW_A_CHANGE = 8 };
-    if (count <= LONG_STEPS_THAT_SHOW_A_CHANGE) return 0;
+/* Cuts where the first rows' step is best parted from `late`, that of the last rows. Absent rows and closed times make
+ * long steps too, so those must come in a run with hardly a short one among them. A short run will do if its steps are
+ * far longer, but among many series some would have one by chance. */
+static size_t find_change_to(double late, const mgi_stamp *stamps, size_t count, bool is_alone) {
     const size_t last = count - 1;
-    const double early = median_step(stamps), late = median_step(stamps + last - STEPS_AT_AN_END);
-    const double border = sqrt(early * late);
+    const double early = median_step(stamps), border = sqrt(early * late);
+    const size_t least_run = is_alone && late > 2.75 * early ? FAR_LONGER_STEPS : LONG_STEPS;
     const bool grows = late > early;
-    if (fmax(early / late, late / early) < 1.75 || (grows && !may_grow)) return 0;
+    if (fmax(early / late, late / early) < 1.75) return 0;
     size_t cut = 0;
     double lead = 0, best = 0;
     for (size_t i = 0; i < last; i++) {
@@ -224,17 +271,38 @@ static size_t find_change_of_step(const mgi_stamp *stamps, size_t count, bool ma
     }
     const double old_shorts = share_between(stamps, 0, cut, 0, border);
     const double new_shorts = share_between(stamps, cut, last, 0, border);
-    const bool has_changed = (grows ? last - cut : cut) >= LONG_STEPS_THAT_SHOW_A_CHANGE &&
+    const bool has_changed = (grows ? last - cut : cut) >= least_run && last - cut >= 2 &&
                              fmin(old_shorts, new_shorts) <= 0.05 && fmax(old_shorts, new_shorts) >= 0.7 &&
                              share_between(stamps, cut, last, 0.88 * late, 1.12 * late) >= 0.7;
+    /* A sparse series may end in a burst, so a few short steps count only after even ones. */
+    if (!grows && last - cut < LONG_STEPS && share_between(stamps, 0, cut, 0.88 * early, 1.12 * early) < 0.7) return 0;
     /* The row between the last old step and the first new one may be of either kind, such as a week's total. */
     return has_changed ? cut + 1 : 0;
 }
 
-size_t mgi_count_rows_of_old_step(const mgi_stamp *stamps, size_t count, bool may_grow) {
+/* Two days after many weeks are too few to move the median step. Two close readings of a sensor show nothing. */
+static size_t find_change_of_step(const mgi_stamp *stamps, size_t count, bool is_alone) {
+    if (count <= LONG_STEPS) return 0;
+    const size_t cut = find_change_to(median_step(stamps + count - 1 - STEPS_AT_AN_END), stamps, count, is_alone);
+    const double latest = step_after(stamps + count - 2);
+    return cut == 0 && latest >= DAY ? find_change_to(latest, stamps, count, is_alone) : cut;
+}
+
+size_t mgi_count_rows_of_old_step(const mgi_stamp *stamps, size_t count, bool is_alone) {
     size_t old = 0;
-    for (size_t more; (more = find_change_of_step(stamps + old, count - old, may_grow)) > 0;) old += more;
+    for (size_t more; (more = find_change_of_step(stamps + old, count - old, is_alone)) > 0;) old += more;
     return old;
+}
+
+/* One row in each season, as of a Saturday market, fits the grid: the other phases get no forecast. */
+bool mgi_has_own_step(const mgi_stamp *stamps, size_t count, const mgi_spacing *spacing) {
+    if (count <= FAR_LONGER_STEPS || spacing->is_irregular) return false;
+    if (share_between(stamps, 0, count - 1, 0, 0.6 * spacing->step) >= 0.7) return true;
+    if (count < LONG_STEPS) return false;
+    const double own = median_step(stamps);
+    const double season = spacing->slots ? (spacing->step < DAY ? DAY : WEEK) : (double)spacing->season * spacing->step;
+    return own >= 1.75 * spacing->step && fabs(own - season) > 0.12 * own &&
+           share_between(stamps, 0, count - 1, 0.88 * own, 1.12 * own) >= 0.95;
 }
 
 /* ---- The step and the season ---- */
@@ -264,6 +332,7 @@ static size_t count_open_rows(const mgi_spacing *spacing) {
 
 static size_t season_of(const mgi_spacing *spacing) {
     if (spacing->second_day) return 24;
+    if (spacing->has_five_weeks) return 12;
     if (spacing->months) return 12 % spacing->months == 0 ? 12 / (size_t)spacing->months : 1;
     if (spacing->is_irregular || spacing->step < 60) return 0;
     if (spacing->slots) return count_open_rows(spacing) <= MGPT_MAX_SERIES_CONTEXT ? count_open_rows(spacing) : 0;
@@ -286,9 +355,14 @@ mgpt_status mgi_find_spacing(mgpt_context *context, const mgi_stamp *stamps, siz
     mgpt_free(steps);
     if (step_count == 0) return MGPT_OK;
 
-    if (are_dates && spacing->step >= 28 * DAY) find_months(stamps, count, spacing);
+    if (are_dates && spacing->step == 4 * WEEK) find_five_weeks(stamps, count, spacing);
+    if (are_dates && spacing->step >= 4 * WEEK && !spacing->has_five_weeks) {
+        spacing->summer_hour = straddles_midnight(stamps, count) ? 3600 : 0;
+        find_months(stamps, count, spacing);
+        if (spacing->months) find_same_weekday(stamps, count, spacing);
+    }
     if (are_dates && fabs(spacing->step / DAY - 15) <= 2) find_half_months(stamps, count, spacing);
-    spacing->is_irregular = !fits && !spacing->months;
+    spacing->is_irregular = !fits && !spacing->months && !spacing->has_five_weeks;
     walk(stamps, count, spacing);
     if (are_dates && span / spacing->step < SPAN_FOR_A_ROW * (double)count + SPARE_TIMES) {
         find_opening_times(stamps, count, spacing);

@@ -1,7 +1,6 @@
 #include "series/timed_rows.h"
 
 #include "core/sizes.h"
-#include "data/table/cells.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -77,16 +76,6 @@ static bool agree(const mgi_timed_rows *self, size_t row, size_t other) {
     return true;
 }
 
-/* Whether a local clock may show this time twice, as it does early on a Sunday at the end of summer time. */
-static bool may_come_twice(const mgi_date_style *style, double time) {
-    static const char *const universal[] = {"Z", " Z", "UTC", " UTC", NULL};
-    const bool is_exact = strpbrk(style->zone, "+-") || mgi_is_one_of(style->zone, universal);
-    if (!style->date || !*style->date || !*style->clock || is_exact) return false;
-    const mgi_day day = mgi_day_of(time);
-    const long month = day.months % 12 + 1;
-    return day.weekday == 6 && day.clock >= 3600 && day.clock < 4 * 3600 && (month == 4 || month == 10 || month == 11);
-}
-
 size_t mgi_count_series_rows(const mgi_ordering *order, size_t first) {
     const mgi_stamp *stamps = order->stamps.items;
     size_t end = first;
@@ -94,8 +83,7 @@ size_t mgi_count_series_rows(const mgi_ordering *order, size_t first) {
     return end - first;
 }
 
-/* Rows at another step may be totals over another time, and would leave most of the grid empty. One of many series
- * cannot take a longer step, since all share the grid. */
+/* Rows at another step may be totals over another time, and would leave most of the grid empty. */
 static void drop_old_steps(mgi_ordering *order) {
     mgi_stamp *stamps = order->stamps.items;
     size_t kept = 0;
@@ -121,7 +109,7 @@ static mgpt_status arrange(const mgi_timed_rows *self, mgi_ordering *order) {
             order->falls += stamp.series == before.series && stamp.row < before.row;
             stamps[kept++] = stamp;
         } else if (agree(self, before.row, stamp.row) ||
-                   may_come_twice(mgi_latest_style(order, stamp.series), stamp.time)) {
+                   mgi_may_be_clock_change(mgi_latest_style(order, stamp.series), stamp.time, MGI_CLOCK_BACK)) {
             order->repeats++;
         } else if (order->clashes++ == 0) {
             order->clash[0] = before.row;
@@ -156,17 +144,21 @@ static mgpt_status refuse_clash(const mgi_timed_rows *self, const mgi_ordering *
 
 /* A mistyped year sorts its row to one end, far from the rest, and would move the forecast there. It shows as the only
  * row that is out of order, with a longer way to its neighbour than all the other rows span. */
-static mgpt_status check_for_stray_row(const mgi_timed_rows *self, const mgi_ordering *order) {
+static mgpt_status check_for_stray_row(const mgi_timed_rows *self, const mgi_stamp *stamps, size_t count) {
     enum { ROWS_THAT_SHOW_A_STRAY = 8 };
     const mgpt_table *table = self->table;
-    const mgi_stamp *stamps = order->stamps.items;
-    const size_t last = order->stamps.count - 1;
-    if (table->options.by || last < ROWS_THAT_SHOW_A_STRAY || size_min(order->rises, order->falls) != 1) return MGPT_OK;
+    const size_t last = count - 1;
+    if (last < ROWS_THAT_SHOW_A_STRAY) return MGPT_OK;
     const double half = (stamps[last].time - stamps[0].time) / 2;
     const bool is_first = stamps[1].time - stamps[0].time > half;
     if (!is_first && stamps[last].time - stamps[last - 1].time <= half) return MGPT_OK;
     const size_t row = stamps[is_first ? 0 : last].row;
-    if (row == 0 || row + 1 == self->lines.count) return MGPT_OK;
+    size_t falls = 0, above = 0;
+    for (size_t i = 0; i < count; i++) {
+        falls += i > 0 && stamps[i].row < stamps[i - 1].row;
+        above += stamps[i].row < row;
+    }
+    if (size_min(falls, last - falls) != 1 || above == 0 || above == last) return MGPT_OK;
     return MGPT_FAIL(MGPT_ERROR_FORMAT,
                      "%s, line %zu: the %s is out of order, and far %s than all the others; correct it, or sort the "
                      "table if it is right",
@@ -174,11 +166,50 @@ static mgpt_status check_for_stray_row(const mgi_timed_rows *self, const mgi_ord
                      is_first ? "earlier" : "later");
 }
 
+static mgpt_status check_each_series(const mgi_timed_rows *self, const mgi_ordering *order) {
+    const mgpt_table *table = self->table;
+    void *name = json_object_iter(self->indices);
+    for (size_t first = 0, count; first < order->stamps.count; first += count) {
+        const mgi_stamp *stamps = (const mgi_stamp *)order->stamps.items + first;
+        count = mgi_count_series_rows(order, first);
+        MGPT_TRY(check_for_stray_row(self, stamps, count));
+        if (table->options.by && mgi_has_own_step(stamps, count, &order->spacing)) {
+            return MGPT_FAIL(MGPT_ERROR_FORMAT,
+                             "%s, line %zu: the series '%s' has another step than most rows, as months have among "
+                             "days; put the series of each step in a table of their own",
+                             table->name, ((const size_t *)self->lines.items)[stamps->row], json_object_iter_key(name));
+        }
+        name = json_object_iter_next(self->indices, name);
+    }
+    return MGPT_OK;
+}
+
+/* Under a fiscal year's number, the months run on while the year stands still at January and moves later. Sorting by
+ * such dates would put part of each year twelve months off. The stamps are still in the table's order. */
+static mgpt_status check_for_fiscal_months(const mgi_timed_rows *self, const mgi_ordering *order) {
+    const mgpt_table *table = self->table;
+    const mgi_stamp *stamps = order->stamps.items;
+    if (table->layout.label_kind != MGI_CALENDAR_LABEL || !table->is_timed) return MGPT_OK;
+    size_t january = 0, leaps = 0, others = 0;
+    for (size_t i = 1; i < order->stamps.count; i++) {
+        const long apart = mgi_day_of(stamps[i].time).months - mgi_day_of(stamps[i - 1].time).months;
+        if (apart == -11 && january == 0) january = i;
+        leaps += apart == 13;
+        others += apart != 0 && (apart - 1) % 12 != 0;
+    }
+    if (january == 0 || (leaps == 0 && table->options.by) || 10 * others > order->stamps.count) return MGPT_OK;
+    return MGPT_FAIL(MGPT_ERROR_FORMAT,
+                     "%s, line %zu: January follows December in the same year, as in a fiscal year; write calendar "
+                     "years, or give --dates ignore",
+                     table->name, ((const size_t *)self->lines.items)[january]);
+}
+
 /* Where 01/02/2024 can be read both ways, the right way leaves the rows in better order and more evenly spaced. */
 static mgpt_status choose_order(mgi_timed_rows *self, const mgi_ordering **chosen) {
     const mgpt_table *table = self->table;
     mgi_ordering *first = &self->orders[!table->readings[0].possible],
                  *second = &self->orders[table->readings[1].possible];
+    MGPT_TRY(check_for_fiscal_months(self, first));
     MGPT_TRY(arrange(self, first));
     *chosen = first;
     if (mgi_latest_style(first, 0)->date != mgi_latest_style(second, 0)->date) {
@@ -191,7 +222,7 @@ static mgpt_status choose_order(mgi_timed_rows *self, const mgi_ordering **chose
                              table->name, table->sample->data[0].line);
         }
     }
-    return (*chosen)->clashes ? refuse_clash(self, *chosen) : check_for_stray_row(self, *chosen);
+    return (*chosen)->clashes ? refuse_clash(self, *chosen) : check_each_series(self, *chosen);
 }
 
 mgpt_status mgi_read_timed_rows(mgpt_table *table, mgi_timed_rows *self) {

@@ -182,6 +182,11 @@ static phase_tally tally_phase(mgi_window window, size_t season, size_t h) {
     return tally;
 }
 
+/* Whether it is unlikely that any phase of the season would miss, in so many rows, what a `share` of rows has. */
+static bool is_beyond_chance(double share, double rows, size_t season) {
+    return (double)season * pow(1 - share, rows) < 0.05;
+}
+
 bool mgi_is_closed(mgi_window window, size_t season, size_t h) {
     const phase_tally own = tally_phase(window, season, h);
     if (own.others > 0 || own.zeros < 2) return false;
@@ -193,12 +198,19 @@ bool mgi_is_closed(mgi_window window, size_t season, size_t h) {
         if (tally.others > 0) open_rows += tally.zeros + tally.others;
     }
     /* Where sales are rare, or the open phases have zeros too, some phase may have had none by chance. */
-    return 4 * sales >= rows && (double)season * pow(1 - sales / open_rows, own.zeros) < 0.05;
+    return 4 * sales >= rows && is_beyond_chance(sales / open_rows, own.zeros, season);
 }
 
 bool mgi_is_unreported(mgi_window window, size_t season, size_t h) {
     const phase_tally own = tally_phase(window, season, h);
-    return season > 1 && own.rows >= 4 && own.zeros + own.others == 0;
+    if (season < 2 || own.rows < 4 || own.zeros + own.others > 0) return false;
+    double readings = 0, open_rows = 0;
+    for (size_t phase = 0; phase < season; phase++) {
+        const phase_tally tally = tally_phase(window, season, phase);
+        readings += tally.zeros + tally.others;
+        if (tally.zeros + tally.others > 0) open_rows += tally.rows;
+    }
+    return readings == 0 || is_beyond_chance(readings / open_rows, own.rows, season);
 }
 
 double mgi_predicted_reading(const mgi_window_batch *self, size_t index, size_t h) {

@@ -73,6 +73,81 @@ static void weekly_totals_that_turn_daily_give_days(void **state) {
            "2024-05-20", week, 7);
 }
 
+static void a_few_rows_show_a_new_step(void **state) {
+    (void)state;
+    expect("awk -F, -v OFS=, 'NR < 100 { print; next } NR % 7 == 1 { print $1, 740 }' week.csv", "2024-05-26",
+           (double[]){740, 740}, 2);
+    expect("awk -F, -v OFS=, 'NR == 1 || (NR > 134 && NR < 138) { print; next } NR < 135 && NR % 7 == 2 { print $1, "
+           "740 }' week.csv",
+           "2024-05-16", (double[]){100, 100}, 2);
+}
+
+static void a_series_with_a_step_of_its_own_is_refused(void **state) {
+    (void)state;
+    static const char forecast[] = "minigpt forecast --data - --by shop --horizon 3 --linear";
+    refuses(1, "the series 'B' has another step",
+            "(sed '1s/^/shop,/; 2,$s/^/A,/' week.csv; sed '1d; s/,/-01,/; s/^/B,/' months.csv) | %s", forecast);
+    refuses(1, "the series 'A' has another step",
+            "awk 'NR == 1 { print \"shop,\" $0 } NR > 1 && NR < 6 { print \"A,\" $0 } NR %% 3 == 2 { for (s = 0; s < "
+            "4; s++) print \"s\" s \",\" $0 }' months.csv | %s",
+            forecast);
+    const outcome market = succeeds("awk 'NR == 1 { print \"shop,\" $0 } NR > 1 { print \"A,\" $0 } NR %% 7 == 0 { "
+                                    "print \"B,\" $0 }' week.csv | %s",
+                                    forecast);
+    assert_contains(market.err, "no readings at such times: 3");
+}
+
+static void fiscal_quarters_are_dates_and_fiscal_months_are_refused(void **state) {
+    (void)state;
+    expect("awk 'BEGIN { print \"period,v\"; for (i = 23; i >= 0; i--) if (i != 21) print \"Q\" i % 4 + 1 \" FY\" 18 + "
+           "int(i / 4) \",\" (i % 4 == 3 ? 200 : 100) }'",
+           "Q1 FY24", (double[]){100, 100, 100, 200}, 4);
+    expect("echo year,quarter,v; printf '%s,5\\n' 2022/23,3 2022/23,4 2023/24,1", "2023/24 Q2", NULL, 1);
+    expect("echo fy,quarter,v; printf '%s,5\\n' FY22,Q2 FY22,Q3 FY22,Q4", "FY23 Q1", NULL, 1);
+    expect("printf '%s,5\\n' FY20/21 FY21/22 FY22/23", "FY23/24", NULL, 1);
+    refuses(1, "line 11: January follows December in the same year",
+            "awk 'BEGIN { print \"year,month,v\"; for (i = 0; i < 36; i++) print 2020 + int(i / 12) \",\" (i + 3) %% "
+            "12 + 1 \",\" i * i %% 7 }' | minigpt forecast --data - --horizon 3");
+}
+
+static void periods_of_four_and_five_weeks_go_on(void **state) {
+    (void)state;
+    const json_t *result = expect("printf '%s,400\\n%s,400\\n%s,500\\n' 2023-02-25 2023-03-25 2023-04-29 2023-05-27 "
+                                  "2023-06-24 2023-07-29 2023-08-26 2023-09-23 2023-10-28",
+                                  "2023-11-25", NULL, 3);
+    assert_string_equal(label_at(result, 2), "2024-01-27");
+    assert_near(number_at(result, "season"), 12, 0);
+}
+
+static void a_weekday_of_each_month_goes_on(void **state) {
+    (void)state;
+    expect("printf '2024-%s,5\\n' 01-19 02-16 03-15 04-19 05-17", "2024-06-21", NULL, 1);
+    expect("printf '2024-%s,5\\n' 01-26 02-23 03-29 04-26 05-31", "2024-06-28", NULL, 1);
+}
+
+static void a_sparse_series_is_not_closed_by_chance(void **state) {
+    (void)state;
+    assert_contains(succeeds("awk 'NR == 1 { print \"shop,\" $0 } NR > 1 { print \"A,\" $0 } NR ~ "
+                             "/^(72|87|96|104|116|125|141)$/ { print \"B,\" $0 }' week.csv | sed '/^B/s/[^,]*$/5/' | "
+                             "minigpt forecast --data - --by shop --horizon 1 --linear")
+                        .out,
+                    "\nB,2024-05-20,5");
+}
+
+static void local_midnights_in_utc_are_months(void **state) {
+    (void)state;
+    const json_t *result = expect("printf '%s:00Z,5\\n' 2023-01-01T00 2023-02-01T00 2023-03-01T00 2023-03-31T23 "
+                                  "2023-04-30T23 2023-05-31T23 2023-06-30T23 2023-07-31T23",
+                                  "2023-08-31T23:00Z", NULL, 2);
+    assert_string_equal(label_at(result, 1), "2023-09-30T23:00Z");
+}
+
+static void part_of_a_season_shows_no_false_trend(void **state) {
+    (void)state;
+    expect("tail -n 3 week.csv", "2024-05-20", (double[]){113, 113, 113}, 3);
+    expect("printf '2024-0%s0\\n' 1,11 2,12 3,13 4,14 5,15 6,16", "2024-07", (double[]){170, 180}, 2);
+}
+
 static void a_day_that_has_lately_opened_disturbs_no_other(void **state) {
     (void)state;
     expect("awk 'NR == 1 || NR > 112 || NR % 7 > 1' week.csv", "2024-05-20", week, 7);
@@ -205,6 +280,9 @@ static void a_mistyped_year_is_refused(void **state) {
     (void)state;
     refuses(1, "line 50: the date is out of order, and far later",
             "sed 50s/2024/2042/ week.csv | minigpt forecast --data - --horizon 7");
+    refuses(1, "line 50: the date is out of order",
+            "sed '1s/^/shop,/; 2,99s/^/A,/; 100,$s/^/B,/; 50s/2024/2042/' week.csv | minigpt forecast --data - --by "
+            "shop --horizon 7");
     refuses(1, "far earlier", "sed 50s/2024/2014/ week.csv | minigpt forecast --data - --horizon 7");
 }
 
@@ -288,6 +366,16 @@ static void watch_calls_absent_dates_silent_across_a_restart(void **state) {
                         "2024-04-15 sales silent\n");
 }
 
+static void watch_calls_neither_summer_time_nor_each_night_silent(void **state) {
+    (void)state;
+    static const char rows[] =
+        "{ printf \"2024-03-%02d %02d:%02d,%d\\n\", 9 + i / 288, i / 12 % 24, i % 12 * 5, i * i * 37 % 41 }";
+    static const char feed[] =
+        "awk 'BEGIN { for (i = 0; i < 1400; i++) if (%s) %s }' | minigpt watch | grep silent | cut -d, -f1";
+    assert_string_equal(succeeds(feed, "int(i / 12) != 26 && int(i / 12) != 50", rows).out, "2024-03-11 03:00\n");
+    assert_string_equal(succeeds(feed, "i % 288 >= 108 && i % 288 < 204", rows).out, "2024-03-10 09:00\n");
+}
+
 static void watch_outlives_a_bad_cell(void **state) {
     (void)state;
     const outcome result = succeeds("sed '100s/,.*/,ERR/' week.csv | minigpt watch | tail -n 1");
@@ -322,6 +410,15 @@ int main(void) {
         cmocka_unit_test(watch_names_a_stuck_sensor_once),
         cmocka_unit_test(watch_calls_no_sensor_stuck_that_has_always_rested),
         cmocka_unit_test(watch_calls_absent_dates_silent_across_a_restart),
+        cmocka_unit_test(a_few_rows_show_a_new_step),
+        cmocka_unit_test(a_series_with_a_step_of_its_own_is_refused),
+        cmocka_unit_test(fiscal_quarters_are_dates_and_fiscal_months_are_refused),
+        cmocka_unit_test(periods_of_four_and_five_weeks_go_on),
+        cmocka_unit_test(local_midnights_in_utc_are_months),
+        cmocka_unit_test(part_of_a_season_shows_no_false_trend),
+        cmocka_unit_test(watch_calls_neither_summer_time_nor_each_night_silent),
+        cmocka_unit_test(a_weekday_of_each_month_goes_on),
+        cmocka_unit_test(a_sparse_series_is_not_closed_by_chance),
         cmocka_unit_test(watch_outlives_a_bad_cell),
     };
     return cmocka_run_group_tests(tests, open_with_tables, shell_close);

@@ -253,8 +253,23 @@ static bool take_compact_date(const mgi_table_sample *sample, mgi_table_layout *
     return layout->label_part_count > 0;
 }
 
+static bool take_quarter(mgi_table_layout *layout) {
+    if (take_named(layout, MGPT_CELL_NUMBER, "quarter") || take_named(layout, MGPT_CELL_TEXT, "quarter"))
+        layout->period = 'Q';
+    return layout->period == 'Q';
+}
+
+static bool holds_only_fiscal_years(const mgi_table_sample *sample, size_t column) {
+    double time = 0;
+    for (size_t row = 0; row < sample->data_count; row++) {
+        if (!mgi_parse_fiscal_year(mgi_cell(sample->data[row], column), &(mgi_date_style){0}, &time)) return false;
+    }
+    return sample->data_count > 1;
+}
+
 static bool take_date(const mgi_table_sample *sample, mgi_table_layout *layout) {
     if (!take_part(layout, MGPT_CELL_DATE, NULL) && !take_compact_date(sample, layout)) return false;
+    if (holds_only_fiscal_years(sample, layout->label_parts[0]) && take_quarter(layout)) return true;
     mgi_date_style style;
     mgi_is_date(mgi_cell(sample->data[0], layout->label_parts[0]), true, &style);
     if (style.clock && !*style.clock && !take_part(layout, MGPT_CELL_CLOCK, NULL))
@@ -278,8 +293,8 @@ static bool take_calendar(const mgi_table_sample *sample, mgi_table_layout *layo
         while (*part && take_named(layout, MGPT_CELL_NUMBER, *part)) part++;
     } else if (take_named(layout, MGPT_CELL_NUMBER, "week")) {
         layout->period = 'W';
-    } else if (take_named(layout, MGPT_CELL_NUMBER, "quarter") || take_named(layout, MGPT_CELL_TEXT, "quarter")) {
-        layout->period = 'Q';
+    } else {
+        take_quarter(layout);
     }
     if (layout->label_part_count < 2) layout->label_part_count = 0;
     return layout->label_part_count > 0;

@@ -16,8 +16,12 @@ static const char *const plain_dates[] = {
     "%b %Y",    "%b-%Y",     "%b-%y",        "%Y-%b",    "%Y %b",         "%G-W%V",   "%GW%V",    "",
     NULL};
 /* %n and %N are the year after %Y. A fiscal year stands for the first day of the year that it names first. */
-static const char *const fiscal_years[] = {"%Y/%N",   "%Y-%N",    "%Y–%N",    "%Y/%n", "%Y-%n", "%Y–%n", "FY%Y/%n",
-                                           "FY%Y-%n", "FY %Y/%n", "FY %Y-%n", "FY%Y",  "FY %Y", "FY%y",  NULL};
+static const char *const fiscal_years[] = {"%Y/%N",   "%Y-%N",   "%Y–%N",    "%Y/%n",    "%Y-%n",   "%Y–%n",
+                                           "FY%Y/%n", "FY%Y-%n", "FY %Y/%n", "FY %Y-%n", "FY%y/%n", "FY%y-%n",
+                                           "FY%Y",    "FY %Y",   "FY%y",     NULL};
+static const char *const fiscal_quarters[] = {"FY%Y Q%q",  "FY%y Q%q",  "FY%Y-Q%q",  "FY%y-Q%q",  "Q%q FY%Y",
+                                              "Q%q FY%y",  "%Y/%n Q%q", "%Y-%n Q%q", "%Y/%N Q%q", "%Y-%N Q%q",
+                                              "Q%q %Y/%n", "Q%q %Y-%n", NULL};
 static const char *const compact_dates[] = {"%Y%m%d", "%Y%m", NULL};
 static const char *const ordered_dates[MGI_DATE_ORDERS][5] = {{"%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", NULL},
                                                               {"%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", NULL}};
@@ -247,6 +251,7 @@ bool mgi_parse_date(const char *text, mgi_date_order order, bool compact, mgi_da
     return (style->date && parse_as(text, style->date, style, seconds)) ||
            parse_as_any(text, plain_dates, style, seconds) ||
            parse_as_any(text, ordered_dates[order], style, seconds) ||
+           parse_as_any(text, fiscal_quarters, style, seconds) ||
            (compact && parse_as_any(text, compact_dates, style, seconds));
 }
 
@@ -260,6 +265,17 @@ bool mgi_is_date(const char *text, bool compact, mgi_date_style *style) {
     return mgi_parse_date(text, MGI_DAY_FIRST, compact, style, &seconds) ||
            mgi_parse_date(text, MGI_MONTH_FIRST, compact, style, &seconds) ||
            mgi_parse_fiscal_year(text, style, &seconds);
+}
+
+bool mgi_may_be_clock_change(const mgi_date_style *style, double seconds, mgi_clock_change change) {
+    static const char *const universal[] = {"Z", " Z", "UTC", " UTC", NULL};
+    const bool is_exact = strpbrk(style->zone, "+-") || mgi_is_one_of(style->zone, universal);
+    if (!style->date || !*style->date || !*style->clock || is_exact) return false;
+    const mgi_day day = mgi_day_of(seconds);
+    const long month = day.months % 12 + 1;
+    const bool is_due =
+        month == 10 || (change == MGI_CLOCK_BACK ? month == 4 || month == 11 : month == 3 || month == 9);
+    return is_due && day.weekday == 6 && day.clock >= 3600 && day.clock < 4 * 3600;
 }
 
 double mgi_unix_unit(double value) {

@@ -11,11 +11,11 @@ typedef enum mgi_date_order { MGI_DAY_FIRST, MGI_MONTH_FIRST, MGI_DATE_ORDERS } 
 
 /* How a date was written. */
 typedef struct mgi_date_style {
-    const char *date,
-        *clock;   /* Formats as for strftime, with %q for a quarter and %n or %N for the next year. Either may be "". */
-    char joint;   /* What stands between them. */
-    int decimals; /* The digits after the whole seconds. */
-    char zone[8]; /* The time zone, as it was written. */
+    /* Formats as for strftime, with %q for a quarter and %n or %N for the next year. Either may be "". */
+    const char *date, *clock;
+    char joint;          /* What stands between them. */
+    int decimals;        /* The digits after the whole seconds. */
+    char zone[8];        /* The time zone, as it was written. */
     double zone_seconds; /* How far that zone is ahead of UTC. */
 } mgi_date_style;
 
@@ -28,6 +28,12 @@ bool mgi_parse_fiscal_year(const char *text, mgi_date_style *style, double *seco
 
 /* Whether `text` is a date or a time in either order, or a fiscal year. If so, `style` says which. */
 bool mgi_is_date(const char *text, bool compact, mgi_date_style *style);
+
+typedef enum mgi_clock_change { MGI_CLOCK_BACK, MGI_CLOCK_FORWARD } mgi_clock_change;
+
+/* Whether a local clock with no UTC offset may repeat this time or skip it: early on a Sunday in a month in which
+ * summer time ends or starts, north or south. */
+bool mgi_may_be_clock_change(const mgi_date_style *style, double seconds, mgi_clock_change change);
 
 /* If `value` could count the time from 1970 to between 2001 and 2065, how many of its units make a second: 1, 1,000 and
  * so on. Otherwise 0. */

@@ -158,7 +158,7 @@ static const char *join_label(mgpt_table *table, mgi_record record) {
         double value = 0;
         if ((is_calendar || i > 0) && mgi_parse_number(part, table->mark ? table->mark : '.', &value) &&
             value == floor(value) && fabs(value) < 1e6) {
-            const bool is_hour = i + 1 == layout->label_part_count && (!is_calendar || i == 3);
+            const bool is_hour = !layout->period && i + 1 == layout->label_part_count && (!is_calendar || i == 3);
             if (i > 0 && layout->period) *end++ = layout->period;
             end += snprintf(end, PART_SIZE, is_hour ? "%02d:00" : layout->period == 'Q' ? "%d" : "%02d", (int)value);
         } else {
@@ -261,8 +261,12 @@ static mgpt_status read_readings(mgpt_table *table, mgi_record record, mgpt_tabl
     }
     if (!table->is_timed || !is_whole) return MGPT_OK;
     const mgpt_status status = read_time(table, record, row->label);
-    if (status == MGPT_OK) row->date = certain_date(table);
-    return tolerate(table, status, row);
+    if (status != MGPT_OK) return tolerate(table, status, row);
+    row->date = certain_date(table);
+    const mgi_date_style *style = &table->readings[!table->readings[0].possible].style;
+    row->may_follow_skipped_hour =
+        !isnan(row->date) && mgi_may_be_clock_change(style, row->date - 3600, MGI_CLOCK_FORWARD);
+    return MGPT_OK;
 }
 
 /* A slow stream was opened on too few rows to show that it mixes several series, or has fiscal years. */
