@@ -31,8 +31,12 @@ static mgi_microkernel_kind native_kind(const mgi_microkernels *set, mgpt_dtype 
     case MGPT_BF16: return set->has_fast_bf16 ? MGI_BF16_BY_BF16 : MGI_F32_BY_BF16;
     case MGPT_Q8_0: return MGI_INT8_BY_Q8;
     case MGPT_Q4_0: return MGI_INT8_BY_Q4;
-    default: return MGI_F32_BY_F32;
+    case MGPT_F32:
+    case MGPT_F64:
+    case MGPT_I32:
+    case MGPT_F16: break; /* With no default, the compiler points here when a new type lacks a microkernel. */
     }
+    return MGI_F32_BY_F32;
 }
 
 mgi_microkernel_kind mgi_choose_microkernel(const mgi_microkernels *set, const mgpt_product *product) {
