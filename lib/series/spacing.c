@@ -296,7 +296,7 @@ size_t mgi_count_rows_of_old_step(const mgi_stamp *stamps, size_t count, bool is
 
 /* One row in each season, as of a Saturday market, fits the grid: the other phases get no forecast. */
 bool mgi_has_own_step(const mgi_stamp *stamps, size_t count, const mgi_spacing *spacing) {
-    if (count <= FAR_LONGER_STEPS || spacing->is_irregular) return false;
+    if (count <= FAR_LONGER_STEPS || spacing->step == 0 || spacing->is_irregular) return false;
     if (share_between(stamps, 0, count - 1, 0, 0.6 * spacing->step) >= 0.7) return true;
     if (count < LONG_STEPS) return false;
     const double own = median_step(stamps);

@@ -95,6 +95,7 @@ static void a_series_with_a_step_of_its_own_is_refused(void **state) {
                                     "print \"B,\" $0 }' week.csv | %s",
                                     forecast);
     assert_contains(market.err, "no readings at such times: 3");
+    succeeds("sed '1s/[^,]*/shop/; 2,$s/[^,]*/A/; 70,$s/A/B/' week.csv | %s", forecast);
 }
 
 static void fiscal_quarters_are_dates_and_fiscal_months_are_refused(void **state) {
