@@ -14,6 +14,9 @@ static bool follows(const mgi_stamp *stamps, size_t i) { return i > 0 && stamps[
 static double local_time(mgi_stamp stamp) { return stamp.time + stamp.zone; }
 static double step_after(const mgi_stamp *stamp) { return stamp[1].time - stamp->time; }
 
+/* Spreadsheets count days, and reach 1970 at 25569. */
+static double time_of_serial_day(double day) { return (day - 25569) * DAY; }
+
 /* ---- Months ---- */
 
 static double day_in_month(mgi_month_rule rule, int day, long months) {
@@ -137,7 +140,8 @@ static size_t slot_of(const mgi_spacing *spacing, double time) {
 }
 
 bool mgi_is_open(const mgi_spacing *spacing, double time) {
-    return spacing->slots == 0 || spacing->open[slot_of(spacing, time)];
+    return spacing->slots == 0 ||
+           spacing->open[slot_of(spacing, spacing->counts_days ? time_of_serial_day(time) : time)];
 }
 
 double mgi_next_time(const mgi_spacing *spacing, double time) {
@@ -166,14 +170,17 @@ size_t mgi_count_absent(const mgi_spacing *spacing, double from, double to) {
     return (size_t)mgi_clamp(round(steps) - 1, 0, 1e9);
 }
 
+static double grid_time(const mgi_spacing *spacing, mgi_stamp stamp) {
+    return stamp.time + mgi_clock_shift(spacing, stamp.zone);
+}
+
 /* Sets `uneven`, and gives the number of absent rows. */
 static size_t walk(const mgi_stamp *stamps, size_t count, mgi_spacing *spacing) {
     size_t total = 0;
     spacing->uneven = 0;
     for (size_t i = 1; i < count; i++) {
         if (!follows(stamps, i)) continue;
-        const double from = stamps[i - 1].time + mgi_clock_shift(spacing, stamps[i - 1].zone);
-        const double to = stamps[i].time + mgi_clock_shift(spacing, stamps[i].zone);
+        const double from = grid_time(spacing, stamps[i - 1]), to = grid_time(spacing, stamps[i]);
         const size_t absent = mgi_count_absent(spacing, from, to);
         spacing->uneven += absent > 0 || !mgi_is_open(spacing, to);
         total = size_add(total, absent);
@@ -294,15 +301,54 @@ size_t mgi_count_rows_of_old_step(const mgi_stamp *stamps, size_t count, bool is
     return old;
 }
 
-/* One row in each season, as of a Saturday market, fits the grid: the other phases get no forecast. */
-bool mgi_has_own_step(const mgi_stamp *stamps, size_t count, const mgi_spacing *spacing) {
-    if (count <= FAR_LONGER_STEPS || spacing->step == 0 || spacing->is_irregular) return false;
-    if (share_between(stamps, 0, count - 1, 0, 0.6 * spacing->step) >= 0.7) return true;
-    if (count < LONG_STEPS) return false;
-    const double own = median_step(stamps);
-    const double season = spacing->slots ? (spacing->step < DAY ? DAY : WEEK) : (double)spacing->season * spacing->step;
-    return own >= 1.75 * spacing->step && fabs(own - season) > 0.12 * own &&
-           share_between(stamps, 0, count - 1, 0.88 * own, 1.12 * own) >= 0.95;
+/* ---- One series among many ---- */
+
+static double mean_step(const mgi_stamp *stamps, size_t count) {
+    return (stamps[count - 1].time - stamps->time) / (double)(count - 1);
+}
+
+static bool is_even(const mgi_stamp *stamps, size_t count, double step) {
+    return share_between(stamps, 0, count - 1, 0.88 * step, 1.12 * step) >= 0.95;
+}
+
+static size_t count_gaps(const mgi_stamp *stamps, size_t count, const mgi_spacing *spacing) {
+    size_t gaps = 0;
+    for (size_t i = 1; i < count; i++) {
+        gaps += mgi_count_absent(spacing, grid_time(spacing, stamps[i - 1]), grid_time(spacing, stamps[i])) > 0;
+    }
+    return gaps;
+}
+
+/* Whether the rows are months apart, on one day of the month or on its last, while the grid has shorter steps. */
+static bool keeps_day_of_month(const mgi_stamp *stamps, size_t count, const mgi_spacing *spacing) {
+    if (spacing->season == 0 || spacing->counts_days || spacing->step > WEEK) return false;
+    for (size_t i = 1; i < count; i++) {
+        const double from = local_time(stamps[i - 1]), to = local_time(stamps[i]);
+        const bool are_last = mgi_day_of(from + DAY).day == 1 && mgi_day_of(to + DAY).day == 1;
+        if (to - from < 4 * WEEK || (!are_last && mgi_day_of(from).day != mgi_day_of(to).day)) return false;
+    }
+    return true;
+}
+
+bool mgi_is_sparse(const mgi_stamp *stamps, size_t count, const mgi_spacing *spacing) {
+    return 2 * count_gaps(stamps, count, spacing) >= count && !is_even(stamps, count, mean_step(stamps, count));
+}
+
+bool mgi_has_own_step(const mgi_stamp *stamps, size_t count, const mgi_spacing *spacing, bool is_among_sparse) {
+    if (count < 2 || spacing->step == 0 || spacing->is_irregular) return false;
+    if (count > FAR_LONGER_STEPS && share_between(stamps, 0, count - 1, 0, 0.6 * spacing->step) >= 0.7) return true;
+    const double own = count < LONG_STEPS ? mean_step(stamps, count) : median_step(stamps);
+    if (own < 1.75 * spacing->step || !is_even(stamps, count, own)) return false;
+    /* A few rows of a sparse series may be even by chance, but seldom keep to a day of the month. */
+    if (count < LONG_STEPS) {
+        if (keeps_day_of_month(stamps, count, spacing)) return !is_among_sparse || count > FAR_LONGER_STEPS;
+        return !is_among_sparse && count > 2 && count_gaps(stamps, count, spacing) == count - 1;
+    }
+    /* One row in each season, as of a Saturday market, fits the grid: the other phases get no forecast. */
+    const double season = spacing->counts_days ? 7
+                          : spacing->slots     ? (spacing->step < DAY ? DAY : WEEK)
+                                               : (double)spacing->season * spacing->step;
+    return fabs(own - season) > 0.12 * own;
 }
 
 /* ---- The step and the season ---- */
@@ -340,7 +386,7 @@ static size_t season_of(const mgi_spacing *spacing) {
     return fmod(cycle, spacing->step) == 0 ? (size_t)(cycle / spacing->step) : 0;
 }
 
-mgpt_status mgi_find_spacing(mgpt_context *context, const mgi_stamp *stamps, size_t count, bool are_dates,
+static mgpt_status find_grid(mgpt_context *context, const mgi_stamp *stamps, size_t count, bool are_dates,
                              mgi_spacing *spacing) {
     double *steps = mgpt_allocate(context, count, sizeof *steps);
     if (!steps) return MGPT_ERROR_MEMORY;
@@ -372,4 +418,30 @@ mgpt_status mgi_find_spacing(mgpt_context *context, const mgi_stamp *stamps, siz
     if (spacing->is_irregular) spacing->uneven = count, spacing->slots = 0;
     spacing->season = are_dates ? season_of(spacing) : 0;
     return MGPT_OK;
+}
+
+/* Under two weeks cannot show a gap that repeats, so they count only in the range of a spreadsheet's dates. */
+static bool may_count_days(const mgi_stamp *stamps, size_t count) {
+    double least = stamps->time, most = least;
+    for (size_t i = 0; i < count; i++) {
+        if (stamps[i].time != floor(stamps[i].time) || fabs(stamps[i].time) > 1e9) return false;
+        least = fmin(least, stamps[i].time), most = fmax(most, stamps[i].time);
+    }
+    return most - least >= 14 || (least > 20000 && most < 80000);
+}
+
+mgpt_status mgi_find_spacing(mgpt_context *context, const mgi_stamp *stamps, size_t count, bool are_dates,
+                             mgi_spacing *spacing) {
+    MGPT_TRY(find_grid(context, stamps, count, are_dates, spacing));
+    if (are_dates || spacing->uneven == 0 || spacing->step >= 7 || !may_count_days(stamps, count)) return MGPT_OK;
+
+    /* A counter with gaps is taken for days if, as dates, it shows closed days of the week. */
+    mgi_stamp *days = mgpt_allocate(context, count, sizeof *days);
+    if (!days) return MGPT_ERROR_MEMORY;
+    for (size_t i = 0; i < count; i++) days[i] = stamps[i], days[i].time = time_of_serial_day(stamps[i].time);
+    mgi_spacing daily;
+    const mgpt_status status = find_grid(context, days, count, true, &daily);
+    mgpt_free(days);
+    if (status == MGPT_OK && daily.slots) *spacing = daily, spacing->step = 1, spacing->counts_days = true;
+    return status;
 }

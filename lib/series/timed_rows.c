@@ -166,14 +166,23 @@ static mgpt_status check_for_stray_row(const mgi_timed_rows *self, const mgi_sta
                      is_first ? "earlier" : "later");
 }
 
+static bool has_sparse_series(const mgi_ordering *order) {
+    for (size_t first = 0, count; first < order->stamps.count; first += count) {
+        count = mgi_count_series_rows(order, first);
+        if (mgi_is_sparse((const mgi_stamp *)order->stamps.items + first, count, &order->spacing)) return true;
+    }
+    return false;
+}
+
 static mgpt_status check_each_series(const mgi_timed_rows *self, const mgi_ordering *order) {
     const mgpt_table *table = self->table;
+    const bool has_sparse = table->options.by && order->spacing.step > 0 && has_sparse_series(order);
     void *name = json_object_iter(self->indices);
     for (size_t first = 0, count; first < order->stamps.count; first += count) {
         const mgi_stamp *stamps = (const mgi_stamp *)order->stamps.items + first;
         count = mgi_count_series_rows(order, first);
         MGPT_TRY(check_for_stray_row(self, stamps, count));
-        if (table->options.by && mgi_has_own_step(stamps, count, &order->spacing)) {
+        if (table->options.by && mgi_has_own_step(stamps, count, &order->spacing, has_sparse)) {
             return MGPT_FAIL(MGPT_ERROR_FORMAT,
                              "%s, line %zu: the series '%s' has another step than most rows, as months have among "
                              "days; put the series of each step in a table of their own",

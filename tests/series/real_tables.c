@@ -111,6 +111,46 @@ static void fiscal_quarters_are_dates_and_fiscal_months_are_refused(void **state
             "12 + 1 \",\" i * i %% 7 }' | minigpt forecast --data - --horizon 3");
 }
 
+static void months_beside_a_fiscal_year_are_no_series(void **state) {
+    (void)state;
+    succeeds("(echo fy,period,v; v=1; for y in 2020-21 2021-22; do for m in Apr May Jun Jul Aug Sep Oct Nov Dec Jan "
+             "Feb Mar; do v=$((v * 7 %% 41)); echo $y,$m,$v; done; done) > fiscal.csv");
+    static const char cause[] = "line 3: the column 'period' has months of a fiscal year";
+    refuses(1, cause, "minigpt forecast --data fiscal.csv --horizon 3");
+    refuses(1, cause, "minigpt watch < fiscal.csv");
+    refuses(1, cause, "sed '1s/^/shop,/; 2,$s/^/A,/' fiscal.csv | minigpt forecast --data - --by shop --horizon 3");
+    succeeds("minigpt forecast --data fiscal.csv --horizon 3 --dates ignore");
+    expect("echo fy,month,v; printf '%s,5\\n' 2020-21,May 2021-22,Jun 2022-23,May", "2023-24", NULL, 1);
+}
+
+static void a_short_series_with_a_longer_step_is_refused(void **state) {
+    (void)state;
+    static const char forecast[] = "(sed '1s/^/shop,/; 2,$s/^/A,/' week.csv; printf '%%s,5\\n' %s) | minigpt forecast "
+                                   "--data - --by shop --horizon 3 --linear";
+    static const char cause[] = "the series 'B' has another step";
+    refuses(1, cause, forecast, "B,2024-03-31 B,2024-04-30");
+    refuses(1, cause, forecast, "B,2024-04-01 B,2024-04-15 B,2024-04-29");
+    refuses(1, cause, forecast, "B,2024-05-04 B,2024-05-11 B,2024-05-18");
+    refuses(1, cause, forecast,
+            "B,2024-02-01 B,2024-03-01 B,2024-04-01 B,2024-05-01 C,2024-05-01 C,2024-05-04 C,2024-05-15");
+    succeeds(forecast, "B,2024-05-10 B,2024-05-15");
+    succeeds(forecast, "B,2024-05-10 B,2024-05-13 B,2024-05-16 C,2024-05-01 C,2024-05-04 C,2024-05-15");
+}
+
+/* A spreadsheet's 45292 is Monday 1 January 2024. */
+static void a_counter_of_days_follows_opening_days(void **state) {
+    (void)state;
+    succeeds("awk -F, -v OFS=, 'NR > 1 { $1 = 45290 + NR } NR == 1 || NR %% 7 > 1' week.csv > serial.csv");
+    const json_t *result = expect("cat serial.csv", "45432", (double[]){100, 100, 100, 100, 120, 100}, 6);
+    assert_string_equal(label_at(result, 5), "45439");
+    assert_near(number_at(result, "season"), 5, 0);
+    expect("sed 11q serial.csv", "45306", NULL, 1);
+    expect("awk 'NR == 1 || NR % 5 == 2 || NR % 5 == 4 || NR % 5 == 1' serial.csv", "45432", NULL, 1);
+    expect("awk -F, -v OFS=, 'NR > 1 { $1 -= 45291 } 1' serial.csv", "141", NULL, 1);
+    expect("echo step,v; printf '%s,5\\n' 2 3 4 5 6 9 10 11 12 13", "14", NULL, 1);
+    expect("awk -F, -v OFS=, 'NR > 1 { $1 = NR + (NR > 60) } 1' week.csv", "143", NULL, 1);
+}
+
 static void periods_of_four_and_five_weeks_go_on(void **state) {
     (void)state;
     const json_t *result = expect("printf '%s,400\\n%s,400\\n%s,500\\n' 2023-02-25 2023-03-25 2023-04-29 2023-05-27 "
@@ -421,6 +461,9 @@ int main(void) {
         cmocka_unit_test(a_weekday_of_each_month_goes_on),
         cmocka_unit_test(a_sparse_series_is_not_closed_by_chance),
         cmocka_unit_test(watch_outlives_a_bad_cell),
+        cmocka_unit_test(months_beside_a_fiscal_year_are_no_series),
+        cmocka_unit_test(a_short_series_with_a_longer_step_is_refused),
+        cmocka_unit_test(a_counter_of_days_follows_opening_days),
     };
     return cmocka_run_group_tests(tests, open_with_tables, shell_close);
 }

@@ -4,6 +4,7 @@
 
 #include "data/table/cells.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { ROWS_THAT_SHOW_SERIES = 6, TIMES_THAT_SHOW_A_HEADER = 3 };
@@ -73,6 +74,34 @@ static mgpt_status check_stream(const mgpt_table *table) {
                      table->name, column, column);
 }
 
+static bool holds_months(const mgpt_table *table, size_t column) {
+    const mgpt_column *own = &table->layout.columns[column];
+    char date[32];
+    snprintf(date, sizeof date, "2000-%.20s", mgi_cell(table->sample->data[0], column));
+    return mgi_is_alike(own->name, "month") ||
+           (own->kind == MGPT_CELL_TEXT && mgi_is_date(date, false, &(mgi_date_style){0}));
+}
+
+/* The months of a fiscal year share its label, and would pass for twelve series. */
+static mgpt_status check_fiscal_years(const mgpt_table *table) {
+    const mgi_table_layout *layout = &table->layout;
+    const mgi_record *rows = table->sample->data;
+    if (!table->has_fiscal_years && !(layout->label_kind == MGI_DATE_LABEL && layout->period)) return MGPT_OK;
+    size_t month = 0;
+    while (month < layout->width && (month == layout->by || !holds_months(table, month))) month++;
+    for (size_t row = 1; row < table->sample->data_count && month < layout->width; row++) {
+        for (size_t earlier = 0; earlier < row; earlier++) {
+            const mgi_record a = rows[earlier], b = rows[row];
+            if (!share_label(layout, a, b) || !share_cell(a, b, layout->by) || share_cell(a, b, month)) continue;
+            return MGPT_FAIL(MGPT_ERROR_FORMAT,
+                             "%s, line %zu: the column '%s' has months of a fiscal year, whose calendar years are not "
+                             "known; write calendar years, or give --dates ignore",
+                             table->name, b.line, layout->columns[month].name);
+        }
+    }
+    return MGPT_OK;
+}
+
 /* Whether the record is a word or two, and then dates or years that follow each other. */
 static bool names_times(mgi_record record) {
     size_t times = 0;
@@ -90,6 +119,7 @@ static bool names_times(mgi_record record) {
 mgpt_status mgi_check_one_series_down(const mgpt_table *table) {
     const mgi_table_sample *sample = table->sample;
     if (table->options.dates == MGPT_DATES_IGNORE) return MGPT_OK;
+    MGPT_TRY(check_fiscal_years(table));
     if (table->is_timed) return table->options.form == MGPT_TABLE_STREAM ? check_stream(table) : MGPT_OK;
     const mgi_record first = sample->header ? *sample->header : sample->data[0];
     if (!names_times(first)) return MGPT_OK;
