@@ -19,7 +19,7 @@ option(MINIGPT_BPE "Build the BPE tokenizer, which pretrained models use (needs 
 option(MINIGPT_OPENCL "Build minigpt-opencl if OpenCL and CLBlast are found" ON)
 option(MINIGPT_MPI "Build minigpt-mpi if MPI is found" ON)
 option(MINIGPT_TESTS "Build the tests if cmocka is found" ON)
-option(MINIGPT_ONLY_PORTABLE_TESTS "Leave out the tests that need a POSIX system" OFF)
+option(MINIGPT_ONLY_PORTABLE_TESTS "Leave out the tests that need a POSIX shell, or Linux's own calls" OFF)
 option(MINIGPT_PEER_TESTS "Add the tests that need Python peers or downloaded models" OFF)
 option(MINIGPT_FUZZ "Build the libFuzzer programs (needs clang)" OFF)
 option(MINIGPT_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})

@@ -7,7 +7,7 @@ add_subdirectory(support)
 # named pipes, permissions or Linux's own limits.
 set(shell_tests "cli_.*|example_trainers|series_(commands|public_data|real_tables)")
 set(posix_tests "claims|cpu_blas|formats_(interruption|io)|group_limits|hosts")
-if(WIN32 OR EMSCRIPTEN)
+if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
   set(MINIGPT_ONLY_PORTABLE_TESTS ON)
 endif()
 

@@ -3,6 +3,8 @@
 #include "support/networks.h"
 
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -178,25 +180,24 @@ static void every_task_runs_once_even_inside_another(void **state) {
 }
 
 static mgpt_status meet_and_fail(void *user, size_t index) {
-    pthread_barrier_wait(user);
+    atomic_int *arrived = user;
+    for (++*arrived; *arrived < 3;) sched_yield();
     return index == 2 ? MGPT_FAIL(MGPT_ERROR_IO, "task %zu failed", index) : MGPT_OK;
 }
 
-/* The barrier opens only if all three run at once. */
+/* The tasks meet only if all three run at once. */
 static void tasks_run_side_by_side_and_hand_back_a_failure(void **state) {
     (void)state;
 #ifdef MINIGPT_NO_THREADS
     print_message("skipped: this build starts no threads\n");
     skip();
 #endif
-    pthread_barrier_t barrier;
-    pthread_barrier_init(&barrier, NULL, 3);
+    atomic_int arrived = 0;
     mgpt_context *context = new_context(3);
-    assert_fails(mgpt_parallel(context, 3, meet_and_fail, &barrier), MGPT_ERROR_IO, "task 2 failed");
+    assert_fails(mgpt_parallel(context, 3, meet_and_fail, &arrived), MGPT_ERROR_IO, "task 2 failed");
     tally counts = {0};
     assert_ok(mgpt_parallel(context, TASKS, count_call, &counts));
     mgpt_context_destroy(context);
-    pthread_barrier_destroy(&barrier);
 }
 
 static void every_destroy_accepts_null(void **state) {

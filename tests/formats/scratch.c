@@ -1,4 +1,5 @@
 #define _XOPEN_SOURCE 700
+#define _DARWIN_C_SOURCE /* mkdtemp */
 #include "formats/scratch.h"
 
 #include <dirent.h>
