@@ -47,7 +47,7 @@ check_headers_for_msvc() {
 start_wine() {
     export WINEPREFIX=$HOME/.cache/minigpt/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml='
     mkdir -p "$WINEPREFIX"
-    trap 'wineserver -k' EXIT
+    trap 'wineserver -k || true' EXIT
     wineserver -k || true
     wineserver -w
     wineserver -p
@@ -59,6 +59,8 @@ stage_windows() {
     check_headers_for_msvc
     build_native_command
     configure_cross windows -O1
+    cmake "$BUILD_DIR" | sed -n 's/.* found \(.*\) through its CMake package$/\1/p' | sort -u |
+        diff - <(printf '%s\n' jansson libpcre2-8 libxxhash)
     # windows.h makes macros of common words, such as near, small and min.
     x86_64-w64-mingw32-gcc-win32 -fsyntax-only -Iinclude -Werror -include windows.h -x c include/minigpt/minigpt.h
     build

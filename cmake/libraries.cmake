@@ -100,6 +100,8 @@ function(minigpt_use_package package)
     message(FATAL_ERROR "${name} needs ${package} and its headers. Install them, or name their folder in "
       "CMAKE_PREFIX_PATH; docs/building.md lists the dependencies, and the options that do without some.")
   endif()
+  get_property(found_by TARGET MinigptDependency::${package} PROPERTY MINIGPT_FOUND_BY)
+  message(STATUS "${name}: found ${package} through ${found_by}")
   foreach(kind objects ${MINIGPT_LIBRARY_KINDS})
     target_link_libraries(${name}_${kind} PRIVATE MinigptDependency::${package})
   endforeach()
