@@ -66,12 +66,6 @@ static mgpt_status set_byte_level_name(mgpt_tokenizer *tokenizer, size_t id, con
     return bpe->ignore_merges ? mgi_lookup_add(tokenizer, &bpe->lookup, (int32_t)id, 0) : MGPT_OK;
 }
 
-int mgi_bpe_fallback_byte(const char *name) {
-    const bool is_byte =
-        strncmp(name, "<0x", 3) == 0 && strspn(name + 3, "0123456789ABCDEF") == 2 && strcmp(name + 5, ">") == 0;
-    return is_byte ? (int)strtol(name + 3, NULL, 16) : -1;
-}
-
 static mgpt_status set_fallback_name(mgpt_tokenizer *tokenizer, size_t id, const char *name, size_t size) {
     mgi_bpe *bpe = tokenizer->data;
     const int byte = mgi_bpe_fallback_byte(name);

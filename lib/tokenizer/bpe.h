@@ -7,6 +7,9 @@
 #include "tokenizer/lookup.h"
 #include "tokenizer/split.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 typedef struct mgi_bpe {
     mgi_splitter splitter;
     int32_t byte_ids[256]; /* The symbol for each byte, or MGPT_NO_TOKEN if the vocabulary lacks it. */
@@ -26,7 +29,11 @@ mgpt_status mgi_bpe_set_name(mgpt_tokenizer *tokenizer, size_t id, const char *n
 mgpt_status mgi_bpe_append_merge(mgpt_tokenizer *tokenizer, mgi_merge merge, int32_t result);
 
 /* The byte that a name such as <0x0A> stands for under byte fallback, or −1. */
-int mgi_bpe_fallback_byte(const char *name);
+static inline int mgi_bpe_fallback_byte(const char *name) {
+    const bool is_byte =
+        strncmp(name, "<0x", 3) == 0 && strspn(name + 3, "0123456789ABCDEF") == 2 && strcmp(name + 5, ">") == 0;
+    return is_byte ? (int)strtol(name + 3, NULL, 16) : -1;
+}
 
 /* A token within a word, linked to its neighbours by their indices. */
 typedef struct mgi_symbol {
