@@ -22,3 +22,10 @@ target_sources(minigpt_objects PRIVATE
   timed_rows.c
   window_batch.c
 )
+
+# A host may trap floating-point exceptions. Unlike gcc, clang would divide before the test that guards against 0 / 0.
+if(CMAKE_C_COMPILER_ID MATCHES Clang AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  file(GLOB sources *.c)
+  set_property(SOURCE ${sources} TARGET_DIRECTORY minigpt_objects APPEND PROPERTY COMPILE_OPTIONS
+    -ffp-exception-behavior=maytrap)
+endif()

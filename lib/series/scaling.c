@@ -14,7 +14,7 @@ static double deviation_of(const double *values, size_t count, size_t stride) {
         mean += offset / ++seen;
         squares += offset * (values[i * stride] - mean);
     }
-    return sqrt(squares / fmax(seen, 1)); /* clang would divide before a test for zero, and a host may trap 0 / 0. */
+    return sqrt(squares / fmax(seen, 1));
 }
 
 /* A large change, but not one of the few largest: a fault makes two of those. */
