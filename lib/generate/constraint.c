@@ -136,7 +136,7 @@ struct mgi_matcher {
     pcre2_jit_stack *stack; /* NULL if PCRE2 has no JIT. */
     mgi_parser *parser;     /* It has read the text. NULL for a user's pattern. */
     mgi_array text;         /* Bytes that are on trial lie just after its end. */
-    int error;              /* PCRE2's code for the first failure, or 0. */
+    int error;              /* PCRE2's code for the first failure, or 0. Our own lack of memory gets its code too. */
 };
 
 /* An mgi_lexeme_test. For a user's pattern, the bytes are known to be whole characters. */
@@ -183,10 +183,12 @@ void mgi_matcher_destroy(mgi_matcher *self) {
 
 mgpt_status mgi_matcher_status(const mgi_matcher *self) {
     if (self->error == 0) return MGPT_OK;
+    if (self->error == PCRE2_ERROR_NOMEMORY)
+        return MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory for matching a constraint to %zu bytes", self->text.count);
     PCRE2_UCHAR reason[128];
     pcre2_get_error_message(self->error, reason, sizeof reason);
-    return MGPT_FAIL(self->error == PCRE2_ERROR_NOMEMORY ? MGPT_ERROR_MEMORY : MGPT_ERROR_ARGUMENT,
-                     "PCRE2 gave up on the constraint after %zu bytes of text: %s", self->text.count, reason);
+    return MGPT_FAIL(MGPT_ERROR_ARGUMENT, "PCRE2 gave up on the constraint after %zu bytes of text: %s",
+                     self->text.count, reason);
 }
 
 /* Puts a character at offset `at`, if the bytes start with one, and tests the text up to its end. */

@@ -63,8 +63,8 @@ void mgi_grammar_replace(mgi_grammar *self, size_t placeholder, size_t replaceme
  * bytes and taking them back is only a matter of dropping the last sets. */
 
 typedef struct item {
-    uint32_t rule, origin;  /* `origin` is the offset at which the rule began. */
-    uint32_t place, passes; /* The part that it has come to, and how often it has matched that. */
+    uint32_t rule, origin;  /* The rule's number, and the offset at which it began. */
+    uint32_t place, passes; /* The part that it has come to (Earley's dot), and how often that part has matched. */
 } item;
 
 struct mgi_parser {
@@ -136,7 +136,8 @@ static mgpt_status complete(mgi_parser *self, item matched) {
     return MGPT_OK;
 }
 
-/* Adds to the last set all that follows from its items, the new ones included. */
+/* Adds to the last set all that follows from its items, the new ones included. An item begins its part if that may
+ * match again, and steps past it if it has matched often enough: a sequence to its next part, a choice to its end. */
 static mgpt_status close_set(mgi_parser *self) {
     const size_t offset = offset_of(self);
     for (size_t i = set_start(self, offset); i < self->items.count; i++) {

@@ -13,7 +13,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEEPEST = 64, MOST_REPEATS = 65535, MOST_PATTERN_BYTES = 1 << 20, PATH_SIZE = 200 };
+enum {
+    DEEPEST = 64,
+    MOST_REPEATS = 65535,
+    MOST_PATTERN_BYTES = 1 << 20, /* The limit on all the lexemes together. */
+    LIST_BYTES = 16 << 10,        /* PCRE2 limits one expression, so a list of values is cut into lexemes this long. */
+    PATH_SIZE = 200
+};
 
 /* ---- Lexemes ---- */
 
@@ -73,7 +79,7 @@ static size_t define_string(mgi_grammar *grammar, mgi_repeats length) {
     return define_between(grammar, QUOTE_RULE, CHARACTER_RULE, length, QUOTE_RULE);
 }
 
-/* Elements with commas between them, in brackets or braces. */
+/* open (element (comma element)*)? close, where `count` bounds the first element and the others together. */
 static size_t define_list(mgi_grammar *grammar, size_t open, size_t element, mgi_repeats count, size_t close) {
     const mgi_repeats first = {count.least > 0, count.most > 0};
     const mgi_repeats others = {count.least - first.least, count.most == SIZE_MAX ? SIZE_MAX : count.most - first.most};
@@ -159,6 +165,11 @@ static mgpt_status impossible(const translator *self, const char *reason) {
 
 /* Adds an alternative to the subschema that is being translated. */
 static mgpt_status offer(translator *self, size_t rule) {
+    if (self->grammar->lexemes.text.count > MOST_PATTERN_BYTES) {
+        return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED,
+                         "the schema is too large: its names, values and bounds make over %d MiB of patterns",
+                         MOST_PATTERN_BYTES >> 20);
+    }
     mgi_grammar_push(self->grammar, rule, MGI_EXACTLY_ONE);
     return self->grammar->lexemes.status;
 }
@@ -191,6 +202,7 @@ static mgpt_status add_value(const json_t *value, mgi_pattern *pattern) {
 
 /* ---- Repeats ---- */
 
+/* A count above the limit is read as one more than the limit, which for an upper bound only makes it stricter. */
 static mgpt_status read_count(const translator *self, const json_t *schema, const char *keyword, size_t *count) {
     const json_t *value = json_object_get(schema, keyword);
     if (!value) return MGPT_OK;
@@ -358,11 +370,17 @@ static mgpt_status add_values(translator *self, const json_t *schema, unsigned t
     const json_t *list = json_object_get(schema, "enum"), *only = json_object_get(schema, "const");
     if (list && !json_is_array(list)) return wrong(self, "enum", "an array");
     mgi_pattern *pattern = mgi_grammar_begin_lexeme(self->grammar);
-    size_t added = 0;
+    size_t added = 0, start = pattern->text.count;
     for (size_t i = 0; i < (list ? json_array_size(list) : 1); i++) {
         const json_t *value = list ? json_array_get(list, i) : only;
         if ((types && !(types & types_of(value))) || (only && !json_equal(only, value))) continue;
-        if (added++) mgi_pattern_add(pattern, "|");
+        if (pattern->text.count - start > LIST_BYTES) {
+            MGPT_TRY(offer(self, mgi_grammar_end_lexeme(self->grammar)));
+            start = mgi_grammar_begin_lexeme(self->grammar)->text.count;
+        } else if (added > 0) {
+            mgi_pattern_add(pattern, "|");
+        }
+        added++;
         MGPT_TRY(add_value(value, pattern));
     }
     if (added == 0) return impossible(self, "none is listed that fits the other keywords");
@@ -461,9 +479,6 @@ static mgpt_status translate(translator *self, json_t *schema, size_t *rule) {
     }
     if (self->depth == DEEPEST) {
         return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "the schema is nested more than %d deep", DEEPEST);
-    }
-    if (self->grammar->lexemes.text.count > MOST_PATTERN_BYTES) {
-        return MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "the schema is too large for PCRE2");
     }
     const size_t mark = self->grammar->pending.count;
     self->depth++;

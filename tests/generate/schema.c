@@ -271,22 +271,60 @@ static void alternatives_within_alternatives_share_their_work(void **state) {
     mgpt_language_model_destroy(model);
 }
 
-static mgpt_status answer_under_a_schema(mgpt_context *context, void *model) {
+/* Allows the strings that are the numbers below `count`, each followed by 2,000 spaces. */
+static mgpt_status create_long_enum(mgpt_context *context, int count, mgpt_constraint **constraint) {
+    json_t *schema = json_pack("{s[]}", "enum");
+    for (int i = 0; i < count; i++)
+        json_array_append_new(json_object_get(schema, "enum"), json_sprintf("%02d%2000s", i, ""));
+    char *text = json_dumps(schema, 0);
+    const mgpt_status status = mgpt_constraint_from_schema(context, text, strlen(text), constraint);
+    free(text);
+    json_decref(schema);
+    return status;
+}
+
+static void an_enum_may_be_longer_than_one_expression_of_pcre2(void **state) {
+    enum { VALUES = 20, ANSWERS = 150 };
+    mgpt_language_model *model = open_model(*state);
+    mgpt_constraint *constraint;
+    mgpt_generation *starts;
+    assert_fails(create_long_enum(*state, 200, &constraint), MGPT_ERROR_UNSUPPORTED, "1 MiB");
+    assert_ok(create_long_enum(*state, VALUES, &constraint));
+    const mgpt_generate_options options = {.length = 3, .count = ANSWERS, .constraint = constraint};
+    assert_ok(mgpt_generate(model, &options, &starts));
+    uint32_t seen = 0;
+    for (size_t i = 0; i < ANSWERS; i++) {
+        const long number = strtol(starts[i].text + 1, NULL, 10);
+        assert_in_range(number, 0, VALUES - 1);
+        seen |= 1U << number;
+    }
+    assert_int_equal(seen, (1U << VALUES) - 1);
+    mgpt_free(starts);
+    mgpt_constraint_destroy(constraint);
+    mgpt_language_model_destroy(model);
+}
+
+/* The model is loaded here, since the parser allocates in the model's context. */
+static mgpt_status answer_under_a_schema(mgpt_context *context, void *path) {
     static const char schema[] =
         "{\"required\": [\"a\"], \"properties\": {\"a\": {\"items\": {\"$ref\": \"#/$defs/b\"},"
         "\"minItems\": 30, \"maxItems\": 30}}, \"$defs\": {\"b\": {\"minimum\": 1, \"maximum\": 1}}}";
     mgpt_constraint *constraint;
     MGPT_TRY(mgpt_constraint_from_schema(context, schema, strlen(schema), &constraint));
-    const mgpt_status status =
-        mgpt_generate(model, &(mgpt_generate_options){.constraint = constraint, .length = 8}, NULL);
+    mgpt_language_model *model = NULL;
+    mgpt_status status = mgpt_language_model_load(context, path, NULL, &model);
+    const mgpt_generate_options options = {.constraint = constraint, .length = 16};
+    if (status == MGPT_OK) status = mgpt_generate(model, &options, NULL);
+    mgpt_language_model_destroy(model);
     mgpt_constraint_destroy(constraint);
     return status;
 }
 
-static void any_allocation_for_a_grammar_may_fail(void **state) {
+static void any_allocation_for_a_grammar_or_its_parser_may_fail(void **state) {
     mgpt_language_model *model = open_model(*state);
-    assert_true(fail_each_allocation(NULL, answer_under_a_schema, model) > 5);
+    assert_ok(mgpt_language_model_save(model, "model", NULL));
     mgpt_language_model_destroy(model);
+    assert_true(fail_each_allocation(NULL, answer_under_a_schema, "model") > 20);
 }
 
 static void what_cannot_be_obeyed_is_refused_by_name(void **state) {
@@ -327,7 +365,8 @@ int main(void) {
         cmocka_unit_test(large_and_narrow_bounds_are_kept),
         cmocka_unit_test(a_long_answer_keeps_its_counts_and_alternatives),
         cmocka_unit_test(alternatives_within_alternatives_share_their_work),
-        cmocka_unit_test(any_allocation_for_a_grammar_may_fail),
+        cmocka_unit_test(an_enum_may_be_longer_than_one_expression_of_pcre2),
+        cmocka_unit_test(any_allocation_for_a_grammar_or_its_parser_may_fail),
         cmocka_unit_test(what_cannot_be_obeyed_is_refused_by_name),
     };
     return cmocka_run_group_tests(tests, create_context, destroy_context);
