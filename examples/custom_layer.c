@@ -1,7 +1,7 @@
 /* Defines a layer, checks its gradient, and trains it.
  *
- * The layer is y = sin(w ⊙ x), with a learned frequency w for each column. Flip a sign below, and the check says where.
- */
+ * The layer is y = sin(w ⊙ x), with a learned frequency w for each column. Flip a sign in a derivative below, and the
+ * check names the gradient that is wrong. */
 #include <minigpt/minigpt.h>
 
 #include <math.h>

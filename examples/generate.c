@@ -1,4 +1,6 @@
-/* Loads a model, from our file or a Hugging Face folder, and prints its text as it comes. */
+/* Loads a model, from our file or a Hugging Face folder, and prints its text as it comes.
+ *
+ *     generate MODEL [PROMPT] */
 #include <minigpt/minigpt.h>
 
 #include <stdio.h>

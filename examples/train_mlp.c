@@ -33,7 +33,8 @@ static mgpt_status build(lesson *self, const char *path) {
                  self->text.training_tokens, self->context, self->context + 1);
     const size_t vocabulary = self->text.vocabulary;
 
-    /* X = concat(C[id_1] … C[id_T]),  A = tanh(X·W1ᵀ + b1),  Z = A·W2ᵀ + b2. Try MGPT_IDENTITY in place of tanh. */
+    /* X = concat(C[id_1] … C[id_T]),  U = X·W1ᵀ + b1,  A = tanh(U),  Z = A·W2ᵀ + b2.
+     * Try MGPT_IDENTITY in place of tanh. */
     MGPT_TRY(mgpt_sequence_create(self->library, &self->layers));
     MGPT_TRY(mgpt_add_embedding(self->layers, "embedding", &(mgpt_embedding_options){.width = self->embed}));
     MGPT_TRY(mgpt_add_linear(self->layers, "hidden", &(mgpt_linear_options){.outputs = self->hidden}));
@@ -70,9 +71,9 @@ static mgpt_status train(lesson *self) {
                 set_row(self, row, self->context + (size_t)mgpt_random_below(SEED, step * BATCH + row, positions)));
         }
         mgpt_step_report report;
-        MGPT_TRY(mgpt_forward(self->run, &batch));                             /* X, A and Z */
+        MGPT_TRY(mgpt_forward(self->run, &batch));                             /* X, U, A and Z */
         MGPT_TRY(mgpt_calc_loss(self->run, MGPT_CROSS_ENTROPY, &batch, NULL)); /* dZ = softmax(Z) − onehot(y) */
-        MGPT_TRY(mgpt_calc_hidden_gradient(self->run));                        /* dA, dH = dA ⊙ (1 − A²), dX */
+        MGPT_TRY(mgpt_calc_hidden_gradient(self->run));                        /* dA, dU = dA ⊙ (1 − A²), dX */
         MGPT_TRY(mgpt_calc_delta_weights(self->run));                          /* dW2, db2, dW1, db1, dC[id] += dX */
         MGPT_TRY(mgpt_begin_step(self->optimizer, &self->run, 1, &report));    /* the batch's mean; refuses a NaN */
         MGPT_TRY(mgpt_update_weights(self->optimizer, self->run));             /* Adam moves every weight */

@@ -10,8 +10,8 @@ typedef struct mgpt_context mgpt_context;
 struct mgpt_device_type;
 struct mgpt_layer_type;
 
-/** Where the library's own memory comes from; Jansson, utf8proc and BLAS use the system's. Both functions may be called
- *  from any thread. */
+/** Where the library's own memory comes from; Jansson, utf8proc, PCRE2 and BLAS take theirs from the system. Both
+ *  functions may be called from any thread. */
 typedef struct mgpt_allocator {
     /** Returns a block that is aligned to 64 bytes, or NULL. `bytes` is a multiple of 64. */
     void *(*allocate)(void *user, size_t bytes);

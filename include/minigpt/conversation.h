@@ -1,8 +1,8 @@
 /* Talking with a chat model. A conversation holds the messages, lays them out with the model's chat template, and keeps
  * their KV cache in a session, so that a turn costs only its own tokens. One thread uses it at a time.
  *
- * What a message says stays text, whatever markers it spells, and is never healed. When the window fills, the oldest
- * turns leave it and the system prompt stays. */
+ * What a message says stays text, whatever markers it spells, and it gets no token healing. When the window fills, the
+ * oldest turns leave it and the system prompt stays. */
 #ifndef MINIGPT_CONVERSATION_H
 #define MINIGPT_CONVERSATION_H
 

@@ -57,9 +57,7 @@ typedef struct mgpt_corpus_options {
     const mgpt_source *validation_sources;
     size_t validation_source_count; /**< How many `validation_sources` there are. Default: 1, if any are given. */
     bool lines; /**< Without a `format`, reads sources that are not examples as lines, and not as one text. */
-    /** Keeps a marker such as <|im_end|> as text in documents and pairs too. In lines, messages and tables it always
-     * is.
-     */
+    /** Keeps a marker such as <|im_end|> as text in documents and pairs, as it is in lines, messages and tables. */
     bool literal;
     /** Lets the corpus use a changed copy of `tokenizer`: with the characters that a character tokenizer lacks, or with
      *  ChatML if there are conversations and it has no chat template. The old tokens keep their ids. */

@@ -13,8 +13,7 @@ struct mgpt_buffer {
     size_t bytes;          /**< The size of the memory. */
     void *handle;          /**< Belongs to the device. On one that runs on the host, it is the address. */
     bool borrowed;         /**< The memory is the caller's, and is never written. */
-    /** The weights that `pack_weights` has put in the device's own order, or absent. `map` still gives the plain one.
-     */
+    /** The weights that `pack_weights` has reordered, or absent. `map` still gives them in their plain order. */
     mgpt_tensor packed;
 };
 

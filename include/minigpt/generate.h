@@ -75,7 +75,7 @@ MGPT_API mgpt_status mgpt_generate(const mgpt_language_model *model, const mgpt_
                                    mgpt_generation **texts);
 
 /** The natural logarithm of the probability that `text` follows `prompt`, which may be NULL. Each is tokenized alone,
- *  but for a space at the end of the prompt, which goes with the text wherever generation would heal it.
+ *  but for a space at the end of the prompt, which goes with the text as in generation (token healing).
  *  For a model of lines, end `text` with "\n" to score the end of the line too. `tokens` may be NULL.
  *  @return MGPT_ERROR_NUMERIC if the model gives a NaN or an infinity. */
 MGPT_API mgpt_status mgpt_log_probability(const mgpt_language_model *model, const char *prompt, const char *text,

@@ -64,7 +64,7 @@ MGPT_API mgpt_status mgpt_language_model_save(const mgpt_language_model *model, 
                                               const mgpt_save_options *options);
 
 /** The same with any LoRA adapters added to their weights. The model stays as it is. With `quantize`, this needs far
- * less memory than mgpt_language_model_merge_lora. */
+ *  less memory than mgpt_language_model_merge_lora. */
 MGPT_API mgpt_status mgpt_language_model_save_merged(const mgpt_language_model *model, const char *path,
                                                      const mgpt_save_options *options);
 

@@ -9,7 +9,7 @@
  *     training.h       mgpt_train learns a text or examples, from nothing or from a pretrained model.
  *     exchange.h       mgpt_language_model_open reads our files and Hugging Face folders; other calls export.
  *     generate.h       mgpt_generate continues a prompt. session.h does it one token at a time.
- *     conversation.h   A chat keeps its KV cache between turns. constraint.h holds an answer to a JSON schema.
+ *     conversation.h   A chat keeps its KV cache between turns. constraint.h makes an answer obey a JSON schema.
  *     predictor.h      A predictor learns classes or numbers from a table, and labels new rows.
  *     embedder.h       An embedder turns texts into vectors, for search.
  *     forecaster.h     A forecaster fits a history, and predicts many rows ahead.
@@ -22,6 +22,8 @@
  *     run.h            A run holds one batch's activations, and lets you call the four methods of a step by hand.
  *     stream.h         A stream is a KV cache, with which a model continues a sequence.
  *     file.h           Any model goes into one safetensors file.
+ *     tokenizer.h      A tokenizer turns text into ids, and chat.h does so for a conversation.
+ *     corpus.h         A corpus holds a training text as ids. table.h reads the rows of a CSV file.
  *
  * 3. Extension points are vtables that you fill in.
  *

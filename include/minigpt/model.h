@@ -34,7 +34,7 @@ typedef struct mgpt_model_info {
     mgpt_shape input, output;          /**< What one row of the input and one row of the output hold. */
     mgpt_dtype dtype;                  /**< The type that it computes in: MGPT_F32 or MGPT_F64. */
     size_t parameter_count;            /**< Parameters are numbered from 1 to this. */
-    size_t weights, trainable_weights; /**< Numbers in all parameters, and in those that are not frozen. */
+    size_t weights, trainable_weights; /**< How many numbers all parameters hold, and those not frozen. */
     bool pools; /**< The output has one row for each sequence, and not one for each row of the input. */
     MGPT_RESERVED;
 } mgpt_model_info;

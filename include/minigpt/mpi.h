@@ -12,7 +12,7 @@ MGPT_BEGIN_DECLS
  *  where MPI's errors are statuses.
  *
  *  If MPI was started with MPI_THREAD_SERIALIZED or more, a thread keeps the all-reduces moving during the backward
- * pass, and calls MPI only while a step lasts. With less, they move only when the next one starts. */
+ *  pass, and calls MPI only while a step lasts. With less, an all-reduce moves only when the next one starts. */
 MGPT_API mgpt_status mgpt_mpi_team_create(mgpt_context *context, MPI_Comm communicator, mgpt_team **team);
 
 /** Every process calls it, before MPI_Finalize. */

@@ -116,8 +116,8 @@ typedef struct mgpt_rope_scaling {
     size_t original_context; /**< The context before the stretch. With 0 every pair is slowed: linear scaling. */
 } mgpt_rope_scaling;
 
-/** Rotary positions (RoPE): turns elements i and i + head_size/2 of every head by the angle position ·
- * base^(−2i/head_size). */
+/** Rotary positions (RoPE): turns elements i and i + head_size/2 of every head by the angle
+ *  position·base^(−2i/head_size). */
 typedef struct mgpt_rotation {
     mgpt_sequences sequences;  /**< Gives the position of each row. */
     size_t head_size;          /**< The elements in each head, an even number. */

@@ -29,7 +29,7 @@ MGPT_API mgpt_status mgpt_sequence_update_weights(const mgpt_layer *layer, mgpt_
 /** What lies between two parts: the input of part `index`, or its gradient, for `index` from 1. If the run has not kept
  *  it, the result is the absent tensor, which cannot be read, and mgpt_last_error says why. A run that trains keeps
  *  every input, and in MGPT_TRAIN_BY_METHOD every gradient. Other runs keep only the inputs of a model's last two
- * parts. */
+ *  parts. */
 MGPT_API mgpt_tensor mgpt_sequence_value(const mgpt_layer *layer, const mgpt_run *run, size_t index);
 MGPT_API mgpt_tensor mgpt_sequence_gradient(const mgpt_layer *layer, const mgpt_run *run, size_t index);
 

@@ -13,7 +13,7 @@ MGPT_BEGIN_DECLS
 
 typedef struct mgpt_stream_options {
     /** No ring holds more rows than this, and if it is less than a window the stream ends there. With 0, each ring
-     * holds its layer's window, and the stream never ends. */
+     *  holds its layer's window, and the stream never ends. */
     size_t capacity;
     /** Every ring holds `capacity` rows, even past its layer's window, and the stream ends there. That costs memory,
      *  but the stream can always be rewound, and can always take several rows at once. */

@@ -45,7 +45,7 @@ typedef struct mgpt_trainer_options {
     const mgpt_team *team;            /**< Shares steps and evaluations. It must outlive the trainer. Default: none. */
     mgpt_custom_loss custom_loss;     /**< Takes the place of `loss`. */
     /** What the passes may round. MGPT_PRECISION_BF16 is mixed precision: products take bfloat16, while weights, sums
-     * and moments stay float32. It is refused unless mgpt_can_train_in_bf16. Default: the context's precision. */
+     *  and moments stay float32. It needs mgpt_can_train_in_bf16. Default: the context's precision. */
     mgpt_precision precision;
     MGPT_RESERVED;
 } mgpt_trainer_options;

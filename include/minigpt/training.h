@@ -43,7 +43,7 @@ typedef struct mgpt_training_settings {
     size_t batch;      /**< How many windows or examples a batch has, over all ranks. */
     size_t accumulate; /**< How many batches go into one step. Default: 1. */
     /** The update rule. Default: Muon for the modern architecture, else Adam. A schedule whose `steps` is set is used
-     * as it is. */
+     *  as it is. */
     mgpt_optimizer_options optimizer;
     uint64_t eval_every; /**< Steps between validations. Default: as often as costs little. */
     uint64_t patience; /**< Ends the job once this many validations in a row found no better weights. Default: never. */
@@ -92,13 +92,12 @@ typedef struct mgpt_training_options {
     bool overwrite; /**< Allows an `output` that exists. */
     /** Continues the run in `output`, on the same text. A setting that is not zero must be the stored one, except that
      *  `steps`, `eval_every`, `patience` and `precision` may change. With the same CPU and threads it ends with the
-     * bits of an unbroken run; the file's integer "training.threads" says how many there were. */
+     *  bits of an unbroken run; the file's integer "training.threads" says how many there were. */
     bool resume;
     uint64_t save_every; /**< Steps between checkpoints. Default: as many as take 8 TFLOP of arithmetic. */
 
     mgpt_progress_callback progress; /**< Follows the steps, and may stop the job. It may be NULL. */
-    /** Watches a long validation. If it stops, the job saves and stops too, and does that validation when it goes on.
-     */
+    /** Follows a long validation. If it returns false, the job saves and stops, and validates when it goes on. */
     mgpt_scoring_callback scoring;
     void *user;   /**< Passed to both callbacks. */
     bool profile; /**< Keeps the times for mgpt_trainer_seconds. */
@@ -129,8 +128,7 @@ typedef struct mgpt_training_plan {
     uint64_t first_step; /**< Steps that a resumed run had taken. */
     size_t threads;      /**< The count of threads that the run started with. */
     size_t cut_examples; /**< How many examples are longer than a window, and so are learned in parts. */
-    /** The resumed run had held out another part of the text. Its best weights are validated on the new part, if any.
-     */
+    /** The resumed run had held out another part of the text, so its best weights are validated on any new part. */
     bool split_changed;
     /** The precision in use. It is not that of the settings if a bfloat16 run was resumed on a CPU without it. */
     mgpt_precision precision;
