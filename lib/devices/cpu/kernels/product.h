@@ -199,12 +199,12 @@ static void multiply_cells(const void *shared, size_t first, size_t end, void *s
     }
 }
 
-/* Narrower cells let a thread that is ahead take over from one that is behind. But one row reads packed weights in
- * streams, which take a while to reach full speed. */
+/* Narrower cells let a thread that is ahead take over from one that is behind. But one row needs long stretches of
+ * packed weights, since reading them takes a while to reach full speed. */
 static void narrow_the_cells(product_job *job) {
     const mgpt_product *product = job->product;
-    const bool streams = product->c.rows == 1 && mgpt_present(product->b.buffer->packed);
-    job->grid_cols *= size_max(size_min(product->c.cols / job->grid_cols / ((streams ? 32 : 2) * PANEL), 6), 1);
+    const bool is_one_row = product->c.rows == 1 && mgpt_present(product->b.buffer->packed);
+    job->grid_cols *= size_max(size_min(product->c.cols / job->grid_cols / ((is_one_row ? 32 : 2) * PANEL), 6), 1);
 }
 
 /* The squarest cells read, and pack, the least of a and b. Weights that were packed once cost nothing to share. */

@@ -63,9 +63,9 @@ static const float *element_of(mgi_operand x, size_t row, size_t col) {
 }
 
 static size_t block_depth(const mgi_blocked *job) {
-    const bool streams = reads_weights_as_stored(job) && !job->p.a.transposed &&
-                         (job->p.m < ROW_UNIT || job->weights->dtype != MGPT_BF16);
-    const size_t most = streams ? MGI_MOST_TERMS : job->kind == MGI_F32_BY_F32 ? FLOAT_DEPTH : CONVERTED_DEPTH;
+    const bool in_place = reads_weights_as_stored(job) && !job->p.a.transposed &&
+                          (job->p.m < ROW_UNIT || job->weights->dtype != MGPT_BF16);
+    const size_t most = in_place ? MGI_MOST_TERMS : job->kind == MGI_F32_BY_F32 ? FLOAT_DEPTH : CONVERTED_DEPTH;
     return size_round_up(size_divide_up(job->p.k, size_divide_up(job->p.k, most)), MGI_GROUP);
 }
 
@@ -202,22 +202,22 @@ static void aim_at_columns(const mgi_blocked *job, size_t row, size_t term, size
     part->c = job->p.c + row * job->p.c_stride + col;
 }
 
-/* One row waits only for memory, so the ready panels are cut into streams that are read side by side. Returns the
+/* One row waits only for memory, so the ready panels are cut into stretches that are read side by side. Returns the
  * columns that are done. */
-static size_t multiply_in_streams(const mgi_blocked *job, size_t term, const mgi_panel_product *part,
-                                  mgi_ready_panels *ready) {
-    const size_t panel = job->set->panel, length = size_min(ready->count, job->p.n / panel) / MGI_STREAMS;
-    mgi_panel_product streams[MGI_STREAMS];
-    for (size_t i = 0; i < MGI_STREAMS; i++) streams[i] = *part;
+static size_t multiply_one_row(const mgi_blocked *job, size_t term, const mgi_panel_product *part,
+                               mgi_ready_panels *ready) {
+    const size_t panel = job->set->panel, length = size_min(ready->count, job->p.n / panel) / MGI_ABREAST;
+    mgi_panel_product parts[MGI_ABREAST];
+    for (size_t i = 0; i < MGI_ABREAST; i++) parts[i] = *part;
     for (size_t step = 0; step < length; step++) {
-        for (size_t i = 0; i < MGI_STREAMS; i++) {
-            aim_at_columns(job, 0, term, (i * length + step) * panel, &streams[i]);
-            streams[i].b = ready->first + (i * length + step) * ready->stride;
+        for (size_t i = 0; i < MGI_ABREAST; i++) {
+            aim_at_columns(job, 0, term, (i * length + step) * panel, &parts[i]);
+            parts[i].b = ready->first + (i * length + step) * ready->stride;
         }
-        kernel_of(job)->multiply_streams(streams);
+        kernel_of(job)->multiply_abreast(parts);
     }
-    skip_panels(ready, length * MGI_STREAMS);
-    return length * MGI_STREAMS * panel;
+    skip_panels(ready, length * MGI_ABREAST);
+    return length * MGI_ABREAST * panel;
 }
 
 void mgi_multiply_blocked(const mgi_blocked *product, void *scratch) {
@@ -237,7 +237,7 @@ void mgi_multiply_blocked(const mgi_blocked *product, void *scratch) {
             if (product->weights && product->weights->transposed)
                 ready = mgi_find_panels(product->set, product->weights, (mgi_panel_place){0, term, part.depth});
             const bool is_one_row = p->m == 1 && reads_weights_as_stored(product);
-            size_t col = is_one_row ? multiply_in_streams(product, term, &part, &ready) : 0;
+            size_t col = is_one_row ? multiply_one_row(product, term, &part, &ready) : 0;
             for (; col < p->n; col += panel) {
                 aim_at_columns(product, row, term, col, &part);
                 prepare_panel(product, &ready, term, col, &part, scratch);

@@ -10,7 +10,7 @@
 enum {
     MGI_GROUP = MGPT_Q8_BLOCK, /* A panel is a run of groups, each of this many terms. packing.h has their layout. */
     MGI_STRIP = 32,       /* Columns that are whole panels on every instruction set, and whole blocks of weights. */
-    MGI_STREAMS = 4,      /* Memory delivers faster when it is read in this many places at once. */
+    MGI_ABREAST = 4,      /* The panels that one row reads at once, since memory then delivers faster. */
     MGI_MOST_TERMS = 2048 /* The largest depth that a microkernel is given. */
 };
 
@@ -33,7 +33,7 @@ typedef struct mgi_microkernel {
     mgpt_dtype b_type; /* What its panels hold. */
     void (*multiply)(const mgi_panel_product *product);
     /* The same for one row of a and several panels, which it reads side by side. NULL for float32. */
-    void (*multiply_streams)(const mgi_panel_product products[MGI_STREAMS]);
+    void (*multiply_abreast)(const mgi_panel_product products[MGI_ABREAST]);
     /* Converts a row of a to the form that `multiply` reads, of `row_bytes(depth)`. NULL if it reads floats as they
      * are. */
     void (*pack_row)(char *packed, const float *row, size_t depth);

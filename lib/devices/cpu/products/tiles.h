@@ -55,7 +55,7 @@ FORMULA void store_tile(size_t rows, const mgi_panel_product *p, size_t row, vec
     }
 }
 
-FORMULA void clear_tiles(size_t rows, size_t panels, vec sums[MGI_STREAMS][MOST_ROWS][VECS]) {
+FORMULA void clear_tiles(size_t rows, size_t panels, vec sums[MGI_ABREAST][MOST_ROWS][VECS]) {
     UNROLLED for (size_t i = 0; i < panels; i++) {
         UNROLLED for (size_t r = 0; r < rows; r++) sums[i][r][0] = sums[i][r][1] = splat(0);
     }
@@ -74,7 +74,7 @@ FORMULA void add_term(size_t rows, vec sums[MOST_ROWS][VECS], const char *a, siz
 
 FORMULA void f32_tile(size_t rows, size_t panels, const mgi_panel_product *p, size_t row, fetcher *ahead) {
     (void)panels, (void)ahead; /* Float32 weights are never packed, so there is one panel, and it is in cache. */
-    vec sums[MGI_STREAMS][MOST_ROWS][VECS];
+    vec sums[MGI_ABREAST][MOST_ROWS][VECS];
     clear_tiles(rows, 1, sums);
     const char *a = p->a + row * p->a_stride, *b = p->b;
 #pragma GCC unroll 2
@@ -93,9 +93,9 @@ FORMULA void add_odd_term(size_t rows, vec sums[MOST_ROWS][VECS], const char *a,
 }
 
 FORMULA void widening_tile(size_t rows, size_t panels, const mgi_panel_product *p, size_t row, fetcher *ahead) {
-    vec sums[MGI_STREAMS][MOST_ROWS][VECS];
+    vec sums[MGI_ABREAST][MOST_ROWS][VECS];
     /* A small tile sums its odd terms apart, or each addition would wait for the last. */
-    const size_t odd = rows * panels <= 2;
+    const size_t odd = panels == 1 && rows <= 2;
     clear_tiles(rows, panels + odd, sums);
     const char *a = p->a + row * p->a_stride, *b = p->b;
     for (size_t pairs = p->depth / 2; pairs > 0;) {
@@ -117,7 +117,7 @@ FORMULA void widening_tile(size_t rows, size_t panels, const mgi_panel_product *
 
 #if FAST_BF16
 FORMULA void bf16_tile(size_t rows, size_t panels, const mgi_panel_product *p, size_t row, fetcher *ahead) {
-    vec sums[MGI_STREAMS][MOST_ROWS][VECS];
+    vec sums[MGI_ABREAST][MOST_ROWS][VECS];
     clear_tiles(rows, panels, sums);
     const char *a = p->a + row * p->a_stride, *b = p->b;
     for (size_t pairs = (p->depth + 1) / 2; pairs > 0;) {
@@ -173,7 +173,7 @@ FORMULA void add_outliers(int bits, vec sums[VECS], const outliers *list, const 
 /* Registers are scarce on AVX2, and the order of these loops is worth a tenth: run bench/products after any change. */
 FORMULA void integer_tile(int bits, size_t rows, size_t panels, const mgi_panel_product *p, size_t row,
                           fetcher *ahead) {
-    vec sums[MGI_STREAMS][MOST_ROWS][VECS];
+    vec sums[MGI_ABREAST][MOST_ROWS][VECS];
     clear_tiles(rows, panels, sums);
     const size_t runs = MGI_GROUP / run_length(bits), a_stride = p->a_stride;
     const char *a = p->a + row * a_stride, *group = p->b;
@@ -216,19 +216,19 @@ FORMULA void q4_tile(size_t rows, size_t panels, const mgi_panel_product *p, siz
     }
 
 /* Also defines its form for one row and several panels. */
-#define DEFINE_WITH_STREAMS(name, tile, most, group_bytes)                                                             \
+#define DEFINE_WITH_ABREAST(name, tile, most, group_bytes)                                                             \
     DEFINE_MICROKERNEL(name, tile, most, group_bytes)                                                                  \
-    static void name##_streams(const mgi_panel_product p[MGI_STREAMS]) { tile(1, MGI_STREAMS, p, 0, &(fetcher){0}); }
+    static void name##_abreast(const mgi_panel_product p[MGI_ABREAST]) { tile(1, MGI_ABREAST, p, 0, &(fetcher){0}); }
 
 DEFINE_MICROKERNEL(multiply_f32, f32_tile, FLOAT_ROWS, MGI_GROUP *WORD_ROW)
-DEFINE_WITH_STREAMS(multiply_widening, widening_tile, WIDENING_ROWS, MGI_GROUP / 2 * WORD_ROW)
-DEFINE_WITH_STREAMS(multiply_q8, q8_tile, INTEGER_ROWS, group_bytes(8))
-DEFINE_WITH_STREAMS(multiply_q4, q4_tile, INTEGER_ROWS, group_bytes(4))
+DEFINE_WITH_ABREAST(multiply_widening, widening_tile, WIDENING_ROWS, MGI_GROUP / 2 * WORD_ROW)
+DEFINE_WITH_ABREAST(multiply_q8, q8_tile, INTEGER_ROWS, group_bytes(8))
+DEFINE_WITH_ABREAST(multiply_q4, q4_tile, INTEGER_ROWS, group_bytes(4))
 #if FAST_BF16
-DEFINE_WITH_STREAMS(multiply_bf16, bf16_tile, FLOAT_ROWS, MGI_GROUP / 2 * WORD_ROW)
+DEFINE_WITH_ABREAST(multiply_bf16, bf16_tile, FLOAT_ROWS, MGI_GROUP / 2 * WORD_ROW)
 #else
 #define multiply_bf16 multiply_widening
-#define multiply_bf16_streams multiply_widening_streams
+#define multiply_bf16_abreast multiply_widening_abreast
 #endif
 
 const mgi_microkernels MICROKERNEL_TABLE = {
@@ -238,12 +238,12 @@ const mgi_microkernels MICROKERNEL_TABLE = {
     .transpose = transpose,
     .of = {
         [MGI_F32_BY_F32] = {MGPT_F32, multiply_f32, NULL, NULL, NULL, pack_f32_panel, NULL},
-        [MGI_F32_BY_BF16] = {MGPT_BF16, multiply_widening, multiply_widening_streams, NULL, NULL, pack_bf16_panel,
+        [MGI_F32_BY_BF16] = {MGPT_BF16, multiply_widening, multiply_widening_abreast, NULL, NULL, pack_bf16_panel,
                              widen_bf16_panel},
-        [MGI_BF16_BY_BF16] = {MGPT_BF16, multiply_bf16, multiply_bf16_streams, pack_bf16_row, bf16_row_bytes,
+        [MGI_BF16_BY_BF16] = {MGPT_BF16, multiply_bf16, multiply_bf16_abreast, pack_bf16_row, bf16_row_bytes,
                               pack_bf16_panel, widen_bf16_panel},
-        [MGI_INT8_BY_Q8] = {MGPT_Q8_0, multiply_q8, multiply_q8_streams, pack_q8_row, q8_row_bytes, pack_q8_panel,
+        [MGI_INT8_BY_Q8] = {MGPT_Q8_0, multiply_q8, multiply_q8_abreast, pack_q8_row, q8_row_bytes, pack_q8_panel,
                             widen_q8_panel},
-        [MGI_INT8_BY_Q4] = {MGPT_Q4_0, multiply_q4, multiply_q4_streams, pack_q4_row, q4_row_bytes, NULL,
+        [MGI_INT8_BY_Q4] = {MGPT_Q4_0, multiply_q4, multiply_q4_abreast, pack_q4_row, q4_row_bytes, NULL,
                             widen_q4_panel},
     }};
