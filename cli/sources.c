@@ -46,12 +46,12 @@ mgpt_status cli_explain_text(mgpt_status status) {
 
 /* A NUL is valid UTF-8, but in a text it is the sign of UTF-16. */
 static bool is_in_another_encoding(mgpt_context *context, const mgpt_source *source) {
-    mgpt_input *input = NULL;
-    if (!source->text && mgpt_input_open(context, source->path, &input) != MGPT_OK) return false;
-    const mgpt_bytes text = input ? mgpt_input_bytes(input) : (mgpt_bytes){source->text, source->size};
-    const bool other =
-        text.data && (mgpt_utf8_check(text.data, text.size, 0) != MGPT_OK || memchr(text.data, 0, text.size));
-    mgpt_input_destroy(input);
+    char *read = NULL;
+    size_t size = source->size;
+    if (!source->text && cli_read_all(context, source->path, NULL, &read, &size) != MGPT_OK) return false;
+    const char *text = source->text ? source->text : read;
+    const bool other = mgpt_utf8_check(text, size, 0) != MGPT_OK || memchr(text, 0, size);
+    mgpt_free(read);
     return other;
 }
 

@@ -36,7 +36,7 @@ FAULTS = [
     ("sampler", "lib/generate/sampler.c", "gather(self, least), NULL, (double)k)", "gather(self, least), NULL, (double)k - 1)"),
     ("sampler", "lib/generate/sampler.c", "(has_top_k ? measure(candidates, count, self->weights) : total)", "total"),
     ("formats_damage", "lib/formats/safetensors.c", "if (at == bytes.size) return MGPT_OK;", "if (at <= bytes.size) return MGPT_OK;"),
-    ("data_corpus", "lib/data/document.c", "mgpt_utf8_bom_size(document->text, document->size)", "0"),
+    ("data_corpus", "lib/data/document.c", "mgpt_utf8_bom_size(view.data, view.size)", "0"),
     ("data_split", "lib/data/batcher.c", "mgpt_random(key, draw / count)", "mgpt_random(key, 0 * draw / count)"),
     ("data_split", "lib/data/holdout.c", "uint64_t hash = self->key;", "uint64_t hash = self->key + example;"),
     ("series_tables", "lib/data/table/csv_records.c", "self->after_return = byte == '\\r';", "self->after_return = false;"),

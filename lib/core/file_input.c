@@ -10,7 +10,8 @@
 enum {
     MAPPED_FROM = 16 << 20, /* A smaller file costs too little to read for a mapping to be worth its risk. */
     FIRST_CAPACITY = 64 << 10,
-    SENT_AT_ONCE = 256 << 10 /* So many bytes stay in cache between the read and their use. */
+    TAIL_SIZE = 256,
+    READ_AT_ONCE = 256 << 10 /* So many bytes stay in cache between the read and their use. */
 };
 
 struct mgpt_input {
@@ -20,6 +21,9 @@ struct mgpt_input {
     bool mapped;
     mgi_os_reader reader; /* It stays open while the file is mapped. */
     uint64_t write_time;  /* When a mapped file had last been written, as it was opened. */
+    char tail[TAIL_SIZE]; /* Its last bytes then. */
+    mgi_array window;     /* The bytes that mgi_input_view read last. */
+    size_t window_offset;
     char path[];
 };
 
@@ -45,7 +49,8 @@ static mgpt_status map_all(mgpt_input *input) {
     input->data = data;
     input->size = input->reader.size;
     input->mapped = true;
-    return MGPT_OK;
+    size_t count = 0;
+    return mgi_os_read_at(&input->reader, input->size - TAIL_SIZE, input->tail, TAIL_SIZE, &count);
 }
 
 static mgpt_status open_input(mgpt_context *context, const char *path, bool may_map, mgpt_input **input) {
@@ -80,6 +85,7 @@ void mgpt_input_destroy(mgpt_input *input) {
     } else {
         mgpt_free(input->data);
     }
+    mgpt_free(input->window.items);
     mgpt_free(input);
 }
 
@@ -99,27 +105,54 @@ void mgpt_input_evict(const mgpt_input *input, mgpt_bytes part) {
         mgi_os_evict(part.data, part.size);
 }
 
-mgpt_status mgi_input_copy(const mgpt_input *input, mgpt_bytes part, void *target) {
-    if (!mgi_input_maps(input, part.data)) {
-        if (part.size) memcpy(target, part.data, part.size);
-        return MGPT_OK;
-    }
+/* Whether the file's old end is still in its place with more after it, as in a log. */
+static bool has_only_grown(const mgpt_input *input) {
+    char tail[TAIL_SIZE + 1];
+    size_t count = 0;
+    return mgi_os_read_at(&input->reader, input->size - TAIL_SIZE, tail, sizeof tail, &count) == MGPT_OK &&
+           count == sizeof tail && memcmp(tail, input->tail, TAIL_SIZE) == 0;
+}
+
+static mgpt_status read_part(const mgpt_input *input, size_t offset, size_t size, bool may_grow, char *target) {
     size_t done = 0;
-    for (size_t count = 1; done < part.size && count > 0; done += count) {
-        MGPT_TRY(mgi_os_read_at(&input->reader, offset_of(input, part.data) + done, (char *)target + done,
-                                part.size - done, &count));
-    }
+    for (size_t count = 1; done < size && count > 0; done += count)
+        MGPT_TRY(mgi_os_read_at(&input->reader, offset + done, target + done, size - done, &count));
     /* The time is looked at last, so that no mixture of two files passes for one. */
-    if (done == part.size && mgi_os_write_time(&input->reader) == input->write_time) return MGPT_OK;
+    if (done == size && (mgi_os_write_time(&input->reader) == input->write_time || (may_grow && has_only_grown(input))))
+        return MGPT_OK;
     return MGPT_FAIL(MGPT_ERROR_IO, "%s was overwritten while it was being read; open it again", input->path);
+}
+
+mgpt_status mgi_input_copy(const mgpt_input *input, mgpt_bytes part, void *target) {
+    if (mgi_input_maps(input, part.data)) return read_part(input, offset_of(input, part.data), part.size, false, target);
+    if (part.size) memcpy(target, part.data, part.size);
+    return MGPT_OK;
+}
+
+mgpt_status mgi_input_view(mgpt_input *input, size_t offset, size_t least, mgpt_bytes *view) {
+    const size_t left = input->size - offset;
+    *view = (mgpt_bytes){input->data + offset, left};
+    if (!input->mapped || left == 0) return MGPT_OK;
+    mgi_array *window = &input->window;
+    if (offset < input->window_offset || offset + size_min(least, left) > input->window_offset + window->count) {
+        const size_t size = size_min(size_max(least, READ_AT_ONCE), left);
+        window->count = 0;
+        MGPT_TRY(mgi_array_reserve(input->context, window, size, 1));
+        MGPT_TRY(read_part(input, offset, size, true, window->items));
+        window->count = size;
+        input->window_offset = offset;
+    }
+    const size_t skipped = offset - input->window_offset;
+    *view = (mgpt_bytes){(const char *)window->items + skipped, window->count - skipped};
+    return MGPT_OK;
 }
 
 mgpt_status mgi_input_send(const mgpt_input *input, mgpt_bytes part, mgi_sink sink) {
     if (!mgi_input_maps(input, part.data)) return sink.write(sink.user, part.data, part.size);
-    void *chunk = mgpt_allocate(input->context, SENT_AT_ONCE, 1);
+    void *chunk = mgpt_allocate(input->context, READ_AT_ONCE, 1);
     mgpt_status status = chunk ? MGPT_OK : MGPT_ERROR_MEMORY;
-    for (size_t at = 0; status == MGPT_OK && at < part.size; at += SENT_AT_ONCE) {
-        const size_t size = size_min(SENT_AT_ONCE, part.size - at);
+    for (size_t at = 0; status == MGPT_OK && at < part.size; at += READ_AT_ONCE) {
+        const size_t size = size_min(READ_AT_ONCE, part.size - at);
         status = mgi_input_copy(input, (mgpt_bytes){(const char *)part.data + at, size}, chunk);
         if (status == MGPT_OK) status = sink.write(sink.user, chunk, size);
     }

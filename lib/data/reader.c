@@ -33,21 +33,22 @@ typedef struct taker {
 /* ---- Walking ---- */
 
 /* Fills the chunk up to `room` bytes with text from `*at` on. */
-static void fill_chunk(mgi_array *chunk, size_t room, const mgi_document *document, size_t *at) {
+static mgpt_status fill_chunk(mgi_array *chunk, size_t room, const mgi_document *document, size_t *at) {
     char *bytes = chunk->items;
     while (chunk->count < room && *at < document->size) {
-        const char *text = document->text + *at;
-        const size_t most = size_min(room - chunk->count, document->size - *at);
+        mgpt_bytes view;
+        MGPT_TRY(mgi_document_view(document, *at, 2, &view));
+        const char *text = view.data;
+        /* A view's last byte waits for the next view, since it may be the first half of a CRLF. */
+        const size_t most = size_min(room - chunk->count, size_max(view.size - 1, 1));
         const char *carriage_return = memchr(text, '\r', most);
         const size_t size = carriage_return ? (size_t)(carriage_return - text) : most;
         memcpy(bytes + chunk->count, text, size);
         chunk->count += size;
-        *at += size;
-        if (carriage_return) {
-            bytes[chunk->count++] = '\n';
-            *at = mgi_document_past_newline(document, *at);
-        }
+        if (carriage_return) bytes[chunk->count++] = '\n';
+        *at += carriage_return ? mgi_past_newline(view, size) : size;
     }
+    return MGPT_OK;
 }
 
 static mgpt_status visit_chunks(reader *self, const mgi_document *document, mgi_line_visitor take) {
@@ -55,10 +56,8 @@ static mgpt_status visit_chunks(reader *self, const mgi_document *document, mgi_
     for (size_t at = document->start, origin = 0; at < document->size;) {
         /* Doubling what could not be cut keeps the work linear. The last byte is for a missing newline. */
         const size_t room = chunk->count + size_min(size_max(MGI_CHUNK_BYTES, chunk->count), document->size - at);
-        const size_t from = at;
         MGPT_TRY(mgi_array_reserve(self->corpus->context, chunk, room + 1, 1));
-        fill_chunk(chunk, room, document, &at);
-        mgi_document_evict(document, from, at);
+        MGPT_TRY(fill_chunk(chunk, room, document, &at));
 
         char *text = chunk->items;
         const bool last = at == document->size;

@@ -13,23 +13,28 @@ enum { SNIFFED_BYTES = 4096 };
 typedef struct cursor {
     const mgi_document *document;
     size_t at, line;
+    mgpt_status status; /* Why `peek` could not read on. */
 } cursor;
 
-static cursor start_of(const mgi_document *document) { return (cursor){document, document->start, 1}; }
+static cursor start_of(const mgi_document *document) { return (cursor){document, document->start, 1, MGPT_OK}; }
 
-static void advance(cursor *place, size_t to) {
-    while (place->at < to) {
-        const char byte = place->document->text[place->at];
-        place->line += byte == '\n' || byte == '\r';
-        place->at = mgi_document_past_newline(place->document, place->at);
-    }
+/* Moves over the first `size` bytes of a view that starts at the cursor. */
+static void advance(cursor *place, mgpt_bytes view, size_t size) {
+    const char *text = view.data;
+    size_t at = 0;
+    for (; at < size; at = mgi_past_newline(view, at)) place->line += text[at] == '\n' || text[at] == '\r';
+    place->at += at;
 }
 
-/* Moves to the next byte that is not white space, and gives it; 0 at the end. */
+/* Moves to the next byte that is not white space, and gives it; 0 at the end, or after a failure. */
 static char peek(cursor *place) {
-    for (; place->at < place->document->size; advance(place, place->at + 1)) {
-        const char byte = place->document->text[place->at];
+    while (place->at < place->document->size && place->status == MGPT_OK) {
+        mgpt_bytes view;
+        place->status = mgi_document_view(place->document, place->at, 2, &view);
+        if (place->status != MGPT_OK) break;
+        const char byte = *(const char *)view.data;
         if (byte != ' ' && byte != '\t' && byte != '\n' && byte != '\r') return byte;
+        advance(place, view, 1);
     }
     return 0;
 }
@@ -54,12 +59,16 @@ static bool starts_as_json(const mgi_document *document) {
 
 /* Whether `key` stands by itself near the start, between quotes or a table's separators, before any of `stops`. */
 static bool mentions(const mgi_document *document, const char *key, const char *stops) {
-    const size_t end = size_min(document->size, SNIFFED_BYTES);
+    mgpt_bytes view;
+    /* The walk that follows meets the same failure, and reports it. */
+    if (mgi_document_view(document, 0, SNIFFED_BYTES, &view) != MGPT_OK) return false;
+    const char *text = view.data;
+    const size_t end = size_min(view.size, SNIFFED_BYTES);
     for (size_t first = document->start, at = first; at < end; at++) {
-        const char byte = document->text[at];
+        const char byte = text[at];
         if (!strchr("\",;\t|\r\n", byte)) continue;
-        while (document->text[first] == ' ') first++;
-        if (mgi_spells(document->text + first, at - first, key)) return true;
+        while (text[first] == ' ') first++;
+        if (mgi_spells(text + first, at - first, key)) return true;
         if (strchr(stops, byte)) break;
         first = at + 1;
     }
@@ -115,8 +124,8 @@ static bool stopped_at_nan(const char *text, size_t size, size_t most) {
            (size + 8 <= most && mgi_spells(text + size, 8, "infinity"));
 }
 
-static mgpt_status explain_json(const cursor *place, size_t size, const json_error_t *error) {
-    const size_t position = (size_t)error->position, line = place->line;
+static mgpt_status explain_json(mgpt_bytes view, size_t line, const json_error_t *error) {
+    const size_t position = (size_t)error->position;
     if (json_error_code(error) == json_error_out_of_memory) {
         return MGPT_FAIL(MGPT_ERROR_MEMORY, "line %zu: out of memory", line);
     }
@@ -127,7 +136,7 @@ static mgpt_status explain_json(const cursor *place, size_t size, const json_err
     if (json_error_code(error) == json_error_null_character) {
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "line %zu: a string holds \\u0000, which is not text; remove it", line);
     }
-    if (stopped_at_nan(place->document->text + place->at, position, size)) {
+    if (stopped_at_nan(view.data, position, view.size)) {
         return MGPT_FAIL(
             MGPT_ERROR_FORMAT,
             "line %zu: NaN and Infinity are not JSON, though Python writes them; write null in their place",
@@ -141,33 +150,38 @@ static mgpt_status explain_json(const cursor *place, size_t size, const json_err
 /* Records are parsed one at a time, so that a large array is never in memory as a whole. */
 static mgpt_status visit_object(walk *self, cursor *place) {
     if (peek(place) != '{') {
+        MGPT_TRY(place->status);
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "line %zu: an example must be a JSON object, which starts with {",
                          place->line);
     }
     const size_t flags = JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL | JSON_DISABLE_EOF_CHECK;
-    const size_t size = size_min(self->document->size - place->at, MGPT_MAX_EXAMPLE_SIZE), line = place->line;
+    const size_t most = size_min(self->document->size - place->at, MGPT_MAX_EXAMPLE_SIZE), line = place->line;
+    mgpt_bytes view = {0};
     json_error_t error;
-    json_t *record = json_loadb(self->document->text + place->at, size, flags, &error);
-    if (!record) return explain_json(place, size, &error);
-    advance(place, place->at + (size_t)error.position);
+    json_t *record = NULL;
+    /* A record that does not parse may only reach beyond the view. */
+    do {
+        MGPT_TRY(mgi_document_view(self->document, place->at, size_min(2 * view.size + 1, most), &view));
+        view.size = size_min(view.size, most);
+        record = json_loadb(view.data, view.size, flags, &error);
+    } while (!record && view.size < most && json_error_code(&error) != json_error_out_of_memory);
+    if (!record) return explain_json(view, line, &error);
+    advance(place, view, (size_t)error.position);
     return visit_record(self, record, line, false);
 }
 
 static mgpt_status visit_json(walk *self) {
     cursor place = start_of(self->document);
     bool in_array = false;
-    for (size_t evicted = 0; peek(&place);) {
+    while (peek(&place)) {
         if (accept(&place, in_array ? ']' : '[')) {
             in_array = !in_array;
             continue;
         }
         MGPT_TRY(visit_object(self, &place));
         accept(&place, ',');
-        if (place.at - evicted > MGI_CHUNK_BYTES) {
-            mgi_document_evict(self->document, evicted, place.at);
-            evicted = place.at;
-        }
     }
+    MGPT_TRY(place.status);
     return in_array ? MGPT_FAIL(MGPT_ERROR_FORMAT, "line %zu: the array has no closing ]; the file may be cut short",
                                 place.line)
                     : MGPT_OK;
@@ -200,12 +214,10 @@ static mgpt_status visit_rows(walk *self, mgpt_table *table) {
 }
 
 static mgpt_status visit_table(walk *self) {
-    const mgi_document *document = self->document;
     mgpt_table_options options = {.form = MGPT_TABLE_EXAMPLES, .columns.items = mgi_record_keys};
     while (mgi_record_keys[options.columns.count]) options.columns.count++;
-    const mgpt_table_source source = {.name = document->name, .bytes = {document->text, document->size}};
     mgpt_table *table = NULL;
-    MGPT_TRY(mgpt_table_open(self->context, source, &options, &table));
+    MGPT_TRY(mgpt_table_open(self->context, mgi_document_as_table(self->document), &options, &table));
     const mgpt_status status = visit_rows(self, table);
     mgpt_table_destroy(table);
     return status;

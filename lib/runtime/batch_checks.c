@@ -128,25 +128,29 @@ static mgpt_status check_not_integers(const void *targets, size_t bytes) {
 }
 
 /* Read as two floats, a double of a usual size is its low bits and then a number near 2. The low bits of fractions make
- * floats both huge and tiny, and those of whole numbers make 0; the double 1 gives 0 and 1.875. Real floats do neither.
- */
-static bool look_like_doubles(const float *targets, size_t count) {
-    bool has_huge = false, has_tiny = false, has_one = false, all_whole = true;
+ * floats both huge and tiny, and those of whole numbers make 0; the double 1 gives 0 and 1.875. Floats can do that by
+ * chance, so a run stops looking once its targets have been neither. */
+static mgpt_status check_not_doubles(mgpt_run *run, const float *targets, size_t count) {
+    bool has_huge = false, has_tiny = false, has_one = false, all_whole = true, all_usual = true;
     for (size_t i = 0; i + 1 < count; i += 2) {
         double value;
         memcpy(&value, targets + i, sizeof value);
         const double size = fabs(value);
-        if (!isfinite(size) || size > 1e9 || (size < 1e-9 && size != 0)) return false;
         const float low = fabsf(targets[i]);
+        all_usual = all_usual && isfinite(size) && size <= 1e9 && (size >= 1e-9 || size == 0);
         has_huge = has_huge || isgreater(low, 1e12F);
         has_tiny = has_tiny || (low != 0 && isless(low, 1e-12F));
         has_one = has_one || size == 1;
         all_whole = all_whole && size == floor(size);
     }
-    return (has_huge && has_tiny) || (all_whole && has_one && count >= 4);
+    MGPT_REQUIRE(!all_usual || !((has_huge && has_tiny) || (all_whole && has_one && count >= 4)),
+                 "the targets look like doubles, but this model takes floats; if they are floats, set targets_size");
+    run->has_seen_floats = !all_usual || !all_whole;
+    return MGPT_OK;
 }
 
-mgpt_status mgi_check_targets(const mgpt_model *model, mgpt_loss loss, const mgpt_batch *batch, size_t rows) {
+mgpt_status mgi_check_targets(mgpt_run *run, mgpt_loss loss, const mgpt_batch *batch, size_t rows) {
+    const mgpt_model *model = run->model;
     const size_t width = model->root->output.width, row_bytes = mgi_target_bytes(model, loss);
     MGPT_TRY(mgi_check_targets_size(batch, rows, row_bytes));
     if (loss == MGPT_CROSS_ENTROPY) {
@@ -156,8 +160,8 @@ mgpt_status mgi_check_targets(const mgpt_model *model, mgpt_loss loss, const mgp
     }
     /* A single row may well be subnormal, as when a stream's signal dies away. */
     if (rows > 1) MGPT_TRY(check_not_integers(batch->targets, rows * row_bytes));
-    MGPT_REQUIRE(model->dtype == MGPT_F64 || batch->targets_size || !look_like_doubles(batch->targets, rows * width),
-                 "the targets look like doubles, but this model takes floats; if they are floats, set targets_size");
+    if (model->dtype != MGPT_F64 && !batch->targets_size && !run->has_seen_floats)
+        MGPT_TRY(check_not_doubles(run, batch->targets, rows * width));
     return check_real_targets(model->dtype, loss, batch, rows * width);
 }
 

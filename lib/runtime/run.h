@@ -59,6 +59,7 @@ struct mgpt_run {
     mgpt_loss_total pending; /* The loss of the batches whose gradients have added up. */
     double (*seconds)[MGPT_METHOD_COUNT];
     bool is_timed;
+    bool has_seen_floats; /* Some batch's targets were plainly not doubles. */
     uint64_t passes; /* Training passes so far, which key the dropout masks. */
 
     /* The last pass. */
@@ -119,7 +120,7 @@ mgpt_status mgi_check_loss(const mgpt_model *model, mgpt_loss loss);
 mgpt_status mgi_check_targets_size(const mgpt_batch *batch, size_t rows, size_t row_bytes);
 
 /* These read the targets of `rows` output rows. */
-mgpt_status mgi_check_targets(const mgpt_model *model, mgpt_loss loss, const mgpt_batch *batch, size_t rows);
+mgpt_status mgi_check_targets(mgpt_run *run, mgpt_loss loss, const mgpt_batch *batch, size_t rows);
 size_t mgi_count_scored(const mgpt_model *model, mgpt_loss loss, const mgpt_batch *batch, size_t rows);
 
 /* ---- The passes, for a batch that has been checked ---- */

@@ -39,7 +39,7 @@ mgpt_status mgpt_calc_loss(mgpt_run *run, mgpt_loss loss, const mgpt_batch *batc
     MGPT_TRY(mgi_check_loss(run->model, loss));
     MGPT_REQUIRE(batch && batch->sequences == run->sequences.count && mgi_batch_rows(batch) == run->rows,
                  "the batch must have the shape of the one that went forward");
-    MGPT_TRY(mgi_check_targets(run->model, loss, batch, run->output_rows));
+    MGPT_TRY(mgi_check_targets(run, loss, batch, run->output_rows));
     MGPT_TRY(mgi_calc_loss(run, loss, batch));
     if (!total) return MGPT_OK;
     MGPT_TRY(mgi_check_finite("the loss", MGPT_F64, &run->loss.sum, 1));

@@ -4,14 +4,9 @@
 #include <math.h>
 #include <string.h>
 
-static const struct {
-    size_t size, alignment;
-} kinds[] = {[MGPT_SETTING_SIZE] = {sizeof(size_t), _Alignof(size_t)},
-             [MGPT_SETTING_REAL] = {sizeof(double), _Alignof(double)},
-             [MGPT_SETTING_FLAG] = {sizeof(bool), _Alignof(bool)},
-             [MGPT_SETTING_CHOICE] = {sizeof(int), _Alignof(int)},
-             [MGPT_SETTING_NAME] = {MGPT_NAME_SIZE, 1},
-             [MGPT_SETTING_COUNT] = {sizeof(uint64_t), _Alignof(uint64_t)}};
+static const size_t kind_sizes[] = {[MGPT_SETTING_SIZE] = sizeof(size_t), [MGPT_SETTING_REAL] = sizeof(double),
+                                    [MGPT_SETTING_FLAG] = sizeof(bool),   [MGPT_SETTING_CHOICE] = sizeof(int),
+                                    [MGPT_SETTING_NAME] = MGPT_NAME_SIZE, [MGPT_SETTING_COUNT] = sizeof(uint64_t)};
 
 static mgpt_status check_value(const mgpt_setting *setting, const void *value) {
     if (setting->kind == MGPT_SETTING_SIZE) {
@@ -34,19 +29,19 @@ static mgpt_status check_value(const mgpt_setting *setting, const void *value) {
 }
 
 mgi_padding mgi_padding_after(const mgpt_setting *table, size_t settings_size, const mgpt_setting *member) {
-    const size_t start = member->offset + kinds[member->kind].size;
-    size_t alignment = 1, end = settings_size;
+    const size_t start = member->offset + kind_sizes[member->kind];
+    size_t end = settings_size;
     for (const mgpt_setting *other = table; other->name; other++) {
-        alignment = size_max(alignment, kinds[other->kind].alignment);
-        if (other->offset + kinds[other->kind].size > start) end = size_min(end, size_max(other->offset, start));
+        if (other->offset + kind_sizes[other->kind] > start) end = size_min(end, size_max(other->offset, start));
     }
-    return (mgi_padding){start, size_min(end, size_round_up(start, alignment)) - start};
+    /* What follows the settings in the layer's data may need more alignment than any of them. */
+    return (mgi_padding){start, size_min(end, size_round_up(start, _Alignof(uint64_t))) - start};
 }
 
 /* Whether a model file keeps a byte: it belongs to a listed member, or may be the padding that follows one. */
 static bool is_saved(const mgpt_setting *table, size_t settings_size, size_t byte) {
     for (const mgpt_setting *member = table; member->name; member++) {
-        if (byte >= member->offset && byte < member->offset + kinds[member->kind].size) return true;
+        if (byte >= member->offset && byte < member->offset + kind_sizes[member->kind]) return true;
     }
     for (const mgpt_setting *member = table; member->name; member++) {
         const mgi_padding padding = mgi_padding_after(table, settings_size, member);
@@ -61,15 +56,15 @@ mgpt_status mgi_check_settings(const mgpt_layer *layer) {
     const unsigned char *settings = layer->data;
     const size_t size = layer->vtable.settings_size;
     for (const mgpt_setting *setting = table; setting->name; setting++) {
-        MGPT_REQUIRE((size_t)setting->kind < sizeof kinds / sizeof *kinds &&
-                         size_add(setting->offset, kinds[setting->kind].size) <= size &&
+        MGPT_REQUIRE((size_t)setting->kind < sizeof kind_sizes / sizeof *kind_sizes &&
+                         size_add(setting->offset, kind_sizes[setting->kind]) <= size &&
                          (setting->kind != MGPT_SETTING_CHOICE || setting->choices),
                      "the setting %s needs a known kind, a place within settings_size, and any choices", setting->name);
         MGPT_TRY(check_value(setting, settings + setting->offset));
     }
     /* A file would lose any other byte that is set. This also refuses a MGPT_RESERVED member that is not zero. */
     for (size_t byte = 0; byte < size; byte++) {
-        MGPT_REQUIRE(settings[byte] == 0 || is_saved(table, size, byte),
+        MGPT_REQUIRE(is_saved(table, size, byte) || settings[byte] == 0,
                      "byte %zu of its settings is set, but its table of settings has no member there, so a saved model "
                      "would lose it; list every member, and leave `reserved` zero",
                      byte);

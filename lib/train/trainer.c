@@ -160,7 +160,7 @@ static mgpt_status check_batches(const work *self) {
         MGPT_TRY(check_inputs(self->trainer, batch));
         if (self->purpose == PREDICT) continue;
         const size_t rows = model->pooling ? batch->sequences : mgi_batch_rows(batch);
-        MGPT_TRY(loss ? mgi_check_targets(model, loss, batch, rows)
+        MGPT_TRY(loss ? mgi_check_targets(self->trainer->runs[0], loss, batch, rows)
                       : mgi_check_targets_size(batch, rows, target_bytes(self->trainer)));
         has_targets = has_targets || loss != MGPT_CROSS_ENTROPY || mgi_count_scored(model, loss, batch, rows) > 0;
     }

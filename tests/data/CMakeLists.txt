@@ -1,3 +1,5 @@
 minigpt_add_test(data_corpus corpus.c)
 minigpt_add_test(data_examples examples.c)
 minigpt_add_test(data_split split.c)
+minigpt_add_test(data_large_files large_files.c ../formats/scratch.c)
+set_tests_properties(data_large_files PROPERTIES LABELS slow)

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { EXAMPLES = 4 };
 
@@ -80,27 +81,39 @@ static void doubles_are_refused_as_targets_where_the_values_show_it(void **state
     assert_no_loss(s, (double[]){0, 1, 1, 0, 3, 0, 0, 2}, MGPT_ERROR_ARGUMENT, "look like doubles");
     assert_no_loss(s, (double[]){0.1, 0.7, -25.3, 0, 0, 0, 0, 0}, MGPT_ERROR_ARGUMENT, "look like doubles");
 
-    /* Floats with a column of zeros, or a column of large numbers, are not mistaken for them. */
-    const float honest[][2 * EXAMPLES] = {{0, 1, 0, 1, 0, 0, 0, 1},
-                                          {0, 2, 0, 3, 0, 4, 0, 5},
-                                          {0, 1.875F, 0, 1.5F, 0, 2, 0, 1},
-                                          {2e9F, 1, 3e9F, 2, 0, 1, 4e9F, 2}};
-    mgpt_loss_total total = {0};
-    mgpt_batch batch = {.inputs = inputs, .sequences = EXAMPLES};
-    for (size_t i = 0; i < COUNT_OF(honest); i++) {
-        batch.targets = honest[i];
-        assert_ok(mgpt_trainer_evaluate(s.trainer, &batch, &total));
-    }
-
     /* A size settles it, either way. */
-    batch.targets = (float[2 * EXAMPLES]){0, 1.875F};
-    const size_t right = sizeof(float[2 * EXAMPLES]), sizes[] = {right / 2, 2 * right, right};
+    const float by_chance[2 * EXAMPLES] = {0, 1.875F};
+    mgpt_loss_total total = {0};
+    mgpt_batch batch = {.inputs = inputs, .targets = by_chance, .sequences = EXAMPLES};
+    const size_t right = sizeof by_chance, sizes[] = {0, right / 2, 2 * right, right};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         batch.targets_size = sizes[i];
-        assert_int_equal(mgpt_trainer_evaluate(s.trainer, &batch, &total),
-                         sizes[i] == right ? MGPT_OK : MGPT_ERROR_ARGUMENT);
+        assert_int_equal(mgpt_trainer_evaluate(s.trainer, &batch, &total), sizes[i] == right ? MGPT_OK : MGPT_ERROR_ARGUMENT);
     }
+
+    /* So does a batch of plain floats, so that no chance stops a run in its middle. */
+    batch.targets_size = 0;
+    batch.targets = (float[2 * EXAMPLES]){0.5F, 1.25F, 0, 1};
+    assert_ok(mgpt_trainer_evaluate(s.trainer, &batch, &total));
+    batch.targets = by_chance;
+    assert_ok(mgpt_trainer_evaluate(s.trainer, &batch, &total));
     free_subject(s);
+}
+
+static void floats_are_not_mistaken_for_doubles(void **state) {
+    const float honest[][2 * EXAMPLES] = {{0},
+                                          {0, 1, 0, 1, 0, 0, 0, 1},
+                                          {0, 2, 0, 3, 0, 4, 0, 5},
+                                          {0, 1.875F, 0, 1.5F, 0, 2, 0, 1},
+                                          {2e9F, 1, 3e9F, 2, 0, 1, 4e9F, 2},
+                                          {1e-20F, 1, 1e-30F, 1e-25F, 0, 1e-38F, 0, 0},
+                                          {NAN, 1.875F, 0, 2, NAN, 2, 0, NAN}};
+    for (size_t i = 0; i < COUNT_OF(honest); i++) {
+        const subject s = new_subject(*state, 2, MGPT_MSE);
+        const mgpt_batch batch = {.inputs = inputs, .targets = honest[i], .sequences = EXAMPLES, .nan_is_unscored = true};
+        assert_ok(mgpt_trainer_evaluate(s.trainer, &batch, &(mgpt_loss_total){0}));
+        free_subject(s);
+    }
 }
 
 static void labels_of_minus_one_and_plus_one_are_refused(void **state) {
@@ -186,6 +199,21 @@ static void a_table_that_omits_a_setting_is_refused(void **state) {
             assert_ok(try_model(*state, &type, &settings));
         }
     }
+}
+
+static void padding_between_the_settings_and_the_rest_may_hold_anything(void **state) {
+    typedef struct {
+        bool clips;
+        uint64_t handle; /* The settings end here. */
+    } layer_data;
+    layer_data data;
+    memset(&data, 0xA5, sizeof data);
+    data.clips = true;
+    mgpt_layer_type type = plain_type;
+    type.data_size = sizeof data;
+    type.settings_size = offsetof(layer_data, handle);
+    type.settings = (mgpt_setting[]){{"clips", MGPT_SETTING_FLAG, offsetof(layer_data, clips), NULL}, {0}};
+    assert_ok(try_model(*state, &type, &data));
 }
 
 typedef struct crowded_settings {
@@ -317,10 +345,12 @@ int main(void) {
         workshop_test(no_call_gives_a_nan_or_an_infinity_as_a_success),
         workshop_test(integers_are_refused_as_real_targets_and_floats_as_ids),
         workshop_test(doubles_are_refused_as_targets_where_the_values_show_it),
+        workshop_test(floats_are_not_mistaken_for_doubles),
         workshop_test(labels_of_minus_one_and_plus_one_are_refused),
         workshop_test(a_step_with_nothing_scored_is_refused),
         workshop_test(cross_entropy_over_one_class_is_refused),
         workshop_test(a_table_that_omits_a_setting_is_refused),
+        workshop_test(padding_between_the_settings_and_the_rest_may_hold_anything),
         cmocka_unit_test(a_setting_that_could_be_padding_survives_a_file),
         workshop_test(a_value_that_a_run_did_not_keep_cannot_be_read),
         workshop_test(a_run_has_no_room_for_targets_as_wide_as_its_output),

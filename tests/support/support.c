@@ -48,6 +48,13 @@ static void skip_on_webassembly(const char *missing) {
 #endif
 }
 
+void skip_unless_mapped_files_can_change(void) {
+#if defined(_WIN32) || defined(__EMSCRIPTEN__)
+    print_message("this system does not let a mapped file change\n");
+    skip();
+#endif
+}
+
 void skip_without_locks(void) { skip_on_webassembly("file locks"); }
 void skip_without_threads(void) { skip_on_webassembly("threads"); }
 

@@ -40,6 +40,9 @@ const char *data_path(const char *name);
 void skip_without_locks(void);
 void skip_without_threads(void);
 
+/* Skips the test on Windows and WebAssembly, where no other program can change a file that is mapped. */
+void skip_unless_mapped_files_can_change(void);
+
 /* Sets LC_NUMERIC to a locale that writes 0,5. Skips the test if there is none. */
 void use_a_decimal_comma(void);
 

@@ -1,6 +1,7 @@
 #include "data/table/csv_records.h"
 
 #include "core/array.h"
+#include "core/file_input.h"
 #include "core/utf8.h"
 
 #include <csv.h>
@@ -12,7 +13,8 @@ enum { SAMPLE_BYTES = 1 << 20, LONGEST_STREAM_RECORD = 20 };
 struct mgi_records {
     mgpt_context *context;
     mgpt_table_source source;
-    mgpt_input *file; /* The mapped text, if the source is a file. */
+    mgpt_input *file; /* The source, if it is a file. */
+    size_t file_offset; /* How much of a large file has been read. */
     mgpt_table_form form;
     bool live;
     struct csv_parser parser;
@@ -29,6 +31,16 @@ struct mgi_records {
     const char *cells[MGI_MAX_COLUMNS];
 };
 
+static mgpt_status read_file(void *user, const char **bytes, size_t *size) {
+    mgi_records *self = user;
+    mgpt_bytes view;
+    MGPT_TRY(mgi_input_view(self->file, self->file_offset, 1, &view));
+    self->file_offset += view.size;
+    *bytes = view.data;
+    *size = view.size;
+    return MGPT_OK;
+}
+
 mgpt_status mgi_records_open(mgpt_context *context, mgpt_table_source source, mgpt_table_form form, bool live,
                              mgi_records **records) {
     mgi_records *self = mgpt_allocate(context, 1, sizeof *self);
@@ -44,6 +56,10 @@ mgpt_status mgi_records_open(mgpt_context *context, mgpt_table_source source, mg
     if (!source.bytes.data) {
         MGPT_TRY(mgpt_input_open(context, source.name, &self->file));
         source.bytes = mgpt_input_bytes(self->file);
+    }
+    if (mgi_input_maps(self->file, source.bytes.data)) {
+        self->source = (mgpt_table_source){.name = source.name, .read = read_file, .user = self};
+        return MGPT_OK;
     }
     self->text = source.bytes.data;
     self->size = source.bytes.size;

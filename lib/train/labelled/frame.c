@@ -187,8 +187,7 @@ static mgpt_status read_table_rows(mgi_frame *frame, mgpt_table *table, size_t *
 static mgpt_status open_table(const mgi_frame *frame, const mgi_document *document, const char *const *known,
                               mgpt_table **table) {
     const mgpt_table_options options = {.form = MGPT_TABLE_EXAMPLES, .columns = {known, *known != NULL}};
-    const mgpt_table_source source = {.name = document->name, .bytes = {document->text, document->size}};
-    return mgpt_table_open(frame->context, source, &options, table);
+    return mgpt_table_open(frame->context, mgi_document_as_table(document), &options, table);
 }
 
 static mgpt_status take_columns_from(mgi_frame *frame, const mgi_document *document) {

@@ -120,13 +120,6 @@ static void a_loaded_model_survives_its_file_being_overwritten_unless_it_is_mapp
     mgpt_language_model_destroy(original);
 }
 
-static void skip_unless_mapped_files_can_shrink(void) {
-#if defined(_WIN32) || defined(__EMSCRIPTEN__)
-    print_message("this system does not let a mapped file be cut short\n");
-    skip();
-#endif
-}
-
 /* An allocator that cuts a file short in place, as cp does, at one of its calls. */
 typedef struct saboteur {
     const char *path;
@@ -164,7 +157,7 @@ static mgpt_status load_under(saboteur *cutter, const char *path, const mgpt_lan
 }
 
 static void a_file_that_is_cut_short_during_its_load_gives_a_status(void **state) {
-    skip_unless_mapped_files_can_shrink();
+    skip_unless_mapped_files_can_change();
     mgpt_language_model *original = large_model(*state);
     const char *const paths[][2] = {{"live.safetensors", "live.safetensors"}, {"live", "live/model.safetensors"}};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
@@ -187,7 +180,7 @@ static void a_file_that_is_cut_short_during_its_load_gives_a_status(void **state
 }
 
 static void an_open_file_never_gives_the_weights_of_another(void **state) {
-    skip_unless_mapped_files_can_shrink();
+    skip_unless_mapped_files_can_change();
     mgpt_language_model *model = large_model(*state);
     mgpt_language_model_destroy(model);
     mgpt_file *file = NULL;
