@@ -124,7 +124,8 @@ static mgpt_status read_part(const mgpt_input *input, size_t offset, size_t size
 }
 
 mgpt_status mgi_input_copy(const mgpt_input *input, mgpt_bytes part, void *target) {
-    if (mgi_input_maps(input, part.data)) return read_part(input, offset_of(input, part.data), part.size, false, target);
+    if (mgi_input_maps(input, part.data))
+        return read_part(input, offset_of(input, part.data), part.size, false, target);
     if (part.size) memcpy(target, part.data, part.size);
     return MGPT_OK;
 }

@@ -15,8 +15,9 @@ bool mgi_input_maps(const mgpt_input *input, const void *address);
 /* Copies `part`, which lies either in the input's mapping or in ordinary memory. */
 mgpt_status mgi_input_copy(const mgpt_input *input, mgpt_bytes part, void *target);
 
-/* For a reader of text: gives the bytes from `offset` on, at least `least` of them unless the file ends sooner. They last
- * until the next call, so only one thread may use it. What has been appended since the file was opened is ignored. */
+/* For a reader of text: gives the bytes from `offset` on, at least `least` of them unless the file ends sooner. They
+ * last until the next call, so only one thread may use it. What has been appended since the file was opened is ignored.
+ */
 mgpt_status mgi_input_view(mgpt_input *input, size_t offset, size_t least, mgpt_bytes *view);
 
 /* Where a file's bytes go, in order. */

@@ -30,7 +30,8 @@ bool mgi_has_suffix(const char *name, const char *suffix);
 /* Whether `size` bytes of `text` spell `word`, which is in lower case, in any letter case. */
 bool mgi_spells(const char *text, size_t size, const char *word);
 
-/* Gives the bytes from offset `at` on: at least `least`, unless the document ends sooner. They last until the next call. */
+/* Gives the bytes from offset `at` on: at least `least`, unless the document ends sooner. They last until the next
+ * call. */
 mgpt_status mgi_document_view(const mgi_document *document, size_t at, size_t least, mgpt_bytes *view);
 
 /* What to give mgpt_table_open. */

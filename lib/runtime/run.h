@@ -60,7 +60,7 @@ struct mgpt_run {
     double (*seconds)[MGPT_METHOD_COUNT];
     bool is_timed;
     bool has_seen_floats; /* Some batch's targets were plainly not doubles. */
-    uint64_t passes; /* Training passes so far, which key the dropout masks. */
+    uint64_t passes;      /* Training passes so far, which key the dropout masks. */
 
     /* The last pass. */
     run_stage stage;

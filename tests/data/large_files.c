@@ -13,7 +13,8 @@ typedef struct form {
     mgpt_corpus_format format;
 } form;
 
-static const form text = {"large.txt", "", "", "", MGPT_CORPUS_TEXT}, lines = {"large.txt", "", "", "", MGPT_CORPUS_LINES},
+static const form text = {"large.txt", "", "", "", MGPT_CORPUS_TEXT},
+                  lines = {"large.txt", "", "", "", MGPT_CORPUS_LINES},
                   json = {"large.jsonl", "", "{\"text\":\r\n\"", "\"}", MGPT_CORPUS_EXAMPLES},
                   table = {"large.csv", "prompt,completion\r\n", "a b,", "", MGPT_CORPUS_EXAMPLES};
 
@@ -113,7 +114,8 @@ static void a_large_text_that_is_overwritten_gives_a_status(void **state) {
 static mgpt_status count_rows(mgpt_context *context, change how, size_t *count) {
     free((void *)write_records(&table).text);
     mgpt_table *rows = NULL;
-    assert_ok(mgpt_table_open(context, (mgpt_table_source){.name = table.name}, &(mgpt_table_options){.form = MGPT_TABLE_EXAMPLES}, &rows));
+    assert_ok(mgpt_table_open(context, (mgpt_table_source){.name = table.name},
+                              &(mgpt_table_options){.form = MGPT_TABLE_EXAMPLES}, &rows));
     if (how != NOTHING) change_file(table.name, how);
     mgpt_table_row row;
     mgpt_status status;

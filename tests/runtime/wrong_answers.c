@@ -88,7 +88,8 @@ static void doubles_are_refused_as_targets_where_the_values_show_it(void **state
     const size_t right = sizeof by_chance, sizes[] = {0, right / 2, 2 * right, right};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         batch.targets_size = sizes[i];
-        assert_int_equal(mgpt_trainer_evaluate(s.trainer, &batch, &total), sizes[i] == right ? MGPT_OK : MGPT_ERROR_ARGUMENT);
+        assert_int_equal(mgpt_trainer_evaluate(s.trainer, &batch, &total),
+                         sizes[i] == right ? MGPT_OK : MGPT_ERROR_ARGUMENT);
     }
 
     /* So does a batch of plain floats, so that no chance stops a run in its middle. */
@@ -110,7 +111,8 @@ static void floats_are_not_mistaken_for_doubles(void **state) {
                                           {NAN, 1.875F, 0, 2, NAN, 2, 0, NAN}};
     for (size_t i = 0; i < COUNT_OF(honest); i++) {
         const subject s = new_subject(*state, 2, MGPT_MSE);
-        const mgpt_batch batch = {.inputs = inputs, .targets = honest[i], .sequences = EXAMPLES, .nan_is_unscored = true};
+        const mgpt_batch batch = {
+            .inputs = inputs, .targets = honest[i], .sequences = EXAMPLES, .nan_is_unscored = true};
         assert_ok(mgpt_trainer_evaluate(s.trainer, &batch, &(mgpt_loss_total){0}));
         free_subject(s);
     }

@@ -13,7 +13,7 @@ enum { SAMPLE_BYTES = 1 << 20, LONGEST_STREAM_RECORD = 20 };
 struct mgi_records {
     mgpt_context *context;
     mgpt_table_source source;
-    mgpt_input *file; /* The source, if it is a file. */
+    mgpt_input *file;   /* The source, if it is a file. */
     size_t file_offset; /* How much of a large file has been read. */
     mgpt_table_form form;
     bool live;
