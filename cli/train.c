@@ -93,8 +93,8 @@ static mgpt_status create_job(train_state *self) {
     MGPT_TRY(cli_train_settings(self->call, options, &job.settings));
     MGPT_TRY(check_files(self));
     const bool predicts = options->target || (options->resume && cli_holds_predictor(self->context, options->out));
-    MGPT_REQUIRE(predicts || (!options->columns && !cli_given(self->call, "task")),
-                 "--columns and --task need --target COLUMN, the column to predict");
+    MGPT_REQUIRE(predicts || (!options->columns && !cli_given(self->call, "task") && !options->exact_spelling),
+                 "--columns, --task and --exact-spelling need --target COLUMN, the column to predict");
     if (options->resume) MGPT_TRY(take_threads_of_checkpoint(self));
     const unsigned bits = cli_quantization_bits(self->call, options->quantize);
     const mgpt_load_options loading = {.quantize = bits != 0, .bits = bits};

@@ -12,6 +12,7 @@ typedef struct cli_train_options {
     bool lines, literal, resume, force, profile;
     int format, model, arch, activation, optimizer, tokenizer, preset;
     const char *target, *columns;
+    bool exact_spelling;
     int task, quantize, precision;
     size_t context, embed, hidden, heads, blocks, vocab, lora;
     size_t steps, batch, accumulate, patience, eval_every, save_every;

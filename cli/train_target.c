@@ -22,6 +22,7 @@ mgpt_status cli_create_target_job(const cli_call *call, mgpt_context *context, c
         .validation = {.tables = training->validation_sources, .table_count = training->validation_source_count},
         .target = options->target,
         .task = cli_given(call, "task") ? (mgpt_target_kind)(MGPT_TARGET_CLASSES + options->task) : 0,
+        .exact_spelling = options->exact_spelling,
         .training = *training};
     if (training->from) fputs("It first runs the pretrained model on the texts.\n", stderr);
     mgpt_status status = options->columns ? cli_split_columns(context, options->columns, &request.columns) : MGPT_OK;
@@ -47,6 +48,10 @@ void cli_announce_target(const cli_call *call, const cli_job *job) {
     if (info.classes.count) print_names("classes ", info.classes, "");
     print_names("inputs  ", info.columns, info.reads_text ? ", read as text" : "");
     if (info.unused_columns.count) print_names("unused  ", info.unused_columns, " (--columns chooses the inputs)");
+    if (info.respelled_cells) {
+        fprintf(stderr, "joined  %s of the cells to a value in another letter case or width (--exact-spelling keeps them apart)\n",
+                cli_grouped(info.respelled_cells).text);
+    }
     fprintf(stderr, "rows    %s train, %s held out", cli_grouped(info.training_rows).text,
             cli_grouped(info.validation_rows).text);
     if (info.skipped_rows) fprintf(stderr, ", %s left out for lack of a target", cli_grouped(info.skipped_rows).text);

@@ -43,6 +43,9 @@ typedef struct mgpt_predictor_options {
     mgpt_names columns;      /**< The columns to predict from. Default: the others, without identifiers and dates. */
     /** Default: classes, unless the target is a number with fractions or with more than 20 values. */
     mgpt_target_kind task;
+    /** Keeps classes and categories apart that differ only in letter case or width, such as Aa and aa. By default they
+     *  are one, under their commonest spelling. */
+    bool exact_spelling;
     /** The output, the callbacks and the settings, as for a language model; its sources are not used. `from` gives a
      *  pretrained model for texts, and is not changed. Of `settings.model`, only `mlp.width` (of a text's vector),
      *  `mlp.hidden`, `mlp.dropout`, `gpt.dropout` and `gpt.lora` count. */
@@ -77,6 +80,7 @@ typedef struct mgpt_predictor_info {
     size_t training_rows;      /**< How many rows it learned from. */
     size_t validation_rows;    /**< How many were held out. */
     size_t skipped_rows;       /**< How many had no target. */
+    size_t respelled_cells; /**< How many of their cells were taken for a commoner spelling, as yes for Yes. */
     MGPT_RESERVED;
 } mgpt_predictor_info;
 

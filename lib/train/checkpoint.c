@@ -5,6 +5,7 @@
 #include "train/job.h"
 
 #include <inttypes.h>
+#include <minigpt/predictor.h>
 
 static const char job_prefix[] = "training.", settings_prefix[] = "training.settings.";
 static const char model_prefix[] = "training.settings.model.", owner[] = "the run to resume";
@@ -86,7 +87,8 @@ static mgpt_status apply_options(mgpt_training *job) {
 
 mgpt_status mgi_checkpoint_load(mgpt_training *job, const mgpt_file *file) {
     MGPT_REQUIRE(mgpt_file_get_info(file).has_training && mgpt_file_has(file, "training.settings.steps"),
-                 "%s holds no run to resume; fine-tune from it instead", job->output);
+                 "%s holds no run to resume; %s", job->output,
+                 mgpt_file_has_predictor(file) ? "start a new one" : "fine-tune from it instead");
     mgpt_training_settings *settings = &job->plan.settings;
     *settings = (mgpt_training_settings){.optimizer.type = job->options.settings.optimizer.type};
     MGPT_TRY(mgpt_file_get_optimizer_options(file, &settings->optimizer));

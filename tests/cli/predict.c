@@ -46,11 +46,19 @@ static void the_guess_and_the_unused_columns_are_shown(void **state) {
                     "2 validations in a row found no better weights");
 }
 
+static void joined_spellings_are_counted_and_can_be_kept_apart(void **state) {
+    (void)state;
+    succeeds("printf 'x,y\\n1,Yes\\n2,Yes\\n3,yes\\n8,no\\n9,no\\n' > case.csv");
+    assert_contains(succeeds(TRAIN "--data case.csv --target y --out joined").err, "Yes, no\ninputs  x\njoined  1 of");
+    assert_contains(succeeds(TRAIN "--data case.csv --target y --out apart --exact-spelling").err, "Yes, no, yes\n");
+}
+
 static void an_export_predicts_the_same(void **state) {
     (void)state;
     succeeds("minigpt export kinds --format minigpt --out small && minigpt export kinds --format c --out kinds.c && "
              "minigpt predict kinds --data new.csv > first && minigpt predict small --data new.csv | cmp - first");
     refuses(2, "only with --format minigpt or c", "minigpt export kinds --format gguf --out kinds.gguf");
+    refuses(2, "no run to resume; start a new one", "minigpt train --data items.csv --out small --resume");
 }
 
 static void wrong_calls_name_their_cause(void **state) {
@@ -69,6 +77,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(classes_are_predicted_and_scored),
         cmocka_unit_test(the_guess_and_the_unused_columns_are_shown),
+        cmocka_unit_test(joined_spellings_are_counted_and_can_be_kept_apart),
         cmocka_unit_test(an_export_predicts_the_same),
         cmocka_unit_test(wrong_calls_name_their_cause),
     };

@@ -215,6 +215,23 @@ static void codes_are_categories_but_a_repeated_word_among_numbers_is_named(void
     free(table);
 }
 
+static void amounts_with_a_unit_or_a_limit_are_not_taken_for_codes(void **state) {
+    (void)state;
+    /* What a word has before its digits, what it has after them, and the fraction of every cell. */
+    const char *const forms[][3] = {{"", " kg", ""}, {"<", "", ""}, {"about ", "", ".5"}};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        char table[4096], *end = table + sprintf(table, "weight,y\n");
+        for (size_t row = 0; row < 160; row++) {
+            const bool is_word = row % 4 == 3;
+            end += sprintf(end, "%s%zu%s%s,%zu\n", is_word ? forms[i][0] : "", row % 120, forms[i][2],
+                           is_word ? forms[i][1] : "", row % 2);
+        }
+        const mgpt_source source = source_of(table);
+        const mgpt_predictor_options options = brief((mgpt_dataset){.tables = &source});
+        assert_fails(mgpt_predictor_train(context, &options, NULL, NULL), MGPT_ERROR_FORMAT, "line 5");
+    }
+}
+
 static void columns_that_are_named_by_numbers_are_found_by_name(void **state) {
     (void)state;
     const mgpt_source source = source_of("0,1,2,y\n5,1,7,a\n6,9,7,b\n6,2,8,a\n5,8,8,b\n");
@@ -267,6 +284,50 @@ static void a_spelling_makes_no_class_nor_a_last_separator_a_column(void **state
     options.columns = (mgpt_names){(const char *const[]){"z"}, 1};
     assert_fails(mgpt_predictor_train(context, &options, NULL, NULL), MGPT_ERROR_ARGUMENT, "other columns");
     remove(options.training.output);
+}
+
+static void letter_case_and_width_give_the_result_of_a_clean_table(void **state) {
+    (void)state;
+    const mgpt_source clean = source_of("town,y\nS\u00E3o Paulo,Yes\nS\u00E3o Paulo,Yes\nS\u00E3o Paulo,Yes\n"
+                                        "S\u00E3o Paulo,Yes\nrome,no\nrome,no\nrome,no\nrome,no\n");
+    const mgpt_source messy = source_of("town,y\nS\u00C3O PAULO,yes\nS\u00E3o Paulo,Yes\nS\u00E3o\u00A0Paulo,Yes\n"
+                                        "S\u00E3o Paulo,\uFF39\uFF45\uFF53\nRome,NO\nrome,no\nrome\u00A0,no\nrome,no\n");
+    const mgpt_dataset clean_rows = {.tables = &clean};
+    mgpt_predictor_options options = brief(clean_rows);
+    mgpt_predictor *expected = learned(&options, NULL), *loaded = NULL;
+    const double loss = score_of(expected, &clean_rows).loss;
+    options.rows.tables = &messy;
+    assert_near(score_of(expected, &options.rows).loss, loss, 0);
+
+    uint64_t stop = 13;
+    options.training.output = "letter_case.safetensors";
+    options.training.overwrite = true;
+    options.training.progress = stop_at;
+    options.training.user = &stop;
+    assert_ok(mgpt_predictor_train(context, &options, NULL, NULL));
+    options.training.resume = true;
+    assert_ok(mgpt_predictor_train(context, &options, NULL, NULL));
+    assert_ok(mgpt_predictor_load(context, options.training.output, NULL, &loaded));
+    const mgpt_predictor_info info = mgpt_predictor_get_info(loaded);
+    assert_true(info.classes.count == 2 && info.respelled_cells == 7);
+    assert_string_equal(info.classes.items[0], "Yes");
+    assert_near(score_of(loaded, &options.rows).loss, loss, 0);
+    options.exact_spelling = true;
+    assert_fails(mgpt_predictor_train(context, &options, NULL, NULL), MGPT_ERROR_ARGUMENT, "exact spelling");
+    remove(options.training.output);
+    mgpt_predictor_destroy(loaded);
+    mgpt_predictor_destroy(expected);
+}
+
+static void exact_spelling_keeps_letter_case_apart(void **state) {
+    (void)state;
+    const mgpt_source source = source_of("gene,x,y\nAa,0,B\naa,0,b\nAa,0,B\naa,0,b\n");
+    mgpt_predictor_options options = brief((mgpt_dataset){.tables = &source});
+    assert_fails(mgpt_predictor_train(context, &options, NULL, NULL), MGPT_ERROR_FORMAT, "letter case");
+    options.exact_spelling = true;
+    mgpt_predictor *predictor = learned(&options, NULL);
+    assert_near(score_of(predictor, &options.rows).accuracy, 1, 0);
+    mgpt_predictor_destroy(predictor);
 }
 
 static void equal_rows_fall_on_one_side_and_every_class_trains(void **state) {
@@ -446,9 +507,12 @@ int main(void) {
         cmocka_unit_test(categories_and_missing_values_count_and_identifiers_do_not),
         cmocka_unit_test(columns_are_judged_by_all_their_rows),
         cmocka_unit_test(codes_are_categories_but_a_repeated_word_among_numbers_is_named),
+        cmocka_unit_test(amounts_with_a_unit_or_a_limit_are_not_taken_for_codes),
         cmocka_unit_test(columns_that_are_named_by_numbers_are_found_by_name),
         cmocka_unit_test(a_resume_may_name_its_columns_by_place_but_no_others),
         cmocka_unit_test(a_spelling_makes_no_class_nor_a_last_separator_a_column),
+        cmocka_unit_test(letter_case_and_width_give_the_result_of_a_clean_table),
+        cmocka_unit_test(exact_spelling_keeps_letter_case_apart),
         cmocka_unit_test(equal_rows_fall_on_one_side_and_every_class_trains),
         cmocka_unit_test(tables_that_teach_nothing_are_refused_with_the_cause),
         cmocka_unit_test(texts_are_learned_from_nothing_in_any_case_or_form),

@@ -10,4 +10,5 @@ target_sources(minigpt_objects PRIVATE
   predict.c
   predictor.c
   survey.c
+  values.c
 )

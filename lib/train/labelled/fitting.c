@@ -24,37 +24,14 @@ static mgpt_status set_count(json_t *object, const char *key, size_t count) {
 
 /* ---- The different values of a column ---- */
 
-typedef struct tally {
-    const char *name; /* It comes first, so that mgi_compare_names sorts tallies. */
-    size_t count;
-} tally;
-
-/* Counts each value in the listed rows, or in the first `count`. Free the tallies, which are sorted by name. */
-static mgpt_status count_values(const mgi_frame *frame, const mgi_frame_column *column, const size_t *rows,
-                                size_t count, tally **tallies, size_t *distinct) {
-    tally *all = *tallies = mgpt_allocate(frame->context, count, sizeof *all);
-    if (!all) return MGPT_ERROR_MEMORY;
-    for (size_t i = 0; i < count; i++) all[i] = (tally){mgi_frame_cell(frame, column, rows ? rows[i] : i), 1};
-    qsort(all, count, sizeof *all, mgi_compare_names);
-    *distinct = 1;
-    for (size_t i = 1; i < count; i++) {
-        if (strcmp(all[i].name, all[*distinct - 1].name) == 0) {
-            all[*distinct - 1].count++;
-        } else {
-            all[(*distinct)++] = all[i];
-        }
-    }
-    return MGPT_OK;
-}
-
 static mgpt_status count_distinct(const mgi_frame *frame, const mgi_frame_column *column, size_t *distinct) {
-    tally *tallies = NULL;
-    MGPT_TRY(count_values(frame, column, NULL, frame->rows, &tallies, distinct));
+    mgi_tally *tallies = NULL;
+    MGPT_TRY(mgi_count_values(frame, column, NULL, frame->rows, &tallies, distinct));
     mgpt_free(tallies);
     return MGPT_OK;
 }
 
-static mgpt_status set_names(json_t *object, const char *key, const tally *tallies, size_t count) {
+static mgpt_status set_names(json_t *object, const char *key, const mgi_tally *tallies, size_t count) {
     json_t *names = json_array();
     MGPT_TRY(mgi_json_set(object, key, names));
     for (size_t i = 0; i < count; i++) MGPT_TRY(mgi_json_append(names, json_string(tallies[i].name)));
@@ -74,7 +51,8 @@ static mgpt_status choose_task(mgi_frame *frame, mgpt_target_kind task) {
     }
     MGPT_REQUIRE(whole || task != MGPT_TARGET_CLASSES, "classes that are given as `values` must be whole numbers");
     if (target->is_number ? constant : distinct == 1) {
-        return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is the same in every row, so there is nothing to learn", target->name);
+        return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is the same in every row%s, so there is nothing to learn", target->name,
+ frame->respelled_cells ? " but for letter case or width" : "");
     }
     const bool looks_like_classes = whole && distinct <= MGI_MOST_NUMERIC_CLASSES && 2 * distinct <= frame->rows;
     if (task ? task == MGPT_TARGET_CLASSES : looks_like_classes) target->is_number = false;
@@ -177,6 +155,9 @@ static size_t max_tokens_of(const mgpt_language_model *from) {
 
 mgpt_status mgi_choose_inputs(mgi_frame *frame, size_t count, const mgpt_predictor_options *options,
                               json_t *description) {
+    const bool joins = !options->exact_spelling;
+    MGPT_TRY(mgi_json_set(description, "joins_spellings", json_boolean(joins)));
+    if (joins) MGPT_TRY(mgi_respell(frame, &frame->target, (mgpt_names){0}));
     MGPT_TRY(choose_task(frame, options->task));
     MGPT_TRY(mgi_json_set_text(description, "target", frame->target.name));
     MGPT_TRY(set_count(description, "max_tokens", max_tokens_of(options->training.from)));
@@ -184,7 +165,11 @@ mgpt_status mgi_choose_inputs(mgi_frame *frame, size_t count, const mgpt_predict
     if (!contents) return MGPT_ERROR_MEMORY;
     const mgpt_status status = keep_columns(frame, options, count, contents, description);
     mgpt_free(contents);
-    return status;
+    MGPT_TRY(status);
+    const bool reads_text = json_is_true(json_object_get(description, "reads_text"));
+    for (size_t index = 0; joins && !reads_text && index < frame->columns.count; index++)
+        MGPT_TRY(mgi_respell(frame, mgi_frame_column_at(frame, index), (mgpt_names){0}));
+    return set_count(description, "respelled_cells", frame->respelled_cells);
 }
 
 /* ---- The split ---- */
@@ -261,17 +246,12 @@ static mgpt_status fit_number(const mgi_frame_column *column, const mgi_row_spli
     return mgi_json_set(object, "marks_missing", json_boolean(count < (double)split->training));
 }
 
-static int compare_by_count(const void *a, const void *b) {
-    const tally *left = a, *right = b;
-    return left->count != right->count ? (left->count < right->count ? 1 : -1) : mgi_compare_names(a, b);
-}
-
 static mgpt_status fit_categories(const mgi_frame *frame, const mgi_frame_column *column, const mgi_row_split *split,
                                   json_t *object) {
-    tally *tallies = NULL;
+    mgi_tally *tallies = NULL;
     size_t distinct = 0;
-    MGPT_TRY(count_values(frame, column, split->rows, split->training, &tallies, &distinct));
-    qsort(tallies, distinct, sizeof *tallies, compare_by_count);
+    MGPT_TRY(mgi_count_values(frame, column, split->rows, split->training, &tallies, &distinct));
+    qsort(tallies, distinct, sizeof *tallies, mgi_compare_by_count);
     distinct = size_min(distinct, MOST_CATEGORIES);
     qsort(tallies, distinct, sizeof *tallies, mgi_compare_names);
     const mgpt_status status = set_names(object, "categories", tallies, distinct);
@@ -281,9 +261,9 @@ static mgpt_status fit_categories(const mgi_frame *frame, const mgi_frame_column
 
 /* A class that only the given validation rows have is listed too, so that they can be scored. */
 static mgpt_status fit_classes(const mgi_frame *frame, json_t *description) {
-    tally *tallies = NULL;
+    mgi_tally *tallies = NULL;
     size_t distinct = 0, commonest = 0;
-    MGPT_TRY(count_values(frame, &frame->target, NULL, frame->rows, &tallies, &distinct));
+    MGPT_TRY(mgi_count_values(frame, &frame->target, NULL, frame->rows, &tallies, &distinct));
     for (size_t i = 0; i < distinct; i++) commonest = tallies[i].count > tallies[commonest].count ? i : commonest;
     const mgpt_status status = set_names(description, "classes", tallies, distinct);
     mgpt_free(tallies);

@@ -42,7 +42,8 @@ static mgpt_status read_rows(mgpt_training *job, const mgpt_predictor_options *o
     if (count == 0) return MGPT_FAIL(MGPT_ERROR_FORMAT, "no row has a value for %s", frame->target.name);
     if (mgi_has_rows(&options->validation)) MGPT_TRY(mgi_frame_read(frame, &options->validation));
     MGPT_TRY(choose_share(settings, mgi_has_rows(&options->validation), count));
-    if (description) MGPT_TRY(mgi_choose_inputs(frame, count, options, description));
+    const labelled_task *task = job->task;
+    MGPT_TRY(description ? mgi_choose_inputs(frame, count, options, description) : mgi_respell_as_known(task->predictor, frame));
     MGPT_TRY(mgi_split_rows(frame, count, settings->validation_share, settings->seed, split));
     job->data =
         (mgi_job_data){.name = "the table", .identity = split->identity, .validates = split->training < frame->rows};
@@ -141,6 +142,8 @@ static mgpt_status load_predictor(mgpt_training *job, const mgpt_predictor_optio
     MGPT_REQUIRE(!options->task || options->task == predictor->info.task,
                  "the run to resume predicts %s as %s; leave the task unset", predictor->info.target,
                  mgpt_target_kind_names[predictor->info.task - MGPT_TARGET_CLASSES]);
+    MGPT_REQUIRE(!options->exact_spelling || !predictor->joins_spellings,
+                 "the run to resume takes Yes and yes for one value; start a new run for exact spelling");
     job->kept = (mgi_score){predictor->val_loss, predictor->val_metric};
     MGPT_TRY(mgi_predictor_open_frame(predictor, true, frame));
     frame->repeated_request = options;

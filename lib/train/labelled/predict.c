@@ -43,6 +43,7 @@ static mgpt_status read_and_predict(const mgpt_predictor *predictor, const mgpt_
     MGPT_TRY(mgi_predictor_open_frame(predictor, with_target, frame));
     MGPT_TRY(mgi_frame_read(frame, rows));
     if (frame->rows == 0) return MGPT_FAIL(MGPT_ERROR_FORMAT, "no row has a value for %s", frame->target.name);
+    MGPT_TRY(mgi_respell_as_known(predictor, frame));
     mgi_inputs inputs = {0};
     float *outputs = NULL;
     mgpt_status status = mgi_inputs_encode(predictor, frame, NULL, frame->rows, &inputs);

@@ -90,6 +90,8 @@ static mgpt_status read_description(mgpt_predictor *self) {
     info->training_rows = count_at(description, "training_rows");
     info->validation_rows = count_at(description, "validation_rows");
     info->skipped_rows = count_at(description, "skipped_rows");
+    info->respelled_cells = count_at(description, "respelled_cells");
+    self->joins_spellings = json_is_true(json_object_get(description, "joins_spellings"));
     self->max_tokens = count_at(description, "max_tokens");
     self->commonest_class = count_at(description, "commonest_class");
     self->target_mean = real_at(description, "mean");

@@ -30,6 +30,7 @@ struct mgpt_predictor {
     const char **names; /* The memory behind every mgpt_names. */
     size_t width;       /* The inputs that all the features make. */
     size_t max_tokens;  /* The ids at which a text is cut. */
+    bool joins_spellings; /* Whether letter case and width make no other class or category. */
     size_t commonest_class;
     double target_mean, target_scale; /* The network predicts (y − mean) / scale. */
 };
@@ -52,6 +53,27 @@ static inline size_t mgi_predictor_outputs(const mgpt_predictor *predictor) {
 size_t mgi_find_name(mgpt_names names, const char *name);
 int mgi_compare_names(const void *a, const void *b);
 
+/* ---- values.c ---- */
+
+typedef struct mgi_tally {
+    const char *name; /* It comes first, so that mgi_compare_names sorts tallies. */
+    size_t count;
+} mgi_tally;
+
+/* Counts each value in the listed rows, or in the first `count`. Free the tallies, which are sorted by name. */
+mgpt_status mgi_count_values(const mgi_frame *frame, const mgi_frame_column *column, const size_t *rows, size_t count,
+                             mgi_tally **tallies, size_t *distinct);
+
+/* Orders tallies with the commonest first. */
+int mgi_compare_by_count(const void *a, const void *b);
+
+/* Gives one spelling to the cells that differ only in letter case or width, as Yes and yes do: the one in the sorted
+ * list `known`, or else the commonest. A column of numbers stays as it is. */
+mgpt_status mgi_respell(mgi_frame *frame, mgi_frame_column *column, mgpt_names known);
+
+/* Spells the frame's classes and categories as the predictor does, if it joins spellings. */
+mgpt_status mgi_respell_as_known(const mgpt_predictor *predictor, mgi_frame *frame);
+
 /* ---- fitting.c ---- */
 
 /* The rows of a frame, in the order that puts those which train first. */
@@ -61,8 +83,8 @@ typedef struct mgi_row_split {
     uint64_t identity; /* A hash of the rows and of the split. */
 } mgi_row_split;
 
-/* Starts a description: settles the task, drops the columns that are of no use, and decides whether rows are texts.
- * The rows after the first `count` were given for validation. */
+/* Starts a description: settles the task, drops the columns that are of no use, decides whether rows are texts, and
+ * joins spellings. The rows after the first `count` were given for validation. */
 mgpt_status mgi_choose_inputs(mgi_frame *frame, size_t count, const mgpt_predictor_options *options,
                               json_t *description);
 
