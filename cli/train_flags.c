@@ -38,7 +38,8 @@ const cli_flag cli_train_flags[] = {
      FIELD(columns)},
     {"task", "KIND", "what the target holds (default: guessed from its values)", FIELD(task),
      .choices = mgpt_target_kind_names},
-    {"exact-spelling", NULL, "keep classes and categories apart that differ in letter case, such as Aa and aa", FIELD(exact_spelling)},
+    {"exact-spelling", NULL, "keep classes and categories apart that differ in letter case, such as Aa and aa",
+     FIELD(exact_spelling)},
 
     {"model", "KIND", "the network (default: gpt)", FIELD(model), .choices = mgpt_network_kind_names,
      .heading = "Model"},

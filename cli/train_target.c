@@ -49,8 +49,10 @@ void cli_announce_target(const cli_call *call, const cli_job *job) {
     print_names("inputs  ", info.columns, info.reads_text ? ", read as text" : "");
     if (info.unused_columns.count) print_names("unused  ", info.unused_columns, " (--columns chooses the inputs)");
     if (info.respelled_cells) {
-        fprintf(stderr, "joined  %s of the cells to a value in another letter case or width (--exact-spelling keeps them apart)\n",
-                cli_grouped(info.respelled_cells).text);
+        fprintf(
+            stderr,
+            "joined  %s of the cells to a value in another letter case or width (--exact-spelling keeps them apart)\n",
+            cli_grouped(info.respelled_cells).text);
     }
     fprintf(stderr, "rows    %s train, %s held out", cli_grouped(info.training_rows).text,
             cli_grouped(info.validation_rows).text);

@@ -80,7 +80,7 @@ typedef struct mgpt_predictor_info {
     size_t training_rows;      /**< How many rows it learned from. */
     size_t validation_rows;    /**< How many were held out. */
     size_t skipped_rows;       /**< How many had no target. */
-    size_t respelled_cells; /**< How many of their cells were taken for a commoner spelling, as yes for Yes. */
+    size_t respelled_cells;    /**< How many of their cells were taken for a commoner spelling, as yes for Yes. */
     MGPT_RESERVED;
 } mgpt_predictor_info;
 

@@ -288,10 +288,11 @@ static void a_spelling_makes_no_class_nor_a_last_separator_a_column(void **state
 
 static void letter_case_and_width_give_the_result_of_a_clean_table(void **state) {
     (void)state;
-    const mgpt_source clean = source_of("town,y\nS\u00E3o Paulo,Yes\nS\u00E3o Paulo,Yes\nS\u00E3o Paulo,Yes\n"
-                                        "S\u00E3o Paulo,Yes\nrome,no\nrome,no\nrome,no\nrome,no\n");
-    const mgpt_source messy = source_of("town,y\nS\u00C3O PAULO,yes\nS\u00E3o Paulo,Yes\nS\u00E3o\u00A0Paulo,Yes\n"
-                                        "S\u00E3o Paulo,\uFF39\uFF45\uFF53\nRome,NO\nrome,no\nrome\u00A0,no\nrome,no\n");
+    const mgpt_source clean = source_of("town,x,y\nS\u00E3o Paulo,0,Yes\nS\u00E3o Paulo,0,Yes\nS\u00E3o Paulo,0,Yes\n"
+                                        "S\u00E3o Paulo,0,Yes\nrome,0,no\nrome,0,no\nrome,0,no\nrome,0,no\n");
+    const mgpt_source messy =
+        source_of("town,x,y\nS\u00C3O PAULO,0,yes\nS\u00E3o Paulo,0,Yes\nS\u00E3o\u00A0Paulo,0,Yes\n"
+                  "S\u00E3o Paulo,0,\uFF39\uFF45\uFF53\nRome,0,NO\nrome,0,no\nrome\u00A0,0,no\nrome,0,no\n");
     const mgpt_dataset clean_rows = {.tables = &clean};
     mgpt_predictor_options options = brief(clean_rows);
     mgpt_predictor *expected = learned(&options, NULL), *loaded = NULL;
@@ -460,6 +461,34 @@ static mgpt_parameter_info parameter_of(const mgpt_predictor *predictor, const c
     return mgpt_model_parameter(network, mgpt_model_find(network, name));
 }
 
+static void a_head_learns_from_vectors_that_all_point_one_way(void **state) {
+    (void)state;
+    const char *texts[TEXTS], *labels[TEXTS];
+    char *lines = random_lines(100, 1);
+    const mgpt_source source = source_of(lines);
+    mgpt_training_options pretraining = tiny_job(&source);
+    pretraining.settings.model.gpt = (mgpt_gpt_options){.context = 24, .width = 32, .heads = 2, .blocks = 1};
+    mgpt_language_model *from = trained(&pretraining, NULL);
+    /* As in GPT-2, one dimension dwarfs the others, and is nearly the same for every token. */
+    mgpt_model *body = (mgpt_model *)mgpt_language_model_get_info(from).network;
+    const mgpt_parameter table = mgpt_model_find(body, "embedding.table");
+    const size_t tokens = mgpt_model_parameter(body, table).weight.rows;
+    float *vectors = checked_calloc(tokens * 32, sizeof *vectors);
+    for (size_t at = 0; at < tokens * 32; at++) vectors[at] = at % 32 ? (float)mgpt_random_uniform(7, at) : 30;
+    assert_ok(mgpt_model_write(body, table, MGPT_F32, vectors));
+
+    const mgpt_predictor_options options = {.rows = moon_texts(texts, labels),
+                                            .training = {.from = from, .settings.preset = MGPT_PRESET_QUICK}};
+    mgpt_predictor *predictor = learned(&options, NULL);
+    const double loss = score_of(predictor, &options.rows).loss;
+    if (!(loss < 0.3)) fail_test("the loss is %g", loss);
+    mgpt_predictor_destroy(predictor);
+    mgpt_language_model_destroy(from);
+    free(vectors);
+    free((void *)texts[0]);
+    free(lines);
+}
+
 static void the_preset_chooses_which_blocks_train_and_quick_keeps_8_bits(void **state) {
     (void)state;
     const struct {
@@ -517,6 +546,7 @@ int main(void) {
         cmocka_unit_test(tables_that_teach_nothing_are_refused_with_the_cause),
         cmocka_unit_test(texts_are_learned_from_nothing_in_any_case_or_form),
         cmocka_unit_test(a_pretrained_model_gets_a_head_and_is_not_changed),
+        cmocka_unit_test(a_head_learns_from_vectors_that_all_point_one_way),
         cmocka_unit_test(the_preset_chooses_which_blocks_train_and_quick_keeps_8_bits),
     };
     return cmocka_run_group_tests(tests, open_context, close_context);

@@ -52,7 +52,7 @@ static mgpt_status choose_task(mgi_frame *frame, mgpt_target_kind task) {
     MGPT_REQUIRE(whole || task != MGPT_TARGET_CLASSES, "classes that are given as `values` must be whole numbers");
     if (target->is_number ? constant : distinct == 1) {
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is the same in every row%s, so there is nothing to learn", target->name,
- frame->respelled_cells ? " but for letter case or width" : "");
+                         frame->respelled_cells ? " but for letter case or width" : "");
     }
     const bool looks_like_classes = whole && distinct <= MGI_MOST_NUMERIC_CLASSES && 2 * distinct <= frame->rows;
     if (task ? task == MGPT_TARGET_CLASSES : looks_like_classes) target->is_number = false;

@@ -28,7 +28,7 @@ typedef struct mgi_frame {
     mgi_array columns; /* The inputs, as mgi_frame_column. */
     size_t rows, skipped_rows;
     size_t respelled_cells; /* As in mgpt_predictor_info. */
-    size_t skipped_lines; /* As in mgpt_predictions. */
+    size_t skipped_lines;   /* As in mgpt_predictions. */
     mgi_array texts;
 } mgi_frame;
 

@@ -17,6 +17,7 @@ enum {
 typedef struct labelled_task {
     mgpt_predictor *predictor;
     mgpt_model *head; /* On a frozen body only this trains, and the inputs are the body's vectors. Else it is NULL. */
+    mgi_scaling *scalings; /* Of those vectors, or NULL if the head takes them as they are. */
     mgi_inputs training, validation, batch;
 } labelled_task;
 
@@ -43,7 +44,8 @@ static mgpt_status read_rows(mgpt_training *job, const mgpt_predictor_options *o
     if (mgi_has_rows(&options->validation)) MGPT_TRY(mgi_frame_read(frame, &options->validation));
     MGPT_TRY(choose_share(settings, mgi_has_rows(&options->validation), count));
     const labelled_task *task = job->task;
-    MGPT_TRY(description ? mgi_choose_inputs(frame, count, options, description) : mgi_respell_as_known(task->predictor, frame));
+    MGPT_TRY(description ? mgi_choose_inputs(frame, count, options, description)
+                         : mgi_respell_as_known(task->predictor, frame));
     MGPT_TRY(mgi_split_rows(frame, count, settings->validation_share, settings->seed, split));
     job->data =
         (mgi_job_data){.name = "the table", .identity = split->identity, .validates = split->training < frame->rows};
@@ -74,6 +76,9 @@ static mgpt_status start_head(mgpt_training *job, const mgpt_model *body, bool f
     if (frozen) {
         MGPT_TRY(embed(body, &task->training));
         MGPT_TRY(embed(body, &task->validation));
+        /* A model that was not made for sentences gives vectors that all point nearly one way. */
+        if (!mgpt_language_model_get_info(job->options.from).description.sentence.pooling)
+            MGPT_TRY(mgi_standardize(job->context, &task->training, &task->validation, &task->scalings));
         MGPT_TRY(mgi_head_create(job->context, task->training.width, outputs, &task->head));
     }
     if (task->predictor->info.task == MGPT_TARGET_NUMBER) return MGPT_OK;
@@ -203,6 +208,7 @@ static void destroy(mgpt_training *job) {
     mgi_inputs_free(&task->batch);
     mgi_inputs_free(&task->validation);
     mgi_inputs_free(&task->training);
+    mgpt_free(task->scalings);
     mgpt_model_destroy(task->head);
     mgpt_predictor_destroy(task->predictor);
 }
@@ -270,7 +276,7 @@ static mgpt_status update_predictor(const mgpt_training *job, const mgpt_snapsho
     const labelled_task *task = job->task;
     task->predictor->val_loss = job->kept.loss;
     task->predictor->val_metric = job->kept.metric;
-    return task->head ? mgi_head_copy(task->head, best, task->predictor->network) : MGPT_OK;
+    return task->head ? mgi_head_copy(task->head, best, task->scalings, task->predictor->network) : MGPT_OK;
 }
 
 static mgpt_status attach(mgpt_file_writer *writer, const void *job) { return mgi_checkpoint_attach(writer, job); }

@@ -11,6 +11,9 @@
 /* A head that starts from the classes' means has logits of this many times the cosine with each. */
 static const double starting_sharpness = 20;
 
+/* A dimension that hardly varies is scaled up no further than from this, so that its rounding errors stay small. */
+static const double least_deviation = 0.01;
+
 static mgpt_status add_head(mgpt_layer *layers, size_t outputs, double deviation) {
     return mgpt_add_linear(layers, "head",
                            &(mgpt_linear_options){.outputs = outputs, .is_head = true, .deviation = deviation});
@@ -149,11 +152,60 @@ mgpt_status mgi_head_start_from_means(mgpt_model *network, const mgi_inputs *vec
     return status;
 }
 
-mgpt_status mgi_head_copy(const mgpt_model *head, const mgpt_snapshot *best, mgpt_model *network) {
+static void scale_vectors(const mgi_scaling *scalings, mgi_inputs *vectors) {
+    float *value = vectors->values.items;
+    for (size_t row = 0; row < vectors->count; row++) {
+        for (size_t i = 0; i < vectors->width; i++, value++)
+            *value = (float)((*value - scalings[i].mean) / scalings[i].scale);
+    }
+}
+
+mgpt_status mgi_standardize(mgpt_context *context, mgi_inputs *training, mgi_inputs *validation,
+                            mgi_scaling **scalings) {
+    const size_t width = training->width, rows = training->count;
+    mgi_scaling *found = *scalings = mgpt_allocate(context, width, sizeof *found);
+    if (!found) return MGPT_ERROR_MEMORY;
+    const float *values = training->values.items;
+    for (size_t at = 0; at < rows * width; at++) found[at % width].mean += values[at] / (double)rows;
+    for (size_t at = 0; at < rows * width; at++) found[at % width].scale += pow(values[at] - found[at % width].mean, 2);
+    for (size_t i = 0; i < width; i++) found[i].scale = fmax(sqrt(found[i].scale / (double)rows), least_deviation);
+    scale_vectors(found, training);
+    scale_vectors(found, validation);
+    return MGPT_OK;
+}
+
+/* w · (x − mean) / scale + b = (w / scale) · x + (b − (w / scale) · mean). `weights` has room for the biases too. */
+static mgpt_status absorb_scalings(mgpt_model *network, const mgi_scaling *scalings, size_t width, size_t outputs,
+                                   float *weights) {
+    const mgpt_parameter weight = mgpt_model_find(network, "head.weight"), bias = mgpt_model_find(network, "head.bias");
+    float *biases = weights + outputs * width;
+    MGPT_TRY(mgpt_model_read(network, weight, MGPT_F32, weights));
+    MGPT_TRY(mgpt_model_read(network, bias, MGPT_F32, biases));
+    for (size_t output = 0; output < outputs; output++) {
+        float *row = weights + output * width;
+        double shift = 0;
+        for (size_t i = 0; i < width; i++) {
+            row[i] = (float)(row[i] / scalings[i].scale);
+            shift += row[i] * scalings[i].mean;
+        }
+        biases[output] = (float)(biases[output] - shift);
+    }
+    MGPT_TRY(mgpt_model_write(network, weight, MGPT_F32, weights));
+    return mgpt_model_write(network, bias, MGPT_F32, biases);
+}
+
+mgpt_status mgi_head_copy(const mgpt_model *head, const mgpt_snapshot *best, const mgi_scaling *scalings,
+                          mgpt_model *network) {
     for (mgpt_parameter parameter = 1; parameter <= mgpt_model_get_info(head).parameter_count; parameter++) {
         const mgpt_parameter_info info = mgpt_model_parameter(head, parameter);
         const mgpt_tensor weight = best ? mgpt_snapshot_weight(best, parameter) : info.weight;
         MGPT_TRY(mgi_write_parameter(network, mgpt_model_find(network, info.name), weight));
     }
-    return MGPT_OK;
+    if (!scalings) return MGPT_OK;
+    const mgpt_model_info sizes = mgpt_model_get_info(head);
+    float *weights = mgpt_allocate(sizes.context, sizes.weights, sizeof *weights);
+    if (!weights) return MGPT_ERROR_MEMORY;
+    const mgpt_status status = absorb_scalings(network, scalings, sizes.input.width, sizes.output.width, weights);
+    mgpt_free(weights);
+    return status;
 }

@@ -27,9 +27,9 @@ struct mgpt_predictor {
     json_t *description; /* All that follows is read from this, and points into it. docs/file-format.md has its keys. */
     mgpt_predictor_info info;
     mgi_feature *features;
-    const char **names; /* The memory behind every mgpt_names. */
-    size_t width;       /* The inputs that all the features make. */
-    size_t max_tokens;  /* The ids at which a text is cut. */
+    const char **names;   /* The memory behind every mgpt_names. */
+    size_t width;         /* The inputs that all the features make. */
+    size_t max_tokens;    /* The ids at which a text is cut. */
     bool joins_spellings; /* Whether letter case and width make no other class or category. */
     size_t commonest_class;
     double target_mean, target_scale; /* The network predicts (y − mean) / scale. */
@@ -166,8 +166,19 @@ mgpt_status mgi_head_create(mgpt_context *context, size_t width, size_t outputs,
 /* Points each class's row of the head at the mean of its vectors, so that training starts from a fair classifier. */
 mgpt_status mgi_head_start_from_means(mgpt_model *network, const mgi_inputs *vectors);
 
-/* Gives `network` the head of `head`, or that of the snapshot `best` if there is one. */
-mgpt_status mgi_head_copy(const mgpt_model *head, const mgpt_snapshot *best, mgpt_model *network);
+/* A dimension of the vectors enters a head as (x − mean) / scale. */
+typedef struct mgi_scaling {
+    double mean, scale;
+} mgi_scaling;
+
+/* Gives each dimension a mean of 0 and a deviation of 1 over the training vectors. Free `*scalings`. */
+mgpt_status mgi_standardize(mgpt_context *context, mgi_inputs *training, mgi_inputs *validation,
+                            mgi_scaling **scalings);
+
+/* Gives `network` the head of `head`, or that of the snapshot `best` if there is one. If that head learned from scaled
+ * vectors, the copy takes in their `scalings`, and gives the same outputs for the vectors as they were. */
+mgpt_status mgi_head_copy(const mgpt_model *head, const mgpt_snapshot *best, const mgi_scaling *scalings,
+                          mgpt_model *network);
 
 /* ---- labelled_recipe.c ---- */
 

@@ -28,7 +28,7 @@ static void note_cell(variety *seen, const char *cell) {
 typedef struct column_survey {
     size_t cells[MGPT_CELL_TEXT + 1]; /* How many cells are of each kind. */
     variety values, codes; /* Of all the cells that are not missing, and of the words that start with a letter. */
-    bool has_amounts; /* Whether a number has more than digits, such as a fraction or a sign. */
+    bool has_amounts;      /* Whether a number has more than digits, such as a fraction or a sign. */
 } column_survey;
 
 static bool starts_with_letter(const char *word) {
@@ -47,8 +47,8 @@ static void count_cell(column_survey *column, const char *cell) {
 }
 
 /* A few values with a word among them, such as 0, 1, 2 and 3+, are categories. So are codes, such as tickets 3101 and
- * PC 17599, which have many different words. Other words among numbers, such as 12 kg or <0.5, are more likely amounts or slips; such a column stays one
- * of numbers, so that reading it names the cell. */
+ * PC 17599, which have many different words. Other words among numbers, such as 12 kg or <0.5, are more likely amounts
+ * or slips; such a column stays one of numbers, so that reading it names the cell. */
 static mgpt_cell_kind kind_of(const column_survey *column, bool is_target) {
     const size_t numbers = column->cells[MGPT_CELL_NUMBER], dates = column->cells[MGPT_CELL_DATE];
     const size_t words = column->cells[MGPT_CELL_TEXT];

@@ -6,8 +6,8 @@
 #include <utf8proc.h>
 #include <xxhash.h>
 
-mgpt_status mgi_count_values(const mgi_frame *frame, const mgi_frame_column *column, const size_t *rows,
-                                size_t count, mgi_tally **tallies, size_t *distinct) {
+mgpt_status mgi_count_values(const mgi_frame *frame, const mgi_frame_column *column, const size_t *rows, size_t count,
+                             mgi_tally **tallies, size_t *distinct) {
     mgi_tally *all = *tallies = mgpt_allocate(frame->context, count, sizeof *all);
     if (!all) return MGPT_ERROR_MEMORY;
     for (size_t i = 0; i < count; i++) all[i] = (mgi_tally){mgi_frame_cell(frame, column, rows ? rows[i] : i), 1};
