@@ -477,12 +477,17 @@ static void a_head_learns_from_vectors_that_all_point_one_way(void **state) {
     for (size_t at = 0; at < tokens * 32; at++) vectors[at] = at % 32 ? (float)mgpt_random_uniform(7, at) : 30;
     assert_ok(mgpt_model_write(body, table, MGPT_F32, vectors));
 
-    const mgpt_predictor_options options = {.rows = moon_texts(texts, labels),
-                                            .training = {.from = from, .settings.preset = MGPT_PRESET_QUICK}};
-    mgpt_predictor *predictor = learned(&options, NULL);
-    const double loss = score_of(predictor, &options.rows).loss;
-    if (!(loss < 0.3)) fail_test("the loss is %g", loss);
-    mgpt_predictor_destroy(predictor);
+    const mgpt_dataset rows = moon_texts(texts, labels);
+    const mgpt_training_settings frozen_and_tuned[] = {{.preset = MGPT_PRESET_QUICK}, {.steps = 20}};
+    const double most_loss[] = {0.3, 0.5};
+    for (size_t i = 0; i < COUNT_OF(frozen_and_tuned); i++) {
+        const mgpt_predictor_options options = {.rows = rows,
+                                                .training = {.from = from, .settings = frozen_and_tuned[i]}};
+        mgpt_predictor *predictor = learned(&options, NULL);
+        const double loss = score_of(predictor, &rows).loss;
+        if (!(loss < most_loss[i])) fail_test("the loss of run %zu is %g", i, loss);
+        mgpt_predictor_destroy(predictor);
+    }
     mgpt_language_model_destroy(from);
     free(vectors);
     free((void *)texts[0]);

@@ -69,16 +69,22 @@ static mgpt_status embed(const mgpt_model *body, mgi_inputs *inputs) {
     return status;
 }
 
+/* A model that was not made for sentences gives vectors that all point nearly one way, so those are standardized. */
+static mgpt_status embed_for_head(const mgpt_training *job, const mgpt_model *body, mgi_inputs *training,
+                                  mgi_inputs *validation) {
+    labelled_task *task = job->task;
+    MGPT_TRY(embed(body, training));
+    MGPT_TRY(embed(body, validation));
+    if (mgpt_language_model_get_info(job->options.from).description.sentence.pooling) return MGPT_OK;
+    return mgi_standardize(job->context, training, validation, &task->scalings);
+}
+
 /* With a frozen body, every row becomes a vector. Otherwise only a sample does, for the head to start from. */
 static mgpt_status start_head(mgpt_training *job, const mgpt_model *body, bool frozen) {
     labelled_task *task = job->task;
     const size_t outputs = mgi_predictor_outputs(task->predictor);
     if (frozen) {
-        MGPT_TRY(embed(body, &task->training));
-        MGPT_TRY(embed(body, &task->validation));
-        /* A model that was not made for sentences gives vectors that all point nearly one way. */
-        if (!mgpt_language_model_get_info(job->options.from).description.sentence.pooling)
-            MGPT_TRY(mgi_standardize(job->context, &task->training, &task->validation, &task->scalings));
+        MGPT_TRY(embed_for_head(job, body, &task->training, &task->validation));
         MGPT_TRY(mgi_head_create(job->context, task->training.width, outputs, &task->head));
     }
     if (task->predictor->info.task == MGPT_TARGET_NUMBER) return MGPT_OK;
@@ -89,10 +95,10 @@ static mgpt_status start_head(mgpt_training *job, const mgpt_model *body, bool f
     for (size_t row = 0; row < task->training.count; row += stride) {
         MGPT_TRY(mgi_inputs_copy_row(job->context, &task->training, row, 0, 0, &task->batch));
     }
-    MGPT_TRY(embed(body, &task->batch));
+    MGPT_TRY(embed_for_head(job, body, &task->batch, &(mgi_inputs){0}));
     MGPT_TRY(mgi_head_start_from_means(task->predictor->network, &task->batch));
     mgi_inputs_free(&task->batch);
-    return MGPT_OK;
+    return mgi_head_absorb(task->predictor->network, task->scalings);
 }
 
 static mgpt_status make_from_pretrained(mgpt_training *job, const mgi_frame *frame, const mgi_row_split *split) {

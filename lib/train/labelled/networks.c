@@ -194,6 +194,16 @@ static mgpt_status absorb_scalings(mgpt_model *network, const mgi_scaling *scali
     return mgpt_model_write(network, bias, MGPT_F32, biases);
 }
 
+mgpt_status mgi_head_absorb(mgpt_model *network, const mgi_scaling *scalings) {
+    if (!scalings) return MGPT_OK;
+    const mgpt_tensor head = mgpt_model_parameter(network, mgpt_model_find(network, "head.weight")).weight;
+    float *weights = mgpt_allocate(mgpt_model_get_info(network).context, head.rows, (head.cols + 1) * sizeof *weights);
+    if (!weights) return MGPT_ERROR_MEMORY;
+    const mgpt_status status = absorb_scalings(network, scalings, head.cols, head.rows, weights);
+    mgpt_free(weights);
+    return status;
+}
+
 mgpt_status mgi_head_copy(const mgpt_model *head, const mgpt_snapshot *best, const mgi_scaling *scalings,
                           mgpt_model *network) {
     for (mgpt_parameter parameter = 1; parameter <= mgpt_model_get_info(head).parameter_count; parameter++) {
@@ -201,11 +211,5 @@ mgpt_status mgi_head_copy(const mgpt_model *head, const mgpt_snapshot *best, con
         const mgpt_tensor weight = best ? mgpt_snapshot_weight(best, parameter) : info.weight;
         MGPT_TRY(mgi_write_parameter(network, mgpt_model_find(network, info.name), weight));
     }
-    if (!scalings) return MGPT_OK;
-    const mgpt_model_info sizes = mgpt_model_get_info(head);
-    float *weights = mgpt_allocate(sizes.context, sizes.weights, sizeof *weights);
-    if (!weights) return MGPT_ERROR_MEMORY;
-    const mgpt_status status = absorb_scalings(network, scalings, sizes.input.width, sizes.output.width, weights);
-    mgpt_free(weights);
-    return status;
+    return mgi_head_absorb(network, scalings);
 }

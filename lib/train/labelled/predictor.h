@@ -175,8 +175,10 @@ typedef struct mgi_scaling {
 mgpt_status mgi_standardize(mgpt_context *context, mgi_inputs *training, mgi_inputs *validation,
                             mgi_scaling **scalings);
 
-/* Gives `network` the head of `head`, or that of the snapshot `best` if there is one. If that head learned from scaled
- * vectors, the copy takes in their `scalings`, and gives the same outputs for the vectors as they were. */
+/* Has a head for scaled vectors give the same outputs for the vectors as they were. `scalings` may be NULL. */
+mgpt_status mgi_head_absorb(mgpt_model *network, const mgi_scaling *scalings);
+
+/* Gives `network` the head of `head`, or that of the snapshot `best` if there is one, which then absorbs `scalings`. */
 mgpt_status mgi_head_copy(const mgpt_model *head, const mgpt_snapshot *best, const mgi_scaling *scalings,
                           mgpt_model *network);
 
