@@ -41,11 +41,8 @@ mgi_padding mgi_padding_after(const mgpt_setting *table, size_t settings_size, c
 /* Whether a model file keeps a byte: it belongs to a listed member, or may be the padding that follows one. */
 static bool is_saved(const mgpt_setting *table, size_t settings_size, size_t byte) {
     for (const mgpt_setting *member = table; member->name; member++) {
-        if (byte >= member->offset && byte < member->offset + kind_sizes[member->kind]) return true;
-    }
-    for (const mgpt_setting *member = table; member->name; member++) {
         const mgi_padding padding = mgi_padding_after(table, settings_size, member);
-        if (byte >= padding.offset && byte < padding.offset + padding.size) return true;
+        if (byte >= member->offset && byte < padding.offset + padding.size) return true;
     }
     return false;
 }

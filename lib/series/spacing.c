@@ -261,6 +261,11 @@ static double share_between(const mgi_stamp *stamps, size_t first, size_t last, 
     return found / (double)size_max(last - first, 1);
 }
 
+/* The share that is near enough to `step` to pass for it, as months of any length do. */
+static double share_near(const mgi_stamp *stamps, size_t first, size_t last, double step) {
+    return share_between(stamps, first, last, 0.88 * step, 1.12 * step);
+}
+
 /* Cuts where the first rows' step is best parted from `late`, that of the last rows. Absent rows and closed times make
  * long steps too, so those must come in a run with hardly a short one among them. A short run will do if its steps are
  * far longer, but among many series some would have one by chance. */
@@ -280,9 +285,9 @@ static size_t find_change_to(double late, const mgi_stamp *stamps, size_t count,
     const double new_shorts = share_between(stamps, cut, last, 0, border);
     const bool has_changed = (grows ? last - cut : cut) >= least_run && last - cut >= 2 &&
                              fmin(old_shorts, new_shorts) <= 0.05 && fmax(old_shorts, new_shorts) >= 0.7 &&
-                             share_between(stamps, cut, last, 0.88 * late, 1.12 * late) >= 0.7;
+                             share_near(stamps, cut, last, late) >= 0.7;
     /* A sparse series may end in a burst, so a few short steps count only after even ones. */
-    if (!grows && last - cut < LONG_STEPS && share_between(stamps, 0, cut, 0.88 * early, 1.12 * early) < 0.7) return 0;
+    if (!grows && last - cut < LONG_STEPS && share_near(stamps, 0, cut, early) < 0.7) return 0;
     /* The row between the last old step and the first new one may be of either kind, such as a week's total. */
     return has_changed ? cut + 1 : 0;
 }
@@ -308,7 +313,7 @@ static double mean_step(const mgi_stamp *stamps, size_t count) {
 }
 
 static bool is_even(const mgi_stamp *stamps, size_t count, double step) {
-    return share_between(stamps, 0, count - 1, 0.88 * step, 1.12 * step) >= 0.95;
+    return share_near(stamps, 0, count - 1, step) >= 0.95;
 }
 
 static size_t count_gaps(const mgi_stamp *stamps, size_t count, const mgi_spacing *spacing) {
