@@ -17,7 +17,7 @@ enum {
     DEEPEST = 64,
     MOST_REPEATS = 65535,
     MOST_PATTERN_BYTES = 1 << 20, /* The limit on all the lexemes together. */
-    LIST_BYTES = 16 << 10,        /* PCRE2 limits one expression, so a list of values is cut into lexemes this long. */
+    LIST_BYTES = 4 << 10,         /* PCRE2 limits an expression's size and depth, so one lexeme lists this much text. */
     PATH_SIZE = 200
 };
 
@@ -186,17 +186,16 @@ static mgpt_status translate_part(translator *self, json_t *schema, const char *
     return status;
 }
 
-/* Adds what matches `value` in JSON, with as few digits as give its numbers back. */
-static mgpt_status add_value(const json_t *value, mgi_pattern *pattern) {
+/* Gives `value` in JSON, with as few digits as give its numbers back. Free the text with mgpt_free. */
+static mgpt_status spell_value(mgpt_context *context, const json_t *value, char **text) {
     for (size_t digits = 15;; digits++) {
-        char *text = NULL;
-        MGPT_TRY(mgi_json_print(pattern->context, value, JSON_REAL_PRECISION(digits), &text));
-        json_t *again = json_loads(text, JSON_DECODE_ANY, NULL);
+        MGPT_TRY(mgi_json_print(context, value, JSON_REAL_PRECISION(digits), text));
+        json_t *again = json_loads(*text, JSON_DECODE_ANY, NULL);
         const bool is_exact = digits == 17 || json_equal(again, value);
-        if (is_exact) mgi_pattern_add_literal(pattern, text, strlen(text));
         json_decref(again);
-        mgpt_free(text);
         if (is_exact) return MGPT_OK;
+        mgpt_free(*text);
+        *text = NULL;
     }
 }
 
@@ -267,7 +266,11 @@ static mgpt_status push_member(mgi_grammar *grammar, const char *name, size_t va
     mgi_pattern *pattern = mgi_grammar_begin_lexeme(grammar);
     /* A comma comes before every member but the one that follows the brace. No value ends with an opening brace. */
     mgi_pattern_add(pattern, "(?:(?<=\\{)|(?<!\\{), ?)");
-    const mgpt_status status = key ? add_value(key, pattern) : MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory for JSON");
+    char *text = NULL;
+    const mgpt_status status =
+        key ? spell_value(pattern->context, key, &text) : MGPT_FAIL(MGPT_ERROR_MEMORY, "out of memory for JSON");
+    if (status == MGPT_OK) mgi_pattern_add_literal(pattern, text, strlen(text));
+    mgpt_free(text);
     json_decref(key);
     const size_t member = define_between(grammar, mgi_grammar_end_lexeme(grammar), COLON_RULE, MGI_EXACTLY_ONE, value);
     mgi_grammar_push(grammar, member, (mgi_repeats){is_required, 1});
@@ -366,25 +369,37 @@ static unsigned types_of(const json_t *value) {
                                            : NULL_TYPE);
 }
 
+static int compare_texts(const void *a, const void *b) { return strcmp(*(char *const *)a, *(char *const *)b); }
+
+/* In sorted order, a value's first bytes rule out all the lexemes but one or two. */
+static mgpt_status offer_texts(translator *self, char **texts, size_t count) {
+    if (count == 0) return impossible(self, "none is listed that fits the other keywords");
+    qsort(texts, count, sizeof *texts, compare_texts);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        for (size_t bytes = 0; end < count && bytes <= LIST_BYTES; end++) bytes += strlen(texts[end]);
+        mgi_pattern_add_any_of(mgi_grammar_begin_lexeme(self->grammar), texts + start, end - start);
+        MGPT_TRY(offer(self, mgi_grammar_end_lexeme(self->grammar)));
+    }
+    return MGPT_OK;
+}
+
 static mgpt_status add_values(translator *self, const json_t *schema, unsigned types) {
     const json_t *list = json_object_get(schema, "enum"), *only = json_object_get(schema, "const");
     if (list && !json_is_array(list)) return wrong(self, "enum", "an array");
-    mgi_pattern *pattern = mgi_grammar_begin_lexeme(self->grammar);
-    size_t added = 0, start = pattern->text.count;
-    for (size_t i = 0; i < (list ? json_array_size(list) : 1); i++) {
+    const size_t listed = list ? json_array_size(list) : 1;
+    char **texts = mgpt_allocate(self->context, listed, sizeof *texts);
+    if (!texts) return MGPT_ERROR_MEMORY;
+    size_t count = 0;
+    mgpt_status status = MGPT_OK;
+    for (size_t i = 0; i < listed && status == MGPT_OK; i++) {
         const json_t *value = list ? json_array_get(list, i) : only;
         if ((types && !(types & types_of(value))) || (only && !json_equal(only, value))) continue;
-        if (pattern->text.count - start > LIST_BYTES) {
-            MGPT_TRY(offer(self, mgi_grammar_end_lexeme(self->grammar)));
-            start = mgi_grammar_begin_lexeme(self->grammar)->text.count;
-        } else if (added > 0) {
-            mgi_pattern_add(pattern, "|");
-        }
-        added++;
-        MGPT_TRY(add_value(value, pattern));
+        status = spell_value(self->context, value, &texts[count++]);
     }
-    if (added == 0) return impossible(self, "none is listed that fits the other keywords");
-    return offer(self, mgi_grammar_end_lexeme(self->grammar));
+    if (status == MGPT_OK) status = offer_texts(self, texts, count);
+    for (size_t i = 0; i < count; i++) mgpt_free(texts[i]);
+    mgpt_free(texts);
+    return status;
 }
 
 static mgpt_status add_alternatives(translator *self, const json_t *list) {

@@ -27,6 +27,28 @@ void mgi_pattern_add_literal(mgi_pattern *self, const char *bytes, size_t size) 
     for (size_t i = 0; i < size; i++) mgi_pattern_format(self, "\\x%02x", (unsigned char)bytes[i]);
 }
 
+/* ---- Lists of texts ----
+ *
+ * PCRE2 tries alternatives one by one. So a list is written as a trie, ca(?:r|t)|dog, and a match reads each byte once.
+ */
+
+/* The texts agree in their first `depth` bytes, which have been written. */
+static void add_trie(mgi_pattern *self, char *const *texts, size_t count, size_t depth) {
+    const char *first = texts[0], *last = texts[count - 1];
+    size_t fork = depth;
+    while (first[fork] && first[fork] == last[fork]) fork++;
+    mgi_pattern_add_literal(self, first + depth, fork - depth);
+    if (first[fork] == last[fork]) return; /* They are all one text. */
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && texts[end][fork] == texts[start][fork]) end++;
+        mgi_pattern_add(self, start == 0 ? "(?:" : "|");
+        add_trie(self, texts + start, end - start, fork);
+    }
+    mgi_pattern_add(self, ")");
+}
+
+void mgi_pattern_add_any_of(mgi_pattern *self, char *const *texts, size_t count) { add_trie(self, texts, count, 0); }
+
 /* ---- Ranges of numbers ----
  *
  * A pattern must have no dead end, or generation could walk into it. So a range is spelled out digit by digit: while

@@ -19,6 +19,9 @@ void mgi_pattern_format(mgi_pattern *self, const char *format, ...) MGPT_PRINTF(
 /* Adds what matches exactly these bytes. */
 void mgi_pattern_add_literal(mgi_pattern *self, const char *bytes, size_t size);
 
+/* Adds what matches any one of `count` strings, which are in the order of strcmp. There is at least one. */
+void mgi_pattern_add_any_of(mgi_pattern *self, char *const *texts, size_t count);
+
 /* The most digits on each side of a number's point. Every reader of JSON holds whole numbers of this size exactly. */
 enum { MGI_NUMBER_DIGITS = 15 };
 

@@ -198,6 +198,8 @@ static void every_value_within_the_bounds_comes(void **state) {
         {"{\"type\": \"integer\", \"exclusiveMinimum\": 97.5, \"maximum\": 102}", 5},
         {"{\"type\": \"integer\", \"minimum\": -11, \"maximum\": -8}", 4},
         {"{\"type\": \"integer\", \"enum\": [1, 2.5, \"3\", 4]}", 2},
+        {"{\"enum\": [12, 20, 1, 123, 12, 2, 13]}", 6},
+        {"{\"enum\": [\"é\", \"ac\", \"è\", \"ab\"]}", 4},
         {"\xEF\xBB\xBF{\"const\": 0.1}", 1},
         {"{\"properties\": {\"a\": {\"const\": 1}, \"b\": {\"const\": 2}, \"c\": false}}", 4},
         {"{\"items\": {\"const\": 1}, \"minItems\": 1, \"maxItems\": 5}", 5},
@@ -304,11 +306,30 @@ static void an_enum_may_be_longer_than_one_expression_of_pcre2(void **state) {
     mgpt_language_model_destroy(model);
 }
 
+/* Each value starts as the one before it does, which nests their expression as deeply as any list can. */
+static void an_enum_may_hold_a_long_chain_of_prefixes(void **state) {
+    enum { VALUES = 400 };
+    json_t *schema = json_pack("{s[]}", "enum");
+    for (int size = 0; size < VALUES; size++)
+        json_array_append_new(json_object_get(schema, "enum"), json_sprintf("%*s.", size, ""));
+    char *text = json_dumps(schema, 0);
+    mgpt_language_model *model = open_model(*state);
+    mgpt_generation *got = answer(*state, model, text, 1);
+    json_t *value = json_loads(got->text, JSON_DECODE_ANY, NULL);
+    assert_true(value && is_valid(value, schema, schema));
+    json_decref(value);
+    mgpt_free(got);
+    free(text);
+    json_decref(schema);
+    mgpt_language_model_destroy(model);
+}
+
 /* The model is loaded here, since the parser allocates in the model's context. */
 static mgpt_status answer_under_a_schema(mgpt_context *context, void *path) {
     static const char schema[] =
         "{\"required\": [\"a\"], \"properties\": {\"a\": {\"items\": {\"$ref\": \"#/$defs/b\"},"
-        "\"minItems\": 30, \"maxItems\": 30}}, \"$defs\": {\"b\": {\"minimum\": 1, \"maximum\": 1}}}";
+        "\"minItems\": 30, \"maxItems\": 30}}, \"$defs\": {\"b\": {\"anyOf\": [{\"minimum\": 1, \"maximum\": 1},"
+        "{\"enum\": [2, 0.30000000000000004]}]}}}";
     mgpt_constraint *constraint;
     MGPT_TRY(mgpt_constraint_from_schema(context, schema, strlen(schema), &constraint));
     mgpt_language_model *model = NULL;
@@ -346,6 +367,7 @@ static void what_cannot_be_obeyed_is_refused_by_name(void **state) {
         {"{\"items\": [{}]}", MGPT_ERROR_FORMAT, "must be an object"},
         {"{\"exclusiveMinimum\": true}", MGPT_ERROR_FORMAT, "must be a number"},
         {"{\"type\": \"integer\", \"minimum\": 0.2, \"maximum\": 0.8}", MGPT_ERROR_FORMAT, "no integer"},
+        {"{\"enum\": []}", MGPT_ERROR_FORMAT, "no value is valid"},
         {"{\"minItems\": 2, \"maxItems\": 1}", MGPT_ERROR_FORMAT, "no value is valid"},
         {"{\"required\": [\"a\"], \"additionalProperties\": false}", MGPT_ERROR_FORMAT, "no value is valid"},
         {"{\"type\": \"string\",}", MGPT_ERROR_FORMAT, "line 1"},
@@ -366,6 +388,7 @@ int main(void) {
         cmocka_unit_test(a_long_answer_keeps_its_counts_and_alternatives),
         cmocka_unit_test(alternatives_within_alternatives_share_their_work),
         cmocka_unit_test(an_enum_may_be_longer_than_one_expression_of_pcre2),
+        cmocka_unit_test(an_enum_may_hold_a_long_chain_of_prefixes),
         cmocka_unit_test(any_allocation_for_a_grammar_or_its_parser_may_fail),
         cmocka_unit_test(what_cannot_be_obeyed_is_refused_by_name),
     };
