@@ -23,6 +23,7 @@ add_library(minigpt_commands STATIC
   info.c
   input.c
   job.c
+  lines.c
   manual.c
   model.c
   output.c

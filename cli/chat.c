@@ -1,6 +1,6 @@
 /* minigpt chat */
 #include "commands.h"
-#include "input.h"
+#include "lines.h"
 #include "output.h"
 #include "sources.h"
 #include "system.h"
@@ -87,64 +87,33 @@ static mgpt_status take_turn(cli_writing *writing, mgpt_conversation *conversati
     return MGPT_OK;
 }
 
-/* Standard input, cut into lines as they come. */
-typedef struct line_reader {
-    cli_reader *reader;
-    const char *unread;
-    size_t unread_size;
-    cli_buffer line;
-    size_t number, newlines; /* The line's number, and the newlines that have been read. */
-    bool has_ended;
-} line_reader;
-
-/* Reads up to the next LF or CR, which is left out. CRLF thus also gives an empty line. */
-static mgpt_status read_line(mgpt_context *context, line_reader *self) {
-    self->number = self->newlines + 1;
-    self->line.size = 0;
-    for (bool is_whole = false; !is_whole;) {
-        if (self->unread_size == 0) MGPT_TRY(cli_read(self->reader, &self->unread, &self->unread_size));
-        size_t size = 0;
-        while (size < self->unread_size && self->unread[size] != '\n' && self->unread[size] != '\r') size++;
-        MGPT_TRY(cli_buffer_append(context, &self->line, self->unread, size));
-        self->has_ended = self->unread_size == 0;
-        if (self->has_ended) break;
-        is_whole = size < self->unread_size;
-        self->newlines += is_whole && self->unread[size] == '\n';
-        self->unread += size + is_whole;
-        self->unread_size -= size + is_whole;
-    }
-    return MGPT_OK;
-}
-
-/* Fails, naming the line, unless it is text that the model's vocabulary can spell. */
-static mgpt_status check_line(const mgpt_language_model *model, const line_reader *lines, const char *turn) {
-    MGPT_TRY(cli_check_typed_text("-", lines->number, lines->line.bytes, lines->line.size));
+/* Fails unless the line is text that the model's vocabulary can spell. */
+static mgpt_status check_line(const mgpt_language_model *model, const cli_lines *lines) {
+    MGPT_TRY(cli_check_text(lines->text, lines->size));
     int32_t *ids = NULL;
     size_t count = 0;
     const mgpt_status status =
-        mgpt_tokenizer_encode_with(mgpt_language_model_get_info(model).tokenizer, turn, strlen(turn),
+        mgpt_tokenizer_encode_with(mgpt_language_model_get_info(model).tokenizer, lines->text, lines->size,
                                    &(mgpt_encode_options){.literal = true, .continues = true}, &ids, &count);
     mgpt_free(ids);
-    if (status != MGPT_ERROR_ARGUMENT) return status;
-    return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s, line %zu: %s", cli_input_name("-"), lines->number, mgpt_last_error());
+    return cli_explain_text(status);
 }
 
-static mgpt_status take_lines(cli_writing *writing, mgpt_conversation *conversation, line_reader *lines) {
+static mgpt_status take_lines(cli_writing *writing, mgpt_conversation *conversation, cli_lines *lines) {
     const cli_call *call = writing->call;
-    MGPT_TRY(cli_reader_open(call->context, "-", call->encoding, &lines->reader));
+    MGPT_TRY(cli_lines_open(call->context, call->encoding, lines));
     while (!lines->has_ended) {
         if (cli_is_terminal(stdin)) fputs("> ", stderr);
-        MGPT_TRY(read_line(call->context, lines));
-        const char *turn = lines->line.bytes + mgpt_utf8_bom_size(lines->line.bytes, lines->line.size);
-        if (turn + strspn(turn, " \t") == lines->line.bytes + lines->line.size) continue;
-        const mgpt_status checked = check_line(writing->model, lines, turn);
+        MGPT_TRY(cli_next_line(lines));
+        if (!lines->text || strspn(lines->text, " \t") == lines->size) continue;
+        const mgpt_status checked = cli_blame_line(lines, check_line(writing->model, lines));
         /* Someone who is typing can try again, and should not lose the conversation to one stray key. */
         if (checked == MGPT_ERROR_FORMAT && cli_is_terminal(stdin)) {
             fprintf(stderr, "%s: %s\n", call->program->name, mgpt_last_error());
             continue;
         }
         MGPT_TRY(checked);
-        MGPT_TRY(take_turn(writing, conversation, turn));
+        MGPT_TRY(take_turn(writing, conversation, lines->text));
     }
     if (cli_is_terminal(stdin)) fputc('\n', stderr);
     return MGPT_OK;
@@ -152,12 +121,11 @@ static mgpt_status take_lines(cli_writing *writing, mgpt_conversation *conversat
 
 static mgpt_status converse(cli_writing *writing, const mgpt_conversation_options *options) {
     mgpt_conversation *conversation = NULL;
-    line_reader lines = {0};
+    cli_lines lines = {0};
     MGPT_TRY(mgpt_conversation_create(writing->model, options, &conversation));
     const mgpt_status status = writing->options.prompt ? take_turn(writing, conversation, writing->options.prompt)
                                                        : take_lines(writing, conversation, &lines);
-    cli_reader_close(lines.reader);
-    mgpt_free(lines.line.bytes);
+    cli_lines_close(&lines);
     mgpt_conversation_destroy(conversation);
     return status;
 }

@@ -1,6 +1,6 @@
 /* minigpt embed */
 #include "commands.h"
-#include "input.h"
+#include "lines.h"
 #include "model.h"
 #include "output.h"
 
@@ -26,29 +26,27 @@ static const cli_flag flags[] = {
 typedef struct embedding_job {
     mgpt_language_model *model;
     mgpt_embedder *embedder;
-    char *input;
-    const char **lines; /* They point into `input`. */
+    cli_lines lines;
+    cli_buffer input;   /* The lines, each with a zero byte after it. */
+    const char **texts; /* They point into `input`. */
     size_t count;
     float *vectors;
 } embedding_job;
 
 /* A blank line is a text too, so that each line of the output belongs to the same line of the input. */
-static mgpt_status read_lines(const cli_call *call, embedding_job *job) {
-    size_t size = 0;
-    MGPT_TRY(cli_read_all(call->context, "-", call->encoding, &job->input, &size));
-    if (mgpt_utf8_check(job->input, size, 0) != MGPT_OK || strlen(job->input) != size)
-        return MGPT_FAIL(MGPT_ERROR_FORMAT, "standard input is not UTF-8 text; name its encoding with --encoding, "
-                                            "such as latin1, windows-1251 or utf-16");
-    size_t most = 1;
-    for (size_t i = 0; i < size; i++) most += job->input[i] == '\n' || job->input[i] == '\r';
-    job->lines = mgpt_allocate(call->context, most, sizeof *job->lines);
-    if (!job->lines) return MGPT_ERROR_MEMORY;
-    for (char *line = job->input + mgpt_utf8_bom_size(job->input, size); *line;) {
-        char *end = line + strcspn(line, "\r\n");
-        job->lines[job->count++] = line;
-        line = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
-        *end = '\0';
+static mgpt_status read_texts(const cli_call *call, embedding_job *job) {
+    cli_lines *lines = &job->lines;
+    MGPT_TRY(cli_lines_open(call->context, call->encoding, lines));
+    for (;; job->count++) {
+        MGPT_TRY(cli_next_line(lines));
+        if (!lines->text) break;
+        MGPT_TRY(cli_blame_line(lines, cli_check_text(lines->text, lines->size)));
+        MGPT_TRY(cli_buffer_append(call->context, &job->input, lines->text, lines->size + 1));
     }
+    job->texts = mgpt_allocate(call->context, job->count, sizeof *job->texts);
+    if (!job->texts) return MGPT_ERROR_MEMORY;
+    const char *text = job->input.bytes;
+    for (size_t i = 0; i < job->count; i++, text += strlen(text) + 1) job->texts[i] = text;
     return MGPT_OK;
 }
 
@@ -67,12 +65,12 @@ static mgpt_status embed(const cli_call *call, const embed_options *options, emb
     if (cli_given(call, "pooling")) embedding.pooling = (mgpt_pooling)(MGPT_POOL_LAST + options->pooling);
     MGPT_TRY(cli_open_model(call, &job->model));
     MGPT_TRY(mgpt_embedder_create(job->model, &embedding, &job->embedder));
-    MGPT_TRY(read_lines(call, job));
+    MGPT_TRY(read_texts(call, job));
 
     job->vectors =
         mgpt_allocate(call->context, job->count, mgpt_embedder_get_info(job->embedder).width * sizeof(float));
     if (!job->vectors) return MGPT_ERROR_MEMORY;
-    const mgpt_status status = mgpt_embed(job->embedder, job->lines, job->count, job->vectors);
+    const mgpt_status status = mgpt_embed(job->embedder, job->texts, job->count, job->vectors);
     /* The call's arguments are right, so whatever is refused now is a fault of the input. */
     MGPT_TRY(status == MGPT_ERROR_ARGUMENT ? MGPT_ERROR_FORMAT : status);
     const mgpt_embedder_info info = mgpt_embedder_get_info(job->embedder);
@@ -86,8 +84,9 @@ static mgpt_status run(const cli_call *call, const void *options) {
     embedding_job job = {0};
     const mgpt_status status = embed(call, options, &job);
     mgpt_free(job.vectors);
-    mgpt_free(job.lines);
-    mgpt_free(job.input);
+    mgpt_free(job.texts);
+    mgpt_free(job.input.bytes);
+    cli_lines_close(&job.lines);
     mgpt_embedder_destroy(job.embedder);
     mgpt_language_model_destroy(job.model);
     return status;

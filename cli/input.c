@@ -2,6 +2,8 @@
 
 #include "system.h"
 
+#include <minigpt/tokenizer.h>
+
 #include <errno.h>
 #include <iconv.h>
 #include <string.h>
@@ -138,4 +140,16 @@ mgpt_status cli_read_all(mgpt_context *context, const char *path, const char *en
         mgpt_free(whole.bytes);
     }
     return status;
+}
+
+mgpt_status cli_check_text(const char *text, size_t size) {
+    /* A zero byte is valid UTF-8, but in a text it is the sign of UTF-16. */
+    const char *zero = memchr(text, '\0', size);
+    if (zero) mgpt_set_error("the text has a zero byte at offset %zu, as UTF-16 would", (size_t)(zero - text));
+    return zero || mgpt_utf8_check(text, size, 0) != MGPT_OK ? cli_suggest_encoding() : MGPT_OK;
+}
+
+mgpt_status cli_suggest_encoding(void) {
+    return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s; name its encoding with --encoding, such as latin1, windows-1251 or utf-16",
+                     mgpt_last_error());
 }

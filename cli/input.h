@@ -31,4 +31,10 @@ bool cli_has_input(const cli_reader *reader, double seconds);
 /** Reads all of `path`, and adds a zero byte that `size` does not count. Free the text with mgpt_free. */
 mgpt_status cli_read_all(mgpt_context *context, const char *path, const char *encoding, char **text, size_t *size);
 
+/** Fails, and names --encoding as the remedy, unless the bytes are UTF-8 text. */
+mgpt_status cli_check_text(const char *text, size_t size);
+
+/** Adds that remedy to the message of the last failure, and returns MGPT_ERROR_FORMAT. */
+mgpt_status cli_suggest_encoding(void);
+
 #endif

@@ -39,18 +39,14 @@ void cli_release_sources(cli_sources *sources) {
 
 mgpt_status cli_explain_text(mgpt_status status) {
     if (status == MGPT_ERROR_ARGUMENT) return MGPT_ERROR_FORMAT;
-    if (status != MGPT_ERROR_FORMAT) return status;
-    return MGPT_FAIL(status, "%s; name its encoding with --encoding, such as latin1, windows-1251 or utf-16",
-                     mgpt_last_error());
+    return status == MGPT_ERROR_FORMAT ? cli_suggest_encoding() : status;
 }
 
-/* A NUL is valid UTF-8, but in a text it is the sign of UTF-16. */
 static bool is_in_another_encoding(mgpt_context *context, const mgpt_source *source) {
     char *read = NULL;
     size_t size = source->size;
     if (!source->text && cli_read_all(context, source->path, NULL, &read, &size) != MGPT_OK) return false;
-    const char *text = source->text ? source->text : read;
-    const bool other = mgpt_utf8_check(text, size, 0) != MGPT_OK || memchr(text, 0, size);
+    const bool other = cli_check_text(source->text ? source->text : read, size) != MGPT_OK;
     mgpt_free(read);
     return other;
 }

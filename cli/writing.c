@@ -37,14 +37,8 @@ static mgpt_status check_flags(const cli_call *call, const cli_writing_flags *fl
     return MGPT_OK;
 }
 
-mgpt_status cli_check_typed_text(const char *path, size_t line, const char *text, size_t size) {
-    const char *zero = memchr(text, '\0', size);
-    if (zero) mgpt_set_error("the text has a zero byte at offset %zu, as UTF-16 would", (size_t)(zero - text));
-    if (!zero && mgpt_utf8_check(text, size, 0) == MGPT_OK) return MGPT_OK;
-    char place[32] = "";
-    if (line > 0) snprintf(place, sizeof place, ", line %zu", line);
-    return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s%s: %s; name its encoding with --encoding", cli_input_name(path), place,
-                     mgpt_last_error());
+static mgpt_status blame_file(const char *path, mgpt_status status) {
+    return status == MGPT_OK ? MGPT_OK : MGPT_FAIL(status, "%s: %s", cli_input_name(path), mgpt_last_error());
 }
 
 /* Gives the prompt as it would have been typed: with no byte-order mark, and with plain newlines. */
@@ -52,7 +46,7 @@ static mgpt_status read_prompt(const cli_call *call, const char *path, char **te
     size_t size = 0, kept = 0;
     MGPT_TRY(cli_read_all(call->context, path, call->encoding, text, &size));
     char *bytes = *text;
-    MGPT_TRY(cli_check_typed_text(path, 0, bytes, size));
+    MGPT_TRY(blame_file(path, cli_check_text(bytes, size)));
     for (size_t at = mgpt_utf8_bom_size(bytes, size); at <= size; at++) {
         if (bytes[at] == '\r' && bytes[at + 1] == '\n') continue;
         bytes[kept++] = (char)(bytes[at] == '\r' ? '\n' : bytes[at]);
@@ -67,7 +61,7 @@ static mgpt_status read_schema(const cli_call *call, const char *path, mgpt_cons
     mgpt_status status = mgpt_utf8_check(text, size, 0);
     if (status == MGPT_OK) status = mgpt_constraint_from_schema(call->context, text, size, constraint);
     mgpt_free(text);
-    return status == MGPT_OK ? MGPT_OK : MGPT_FAIL(status, "%s: %s", cli_input_name(path), mgpt_last_error());
+    return blame_file(path, status);
 }
 
 /* The model comes last, so that a slip in a flag is found before a long load. */

@@ -66,9 +66,6 @@ typedef struct cli_writing {
 mgpt_status cli_write(const cli_call *call, const void *options, const char *key,
                       mgpt_status (*work)(cli_writing *writing, const void *options));
 
-/** Fails unless a prompt that was read from `path` is UTF-8 with no zero byte. `line` is 0 for a whole file. */
-mgpt_status cli_check_typed_text(const char *path, size_t line, const char *text, size_t size);
-
 /** Adds a text to the report. */
 mgpt_status cli_record_text(cli_writing *writing, const mgpt_generation *text);
 

@@ -123,6 +123,8 @@ static void generate_points_to_chat_and_wrong_calls_are_refused(void **state) {
     refuses(2, "only one of", "minigpt chat pets --choice a --pattern a");
     refuses(2, "--think", "minigpt chat pets --choice a --think");
     refuses(1, "line 2", "printf '\\ncaf\\351 au lait\\n' | minigpt chat pets");
+    refuses(1, "line 3", "printf '\\r\\rcaf\\351\\r' | minigpt chat pets");
+    refuses(1, "line 3", "printf '\\r\\n\\r\\ncaf\\351\\r\\n' | minigpt chat pets");
     refuses(1, "line 2: the character 'Z'",
             "minigpt train --data talks.jsonl --tokenizer char --steps 1 --embed 8 --heads 1 --blocks 1 --validation 0 "
             "--out letters 2>&- >&- ; printf '\\nZ\\n' | minigpt chat letters");

@@ -1,4 +1,4 @@
-/* minigpt eval, info and tokenize. */
+/* minigpt eval, info, tokenize and embed. */
 #include "shell.h"
 
 #include "projection.h"
@@ -119,6 +119,17 @@ static void tokenize_takes_its_input_byte_for_byte(void **state) {
     refuses(1, "--encoding", "printf 'a\\351' | minigpt tokenize story");
 }
 
+static void embed_gives_one_vector_for_each_line_however_it_ends(void **state) {
+    (void)state;
+    assert_int_equal(count_of(succeeds("printf 'rain\\n\\nsnow\\n' | minigpt embed story | tee clean").out, "\n"), 3);
+    succeeds("printf '\\357\\273\\277rain\\r\\n\\r\\nsnow' | minigpt embed story | cmp - clean");
+    succeeds("printf 'rain\\r\\r\\357\\273\\277snow\\r' | minigpt embed story | cmp - clean");
+    /* The input comes in reads of 65,536 bytes, so one of its CRLFs is cut in two. */
+    succeeds("(printf a; yes '' | head -n 33000 | sed 's/$/\\r/') > long && minigpt embed story < long | wc -l | "
+             "grep -x 33000");
+    refuses(1, "line 2: the text is not UTF-8", "printf 'rain\\ncaf\\351\\n' | minigpt embed story");
+}
+
 static int train_models(void **state) {
     if (shell_open(state) != 0) return -1;
     succeeds("minigpt train --data story.txt --out story --steps 150 " TINY);
@@ -136,6 +147,7 @@ int main(void) {
         cmocka_unit_test(the_csv_holds_the_table_and_no_formula),
         cmocka_unit_test(projection_finds_the_two_widest_directions),
         cmocka_unit_test(tokenize_takes_its_input_byte_for_byte),
+        cmocka_unit_test(embed_gives_one_vector_for_each_line_however_it_ends),
     };
     return cmocka_run_group_tests(tests, train_models, shell_close);
 }
