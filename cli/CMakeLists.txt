@@ -16,6 +16,7 @@ add_library(minigpt_commands STATIC
   embed.c
   embeddings.c
   eval.c
+  eval_target.c
   export.c
   files.c
   flags.c
@@ -29,17 +30,17 @@ add_library(minigpt_commands STATIC
   output.c
   phrases.c
   plot.c
-  profile.c
   predict.c
+  profile.c
   progress.c
   projection.c
   sources.c
   tokenize.c
   train.c
   train_flags.c
-  writing.c
   train_report.c
   train_target.c
+  writing.c
 )
 add_subdirectory(series)
 target_link_libraries(minigpt_commands PUBLIC minigpt_device_flag m

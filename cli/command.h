@@ -62,6 +62,17 @@ typedef struct cli_command {
 
 static inline bool cli_given(const cli_call *call, const char *flag) { return cli_flag_given(&call->flags, flag); }
 
+/** The first of `flags`, which end with NULL, that the call has; or NULL. */
+static inline const char *cli_first_given(const cli_call *call, const char *const *flags) {
+    while (*flags && !cli_given(call, *flags)) flags++;
+    return *flags;
+}
+
+/** The library's enum for the `index` that a flag with choices stored. Those count from 1, and 0 means the default. */
+static inline int cli_choice(const cli_call *call, const char *flag, int index) {
+    return cli_given(call, flag) ? index + 1 : 0;
+}
+
 typedef struct cli_program {
     const char *name;                   /**< The name that starts its messages. */
     const cli_command *const *commands; /**< Its commands, ended by NULL. */

@@ -61,8 +61,8 @@ static void print_vectors(const embedding_job *job, mgpt_embedder_info info, boo
 }
 
 static mgpt_status embed(const cli_call *call, const embed_options *options, embedding_job *job) {
-    mgpt_embedder_options embedding = {.max_tokens = options->context};
-    if (cli_given(call, "pooling")) embedding.pooling = (mgpt_pooling)(MGPT_POOL_LAST + options->pooling);
+    const mgpt_embedder_options embedding = {.pooling = (mgpt_pooling)cli_choice(call, "pooling", options->pooling),
+                                             .max_tokens = options->context};
     MGPT_TRY(cli_open_model(call, &job->model));
     MGPT_TRY(mgpt_embedder_create(job->model, &embedding, &job->embedder));
     MGPT_TRY(read_texts(call, job));

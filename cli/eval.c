@@ -1,8 +1,8 @@
 /* minigpt eval */
 #include "commands.h"
+#include "eval_target.h"
 #include "model.h"
 #include "output.h"
-#include "predict.h"
 #include "progress.h"
 #include "sources.h"
 
@@ -112,8 +112,6 @@ static mgpt_status evaluate(const cli_call *call, const void *given, mgpt_langua
 
 static mgpt_status run(const cli_call *call, const void *options) {
     if (!cli_holds_predictor(call->context, call->operand)) return cli_with_model(call, options, evaluate);
-    MGPT_REQUIRE(!cli_given(call, "quantize"),
-                 "--quantize is only for language models here; export this one with it, and evaluate that file");
     return cli_evaluate_predictor(call, ((const eval_options *)options)->data);
 }
 

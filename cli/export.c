@@ -2,9 +2,9 @@
 #include "commands.h"
 #include "model.h"
 #include "output.h"
-#include "predict.h"
 
 #include <minigpt/exchange.h>
+#include <minigpt/predictor.h>
 
 #include <ctype.h>
 #include <string.h>

@@ -3,7 +3,8 @@
 #include "embeddings.h"
 #include "model.h"
 #include "output.h"
-#include "predict.h"
+
+#include <minigpt/predictor.h>
 
 #include <math.h>
 
@@ -20,6 +21,28 @@ static const cli_flag flags[] = {
     {0},
 };
 
+static void print_tensors(const mgpt_model *network) {
+    putchar('\n');
+    for (mgpt_parameter i = 1; i <= mgpt_model_get_info(network).parameter_count; i++) {
+        const mgpt_parameter_info parameter = mgpt_model_parameter(network, i);
+        printf("%-40s %7zu x %-6zu %s%s\n", parameter.name, parameter.weight.rows, parameter.weight.cols,
+               mgpt_dtype_name(parameter.weight.dtype), parameter.frozen ? ", frozen" : "");
+    }
+}
+
+static json_t *tensors_as_json(const mgpt_model *network) {
+    json_t *list = json_array();
+    for (mgpt_parameter i = 1; i <= mgpt_model_get_info(network).parameter_count; i++) {
+        const mgpt_parameter_info parameter = mgpt_model_parameter(network, i);
+        json_array_append_new(list, json_pack("{ss s[II] ss}", "name", parameter.name, "shape",
+                                              (json_int_t)parameter.weight.rows, (json_int_t)parameter.weight.cols,
+                                              "dtype", mgpt_dtype_name(parameter.weight.dtype)));
+    }
+    return list;
+}
+
+/* ---- A language model ---- */
+
 typedef struct facts {
     mgpt_language_model_info model;
     mgpt_model_info network;
@@ -27,15 +50,6 @@ typedef struct facts {
     size_t bytes; /* Of the weights. */
     bool resumable;
 } facts;
-
-static bool holds_training_state(mgpt_context *context, const char *path) {
-    mgpt_file *file = NULL;
-    const bool ours = mgpt_path_get_kind(path) == MGPT_PATH_FILE &&
-                      mgpt_file_open(context, path, &(mgpt_load_options){.skip_checksum = true}, &file) == MGPT_OK;
-    const bool holds = ours && mgpt_file_get_info(file).has_training;
-    mgpt_file_destroy(file);
-    return holds;
-}
 
 static facts gather_facts(const cli_call *call, const mgpt_language_model *model) {
     facts all = {.model = mgpt_language_model_get_info(model)};
@@ -45,7 +59,7 @@ static facts gather_facts(const cli_call *call, const mgpt_language_model *model
         const mgpt_tensor weight = mgpt_model_parameter(all.model.network, i).weight;
         all.bytes += mgpt_dtype_bytes(weight.dtype, weight.rows * weight.cols);
     }
-    all.resumable = holds_training_state(call->context, call->operand);
+    all.resumable = cli_holds_training_state(call->context, call->operand);
     return all;
 }
 
@@ -61,26 +75,6 @@ static void print_facts(const facts *all, const mgpt_language_model *model) {
         putchar('\n');
     }
     if (all->resumable) puts("checkpoint  holds the state for --resume, which `export --format minigpt` drops");
-}
-
-static void print_tensors(const facts *all) {
-    putchar('\n');
-    for (mgpt_parameter i = 1; i <= all->network.parameter_count; i++) {
-        const mgpt_parameter_info parameter = mgpt_model_parameter(all->model.network, i);
-        printf("%-40s %7zu x %-6zu %s%s\n", parameter.name, parameter.weight.rows, parameter.weight.cols,
-               mgpt_dtype_name(parameter.weight.dtype), parameter.frozen ? ", frozen" : "");
-    }
-}
-
-static json_t *tensors_as_json(const facts *all) {
-    json_t *list = json_array();
-    for (mgpt_parameter i = 1; i <= all->network.parameter_count; i++) {
-        const mgpt_parameter_info parameter = mgpt_model_parameter(all->model.network, i);
-        json_array_append_new(list, json_pack("{ss s[II] ss}", "name", parameter.name, "shape",
-                                              (json_int_t)parameter.weight.rows, (json_int_t)parameter.weight.cols,
-                                              "dtype", mgpt_dtype_name(parameter.weight.dtype)));
-    }
-    return list;
 }
 
 static json_t *sizes_as_json(const mgpt_description *description) {
@@ -107,7 +101,7 @@ static json_t *facts_as_json(const facts *all, bool with_tensors) {
                   all->resumable, "context", (json_int_t)all->model.context);
     json_object_set_new(object, "chat_template", json_boolean(all->tokenizer.chat_template));
     json_object_update_new(object, sizes_as_json(description));
-    if (with_tensors) json_object_set_new(object, "tensors", tensors_as_json(all));
+    if (with_tensors) json_object_set_new(object, "tensors", tensors_as_json(all->model.network));
     return object;
 }
 
@@ -118,9 +112,48 @@ static mgpt_status info(const cli_call *call, const void *given, mgpt_language_m
         MGPT_TRY(cli_write_embeddings(all.model.network, all.model.tokenizer, options->embeddings));
     if (call->json) return cli_print_json(facts_as_json(&all, options->tensors));
     print_facts(&all, model);
-    if (options->tensors) print_tensors(&all);
+    if (options->tensors) print_tensors(all.model.network);
     return MGPT_OK;
 }
+
+/* ---- A predictor ---- */
+
+static json_t *names_as_json(mgpt_names names) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < names.count; i++) json_array_append_new(list, json_string(names.items[i]));
+    return list;
+}
+
+static void print_names(const char *heading, mgpt_names names) {
+    for (size_t i = 0; i < names.count; i++) printf("%-12s%s\n", i ? "" : heading, names.items[i]);
+}
+
+static mgpt_status print_predictor(const cli_call *call, mgpt_predictor_info self, bool with_tensors) {
+    const char *task = mgpt_target_kind_names[self.task - MGPT_TARGET_CLASSES];
+    const size_t parameters = mgpt_model_get_info(self.network).weights;
+    if (call->json) {
+        return cli_print_json(json_pack("{ss ss sI so so so*}", "target", self.target, "task", task, "parameters",
+                                        (json_int_t)parameters, "columns", names_as_json(self.columns), "classes",
+                                        names_as_json(self.classes), "tensors",
+                                        with_tensors ? tensors_as_json(self.network) : NULL));
+    }
+    printf("target      %s (%s)\nparameters  %s\n", self.target, task, cli_grouped(parameters).text);
+    print_names("columns", self.columns);
+    print_names("classes", self.classes);
+    if (with_tensors) print_tensors(self.network);
+    return MGPT_OK;
+}
+
+static mgpt_status describe_predictor(const cli_call *call, const info_options *options) {
+    MGPT_REQUIRE(!options->embeddings, "--embeddings is for a language model, and this one was trained with --target");
+    mgpt_predictor *predictor = NULL;
+    MGPT_TRY(mgpt_predictor_load(call->context, call->operand, NULL, &predictor));
+    const mgpt_status status = print_predictor(call, mgpt_predictor_get_info(predictor), options->tensors);
+    mgpt_predictor_destroy(predictor);
+    return status;
+}
+
+/* ---- The command ---- */
 
 static mgpt_status claim_embeddings(const cli_call *call, const char *path) {
     if (cli_has_suffix(path, ".svg")) return cli_claim_picture(call, path);
@@ -130,7 +163,7 @@ static mgpt_status claim_embeddings(const cli_call *call, const char *path) {
 
 static mgpt_status run(const cli_call *call, const void *given) {
     const info_options *options = given;
-    if (!options->embeddings && cli_holds_predictor(call->context, call->operand)) return cli_describe_predictor(call);
+    if (cli_holds_predictor(call->context, call->operand)) return describe_predictor(call, options);
     if (options->embeddings) MGPT_TRY(claim_embeddings(call, options->embeddings));
     return cli_with_model(call, options, info);
 }

@@ -1,8 +1,32 @@
 #include "model.h"
 
 #include <minigpt/exchange.h>
+#include <minigpt/predictor.h>
 
 #include <stdio.h>
+
+/* Mapped and unchecked, a file of any size opens at once. A pipe could not be read a second time, so it gives NULL. */
+static mgpt_file *glance_at(mgpt_context *context, const char *path) {
+    const mgpt_load_options glance = {.skip_checksum = true, .map = true};
+    mgpt_file *file = NULL;
+    const bool opened =
+        mgpt_path_get_kind(path) == MGPT_PATH_FILE && mgpt_file_open(context, path, &glance, &file) == MGPT_OK;
+    return opened ? file : NULL;
+}
+
+bool cli_holds_predictor(mgpt_context *context, const char *path) {
+    mgpt_file *file = glance_at(context, path);
+    const bool holds = file && mgpt_file_has_predictor(file);
+    mgpt_file_destroy(file);
+    return holds;
+}
+
+bool cli_holds_training_state(mgpt_context *context, const char *path) {
+    mgpt_file *file = glance_at(context, path);
+    const bool holds = file && mgpt_file_get_info(file).has_training;
+    mgpt_file_destroy(file);
+    return holds;
+}
 
 void cli_warn_of_odd_rows(const mgpt_language_model *model) {
     const mgpt_model *network = mgpt_language_model_get_info(model).network;

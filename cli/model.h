@@ -6,6 +6,12 @@
 
 #include <minigpt/language_model.h>
 
+/** Whether `path` is one of our files and holds a predictor, the model that --target trains. */
+bool cli_holds_predictor(mgpt_context *context, const char *path);
+
+/** Whether `path` is one of our files and holds the state for --resume. */
+bool cli_holds_training_state(mgpt_context *context, const char *path);
+
 /** Opens the model that is the call's operand, as the shared --quantize asks. */
 mgpt_status cli_open_model(const cli_call *call, mgpt_language_model **model);
 

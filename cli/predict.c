@@ -1,4 +1,4 @@
-/* minigpt predict, and eval and info on a predictor. */
+/* minigpt predict */
 #include "predict.h"
 
 #include "commands.h"
@@ -7,22 +7,7 @@
 #include "series/csv_cells.h"
 #include "sources.h"
 
-#include <math.h>
-
-bool cli_holds_predictor(mgpt_context *context, const char *path) {
-    /* Mapped and unchecked, a file of any size opens at once. A pipe could not be read a second time. */
-    const mgpt_load_options glance = {.skip_checksum = true, .map = true};
-    mgpt_file *file = NULL;
-    const bool opened =
-        mgpt_path_get_kind(path) == MGPT_PATH_FILE && mgpt_file_open(context, path, &glance, &file) == MGPT_OK;
-    const bool holds = opened && mgpt_file_has_predictor(file);
-    mgpt_file_destroy(file);
-    return holds;
-}
-
-typedef mgpt_status (*table_work)(const cli_call *call, const mgpt_predictor *predictor, const mgpt_dataset *rows);
-
-static mgpt_status with_tables(const cli_call *call, cli_texts data, table_work work) {
+mgpt_status cli_with_tables(const cli_call *call, cli_texts data, cli_table_work work) {
     mgpt_predictor *predictor = NULL;
     MGPT_TRY(mgpt_predictor_load(call->context, call->operand, NULL, &predictor));
     cli_sources sources = {0};
@@ -33,8 +18,6 @@ static mgpt_status with_tables(const cli_call *call, cli_texts data, table_work 
     mgpt_predictor_destroy(predictor);
     return status;
 }
-
-/* ---- predict ---- */
 
 static double probability_at(const mgpt_predictions *predictions, size_t classes, size_t row) {
     return predictions->probabilities[row * classes + predictions->classes[row]];
@@ -106,7 +89,7 @@ static const cli_flag flags[] = {
 };
 
 static mgpt_status run(const cli_call *call, const void *options) {
-    return with_tables(call, ((const predict_options *)options)->data, predict);
+    return cli_with_tables(call, ((const predict_options *)options)->data, predict);
 }
 
 const cli_command cli_predict = {
@@ -121,83 +104,3 @@ const cli_command cli_predict = {
     .options_size = sizeof(predict_options),
     .run = run,
 };
-
-/* ---- eval ---- */
-
-static mgpt_status report_classes(const cli_call *call, mgpt_names classes, const mgpt_predictor_score *score) {
-    if (score->unknown_classes) {
-        fprintf(stderr, "Rows of a class that training never saw, which count as wrong: %s.\n",
-                cli_grouped(score->unknown_classes).text);
-    }
-    if (!call->json) {
-        printf("accuracy %.4f over %s rows (always guessing the commonest class: %.4f)\n", score->accuracy,
-               cli_grouped(score->rows).text, score->baseline_accuracy);
-        printf("loss %.4f; stated probabilities are off by %.4f on average\n", score->loss, score->calibration_error);
-    }
-    json_t *confusions = json_array();
-    for (size_t index = 0; index < MGPT_CONFUSIONS && score->confusions[index].count; index++) {
-        const mgpt_confusion mistake = score->confusions[index];
-        const char *actual = classes.items[mistake.actual], *predicted = classes.items[mistake.predicted];
-        if (!call->json)
-            printf("%s%7zu  %s taken for %s\n", index ? "" : "most confused:\n", mistake.count, actual, predicted);
-        json_array_append_new(confusions, json_pack("{ss ss sI}", "actual", actual, "predicted", predicted, "count",
-                                                    (json_int_t)mistake.count));
-    }
-    if (!call->json) json_decref(confusions);
-    return !call->json ? MGPT_OK
-                       : cli_print_json(json_pack("{sf sf sf sf sI so}", "accuracy", score->accuracy,
-                                                  "baseline_accuracy", score->baseline_accuracy, "loss", score->loss,
-                                                  "calibration_error", score->calibration_error, "rows",
-                                                  (json_int_t)score->rows, "confusions", confusions));
-}
-
-static mgpt_status evaluate(const cli_call *call, const mgpt_predictor *predictor, const mgpt_dataset *rows) {
-    const mgpt_names classes = mgpt_predictor_get_info(predictor).classes;
-    mgpt_predictor_score score;
-    MGPT_TRY(mgpt_predictor_evaluate(predictor, rows, &score));
-    if (classes.count) return report_classes(call, classes, &score);
-    if (call->json) {
-        return cli_print_json(json_pack("{so so sI}", "rmse", cli_json_real(score.rmse), "baseline_rmse",
-                                        cli_json_real(score.baseline_rmse), "rows", (json_int_t)score.rows));
-    }
-    printf("rmse %.5g over %s rows (always guessing the mean: %.5g)\n", score.rmse, cli_grouped(score.rows).text,
-           score.baseline_rmse);
-    return MGPT_OK;
-}
-
-mgpt_status cli_evaluate_predictor(const cli_call *call, cli_texts data) { return with_tables(call, data, evaluate); }
-
-/* ---- info ---- */
-
-static json_t *names_as_json(mgpt_names names) {
-    json_t *list = json_array();
-    for (size_t i = 0; i < names.count; i++) json_array_append_new(list, json_string(names.items[i]));
-    return list;
-}
-
-static void print_names(const char *heading, mgpt_names names) {
-    for (size_t i = 0; i < names.count; i++) printf("%-12s%s\n", i ? "" : heading, names.items[i]);
-}
-
-static mgpt_status describe(const cli_call *call, const mgpt_predictor_info *info) {
-    const char *task = mgpt_target_kind_names[info->task - MGPT_TARGET_CLASSES];
-    const size_t parameters = mgpt_model_get_info(info->network).weights;
-    if (call->json) {
-        return cli_print_json(json_pack("{ss ss sI so so}", "target", info->target, "task", task, "parameters",
-                                        (json_int_t)parameters, "columns", names_as_json(info->columns), "classes",
-                                        names_as_json(info->classes)));
-    }
-    printf("target      %s (%s)\nparameters  %s\n", info->target, task, cli_grouped(parameters).text);
-    print_names("columns", info->columns);
-    print_names("classes", info->classes);
-    return MGPT_OK;
-}
-
-mgpt_status cli_describe_predictor(const cli_call *call) {
-    mgpt_predictor *predictor = NULL;
-    MGPT_TRY(mgpt_predictor_load(call->context, call->operand, NULL, &predictor));
-    const mgpt_predictor_info info = mgpt_predictor_get_info(predictor);
-    const mgpt_status status = describe(call, &info);
-    mgpt_predictor_destroy(predictor);
-    return status;
-}

@@ -1,4 +1,4 @@
-/* What other commands need of a model that was trained with --target. */
+/* Applies a model that was trained with --target to tables, for `predict` and `eval`. */
 #ifndef CLI_PREDICT_H
 #define CLI_PREDICT_H
 
@@ -6,13 +6,9 @@
 
 #include <minigpt/predictor.h>
 
-/** Whether `path` is a model file that holds a predictor. */
-bool cli_holds_predictor(mgpt_context *context, const char *path);
+typedef mgpt_status (*cli_table_work)(const cli_call *call, const mgpt_predictor *predictor, const mgpt_dataset *rows);
 
-/** `minigpt eval` for the predictor that is the call's operand. */
-mgpt_status cli_evaluate_predictor(const cli_call *call, cli_texts data);
-
-/** `minigpt info` for the same. */
-mgpt_status cli_describe_predictor(const cli_call *call);
+/** Opens the predictor that is the call's operand, and has `work` use it on the tables in `data`. */
+mgpt_status cli_with_tables(const cli_call *call, cli_texts data, cli_table_work work);
 
 #endif

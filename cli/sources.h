@@ -21,7 +21,7 @@
 
 /** The format that --format chose, given the flag's member, or 0 if the flag was left out. */
 static inline mgpt_corpus_format cli_format(const cli_call *call, int index) {
-    return cli_given(call, "format") ? (mgpt_corpus_format)(MGPT_CORPUS_TEXT + index) : 0;
+    return (mgpt_corpus_format)cli_choice(call, "format", index);
 }
 
 typedef struct cli_sources {

@@ -5,7 +5,6 @@
 #include "job.h"
 #include "model.h"
 #include "phrases.h"
-#include "predict.h"
 #include "sources.h"
 #include "system.h"
 #include "train_flags.h"

@@ -1,8 +1,7 @@
 #include "train_flags.h"
 
-#include "model.h"
-
 #include "job.h"
+#include "model.h"
 #include "sources.h"
 
 #include <inttypes.h>
@@ -79,9 +78,6 @@ const cli_flag cli_train_flags[] = {
     {0},
 };
 
-/* The library's enums count from 1, and leave 0 to mean the default. */
-static int choice(const cli_call *call, const char *flag, int index) { return cli_given(call, flag) ? index + 1 : 0; }
-
 uint64_t cli_interval(const cli_call *call, const char *flag, size_t steps) {
     return steps == 0 && cli_given(call, flag) ? MGPT_AT_END : steps;
 }
@@ -105,12 +101,12 @@ static mgpt_status validation_share(const cli_train_options *options, double *sh
 
 /* Both networks get the sizes, since with --resume or --from the kind is not known yet. */
 static mgpt_description describe(const cli_call *call, const cli_train_options *options) {
-    const mgpt_activation activation = (mgpt_activation)choice(call, "activation", options->activation);
+    const mgpt_activation activation = (mgpt_activation)cli_choice(call, "activation", options->activation);
     const double dropout = options->dropout == 0 && cli_given(call, "dropout") ? MGPT_ZERO : options->dropout;
     return (mgpt_description){
-        .kind = (mgpt_network_kind)choice(call, "model", options->model),
+        .kind = (mgpt_network_kind)cli_choice(call, "model", options->model),
         .lines = options->lines,
-        .gpt = {.architecture = (mgpt_architecture)choice(call, "arch", options->arch),
+        .gpt = {.architecture = (mgpt_architecture)cli_choice(call, "arch", options->arch),
                 .context = options->context,
                 .width = options->embed,
                 .blocks = options->blocks,
@@ -139,7 +135,7 @@ mgpt_status cli_train_settings(const cli_call *call, const cli_train_options *op
     MGPT_REQUIRE(!options->lines || !format || format == MGPT_CORPUS_LINES, "--lines contradicts --format %s; give one",
                  mgpt_corpus_format_names[options->format]);
     *settings = (mgpt_training_settings){
-        .preset = (mgpt_preset)choice(call, "preset", options->preset),
+        .preset = (mgpt_preset)cli_choice(call, "preset", options->preset),
         .model = describe(call, options),
         .format = format,
         .tokenizer = {.kind = (mgpt_tokenizer_kind)options->tokenizer, .vocabulary = options->vocab},
@@ -152,7 +148,7 @@ mgpt_status cli_train_settings(const cli_call *call, const cli_train_options *op
         .eval_every = cli_interval(call, "eval-every", options->eval_every),
         .patience = options->patience,
         .literal = options->literal,
-        .precision = (mgpt_precision)choice(call, "precision", options->precision),
+        .precision = (mgpt_precision)cli_choice(call, "precision", options->precision),
     };
     return validation_share(options, &settings->validation_share);
 }

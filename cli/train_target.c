@@ -11,17 +11,15 @@ enum { MOST_LISTED = 8 };
 
 mgpt_status cli_create_target_job(const cli_call *call, mgpt_context *context, const cli_train_options *options,
                                   const mgpt_training_options *training, cli_job **job) {
-    static const char *const idle_flags[] = {"lines", "format",  "literal", "tokenizer", "vocab",  "model",
-                                             "arch",  "context", "heads",   "blocks",    "profile"};
-    for (size_t i = 0; i < sizeof idle_flags / sizeof *idle_flags; i++) {
-        MGPT_REQUIRE(!cli_given(call, idle_flags[i]), "--%s is for a language model; leave it out with --target",
-                     idle_flags[i]);
-    }
+    static const char *const idle_flags[] = {"lines", "format",  "literal", "tokenizer", "vocab",   "model",
+                                             "arch",  "context", "heads",   "blocks",    "profile", NULL};
+    const char *idle = cli_first_given(call, idle_flags);
+    MGPT_REQUIRE(!idle, "--%s is for a language model; leave it out with --target", idle);
     mgpt_predictor_options request = {
         .rows = {.tables = training->sources, .table_count = training->source_count},
         .validation = {.tables = training->validation_sources, .table_count = training->validation_source_count},
         .target = options->target,
-        .task = cli_given(call, "task") ? (mgpt_target_kind)(MGPT_TARGET_CLASSES + options->task) : 0,
+        .task = (mgpt_target_kind)cli_choice(call, "task", options->task),
         .exact_spelling = options->exact_spelling,
         .training = *training};
     if (training->from) fputs("It first runs the pretrained model on the texts.\n", stderr);

@@ -26,6 +26,8 @@ static void classes_are_predicted_and_scored(void **state) {
     assert_contains(succeeds("printf 'weight,note\\n4,x\\n,\\n5,y\\n' | minigpt predict kinds --data -").err,
                     "have no prediction: 1");
     assert_contains(succeeds("minigpt info kinds").out, "columns     weight\nclasses     =light\n");
+    assert_contains(succeeds("minigpt info kinds --tensors").out, "head.weight");
+    assert_true(json_array_size(json_object_get(json_from("minigpt info kinds --tensors --json"), "tensors")) > 0);
     assert_true(number_at(json_from("minigpt eval kinds --data items.csv --json"), "accuracy") > 0.95);
     assert_contains(succeeds("sed 's/=light/\"heavy, very\"/' items.csv | minigpt eval kinds --data -").out,
                     "heavy, very taken for =light");
@@ -70,6 +72,8 @@ static void wrong_calls_name_their_cause(void **state) {
     refuses(1, "name it as the target", TRAIN "--data items.csv --out m");
     refuses(1, "weight", "printf 'a,b\\n1,2\\n' | minigpt predict kinds --data -");
     refuses(1, "kind", "minigpt eval kinds --data new.csv");
+    refuses(2, "--exact is for a language model", "minigpt eval kinds --data items.csv --exact");
+    refuses(2, "--embeddings is for a language model", "minigpt info kinds --embeddings kinds.svg");
     refuses(1, "not a language model", "minigpt generate kinds");
 }
 
