@@ -8,7 +8,7 @@
  * templates fall back on. */
 static const int64_t template_time = 1721995200;
 
-mgpt_status mgi_encoder_start(mgi_encoder *self, uint64_t bytes) {
+mgpt_status mgi_corpus_encoder_start(mgi_corpus_encoder *self, uint64_t bytes) {
     mgpt_corpus *corpus = self->corpus;
     mgpt_tokenizer_get_info(corpus->info.tokenizer, &self->tokenizer);
     corpus->info.vocabulary = self->tokenizer.vocabulary;
@@ -27,13 +27,13 @@ static mgpt_status blame_the_file(mgpt_status status) {
     return status == MGPT_ERROR_ARGUMENT ? MGPT_ERROR_FORMAT : status;
 }
 
-static mgpt_status append_text(mgi_encoder *self, const char *text, size_t size, mgpt_encode_options options) {
+static mgpt_status append_text(mgi_corpus_encoder *self, const char *text, size_t size, mgpt_encode_options options) {
     self->ids.count = 0;
     MGPT_TRY(blame_the_file(mgi_tokenizer_append(self->corpus->info.tokenizer, text, size, &options, &self->ids)));
     return mgi_packed_push_ids(&self->corpus->ids, self->ids.items, self->ids.count);
 }
 
-mgpt_status mgi_encode_chunk(mgi_encoder *self, const char *text, size_t size, size_t origin) {
+mgpt_status mgi_encode_chunk(mgi_corpus_encoder *self, const char *text, size_t size, size_t origin) {
     const mgpt_encode_options options = {
         .literal = self->literal, .wrap = origin == 0, .continues = origin > 0, .origin = origin};
     return append_text(self, text, size, options);
@@ -50,7 +50,7 @@ static mgpt_status add_gap(mgpt_corpus *corpus, size_t first, size_t end) {
     return mgi_packed_push(&corpus->gaps, end);
 }
 
-static mgpt_status add_end_token(const mgi_encoder *self) {
+static mgpt_status add_end_token(const mgi_corpus_encoder *self) {
     MGPT_TRY(mgi_packed_push(&self->corpus->ends, self->corpus->ids.count));
     return mgi_packed_push(&self->corpus->ids, (uint64_t)self->tokenizer.end_of_text);
 }
@@ -61,7 +61,7 @@ static bool is_white_space(const mgpt_corpus *corpus, size_t position) {
 }
 
 /* An answer that spells its own end, as in "Yes.<|im_end|>\n", must not learn to go on and end a second time. */
-static mgpt_status end_answer(const mgi_encoder *self) {
+static mgpt_status end_answer(const mgi_corpus_encoder *self) {
     mgpt_corpus *corpus = self->corpus;
     const size_t answer = mgi_packed_at(&corpus->answers, corpus->answers.count - 1), count = corpus->ids.count;
     size_t end = count;
@@ -74,7 +74,7 @@ static mgpt_status end_answer(const mgi_encoder *self) {
 
 /* ---- The kinds of example ---- */
 
-mgpt_status mgi_encode_line(mgi_encoder *self, const char *text, size_t size, size_t origin) {
+mgpt_status mgi_encode_line(mgi_corpus_encoder *self, const char *text, size_t size, size_t origin) {
     mgpt_corpus *corpus = self->corpus;
     if (self->tokenizer.adds_start_token) MGPT_TRY(mgi_packed_push(&corpus->answers, corpus->ids.count + 1));
     const mgpt_encode_options options = {.literal = !corpus->reads_as_0_1, .wrap = true, .origin = origin};
@@ -82,13 +82,14 @@ mgpt_status mgi_encode_line(mgi_encoder *self, const char *text, size_t size, si
     return add_end_token(self);
 }
 
-static mgpt_status append_member(mgi_encoder *self, const char *name, const char *text, mgpt_encode_options options) {
+static mgpt_status append_member(mgi_corpus_encoder *self, const char *name, const char *text,
+                                 mgpt_encode_options options) {
     const mgpt_status status = append_text(self, text, strlen(text), options);
     return status == MGPT_OK ? MGPT_OK : MGPT_FAIL(status, "in the %s: %s", name, mgpt_last_error());
 }
 
 /* The two are encoded apart, as they are when the model answers. */
-static mgpt_status encode_pair(mgi_encoder *self, const char *prompt, const char *completion, bool literal) {
+static mgpt_status encode_pair(mgi_corpus_encoder *self, const char *prompt, const char *completion, bool literal) {
     MGPT_TRY(append_member(self, "prompt", prompt, (mgpt_encode_options){.literal = literal, .wrap = true}));
     MGPT_TRY(mgi_packed_push(&self->corpus->answers, self->corpus->ids.count));
     MGPT_TRY(append_member(self, "completion", completion,
@@ -97,7 +98,7 @@ static mgpt_status encode_pair(mgi_encoder *self, const char *prompt, const char
 }
 
 /* A text is scored from its start, but for a start token. */
-static mgpt_status encode_text(mgi_encoder *self, const char *text, bool literal) {
+static mgpt_status encode_text(mgi_corpus_encoder *self, const char *text, bool literal) {
     mgpt_corpus *corpus = self->corpus;
     MGPT_TRY(mgi_packed_push(&corpus->answers, corpus->ids.count + self->tokenizer.adds_start_token));
     MGPT_TRY(append_member(self, "text", text, (mgpt_encode_options){.literal = literal, .wrap = true}));
@@ -105,7 +106,7 @@ static mgpt_status encode_text(mgi_encoder *self, const char *text, bool literal
 }
 
 /* Only the replies are scored, so whatever follows the last one is left out. */
-static mgpt_status append_chat(mgi_encoder *self, const mgpt_chat_ids *chat) {
+static mgpt_status append_chat(mgi_corpus_encoder *self, const mgpt_chat_ids *chat) {
     mgpt_corpus *corpus = self->corpus;
     const size_t start = corpus->ids.count;
     size_t end = 0;
@@ -121,7 +122,7 @@ static mgpt_status append_chat(mgi_encoder *self, const mgpt_chat_ids *chat) {
     return end_answer(self);
 }
 
-static mgpt_status encode_chat(mgi_encoder *self, const mgpt_example *example) {
+static mgpt_status encode_chat(mgi_corpus_encoder *self, const mgpt_example *example) {
     mgpt_chat_ids *chat = NULL;
     MGPT_TRY(blame_the_file(mgpt_chat_encode(self->corpus->info.tokenizer, example->messages, example->count,
                                              &(mgpt_chat_options){.now = template_time}, &chat)));
@@ -130,7 +131,7 @@ static mgpt_status encode_chat(mgi_encoder *self, const mgpt_example *example) {
     return status;
 }
 
-mgpt_status mgi_encode_example(mgi_encoder *self, const mgpt_example *given) {
+mgpt_status mgi_encode_example(mgi_corpus_encoder *self, const mgpt_example *given) {
     mgpt_corpus_info *info = &self->corpus->info;
     mgpt_example example = *given;
     example.literal = example.literal || self->literal;

@@ -19,7 +19,7 @@ typedef struct reader {
     mgpt_tokenizer_builder *builder; /* It takes the text in the second walk, if the vocabulary may grow. */
     bool has_conversations;
 
-    mgi_encoder encoder;
+    mgi_corpus_encoder encoder;
     size_t *source_ends;
     mgi_array chunk; /* Plain text with its line endings as LF, waiting to be taken. */
 } reader;
@@ -219,14 +219,14 @@ static mgpt_status read_documents(reader *self) {
     if (options->tokenizer) mgpt_tokenizer_get_info(options->tokenizer, &tokenizer);
     MGPT_TRY(find_format(self, tokenizer.kind));
     if (!options->tokenizer || options->adapt_tokenizer) MGPT_TRY(make_tokenizer(self, &tokenizer));
-    MGPT_TRY(mgi_encoder_start(&self->encoder, self->bytes + 1));
+    MGPT_TRY(mgi_corpus_encoder_start(&self->encoder, self->bytes + 1));
     return walk(self, &(taker){encode_chunk, encode_line, encode_example});
 }
 
 mgpt_status mgi_corpus_fill(mgpt_corpus *corpus, const mgpt_source *files, size_t count,
                             const mgpt_corpus_options *options, size_t *source_ends) {
     reader self = {.corpus = corpus, .options = options, .files = files, .count = count};
-    self.encoder = (mgi_encoder){.corpus = corpus, .literal = options->literal};
+    self.encoder = (mgi_corpus_encoder){.corpus = corpus, .literal = options->literal};
     self.source_ends = source_ends;
     self.documents = mgpt_allocate(corpus->context, count, sizeof *self.documents);
     if (!self.documents) return MGPT_ERROR_MEMORY;

@@ -14,7 +14,7 @@ mgpt_status mgi_tokenizer_from_tree(mgpt_context *context, json_t *root, int32_t
  * The eos_token becomes `end_of_text`, and earlier end tokens stay. */
 mgpt_status mgi_tokenizer_read_config(mgpt_tokenizer *tokenizer, const json_t *config);
 
-/* Sets those four in a tokenizer_config.json, where the tokenizer has them. */
+/* Sets those four and unk_token in a tokenizer_config.json, where the tokenizer has them. */
 mgpt_status mgi_tokenizer_write_config(const mgpt_tokenizer *tokenizer, json_t *config);
 
 /* The values of GGUF's tokenizer.ggml.* keys that mgpt_tokenizer_info lacks. */
