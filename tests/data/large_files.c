@@ -98,6 +98,39 @@ static void a_large_file_reads_as_it_does_from_memory(void **state) {
     }
 }
 
+/* The caller frees the text. */
+static mgpt_source repeat_line(const char *start, const char *line, size_t count) {
+    const size_t first = strlen(start), size = strlen(line);
+    char *bytes = checked_calloc(first + count * size + 1, 1);
+    memcpy(bytes, start, first + 1);
+    for (size_t i = 0; i < count; i++) memcpy(bytes + first + i * size, line, size + 1);
+    return (mgpt_source){text.name, bytes, first + count * size};
+}
+
+static uint64_t identity_in_characters(mgpt_context *context, mgpt_source source, mgpt_corpus_format format) {
+    const mgpt_corpus_options options = {.format = format, .validation_share = MGPT_ZERO};
+    mgpt_corpus *corpus = NULL;
+    assert_ok(mgpt_corpus_create(context, &source, 1, &options, &corpus));
+    const uint64_t identity = mgpt_corpus_get_info(corpus).identity;
+    mgpt_corpus_destroy(corpus);
+    return identity;
+}
+
+/* The line has an odd size, so the parts of the file end all over it: in a character, before an accent, after a CR. */
+static void a_large_text_reads_alike_with_a_mark_crlf_and_separate_accents(void **state) {
+    static const char line[] = "e\u0323\u0302\U0001F63B\u1112\u1161\r\n";
+    const size_t count = SIZE / strlen(line);
+    const mgpt_source clean = repeat_line("", "\u1EC7\U0001F63B\uD558\n", count),
+                      saved = repeat_line("\uFEFF", line, count);
+    write_contents(saved.path, saved.text, saved.size);
+    for (mgpt_corpus_format format = MGPT_CORPUS_TEXT; format <= MGPT_CORPUS_LINES; format++) {
+        assert_int_equal(identity_in_characters(*state, (mgpt_source){.path = saved.path}, format),
+                         identity_in_characters(*state, clean, format));
+    }
+    free((void *)saved.text);
+    free((void *)clean.text);
+}
+
 static void a_large_text_that_is_overwritten_gives_a_status(void **state) {
     (void)state;
     skip_unless_mapped_files_can_change();
@@ -137,6 +170,7 @@ static void a_large_table_may_grow_but_not_be_overwritten(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         scratch_test(a_large_file_reads_as_it_does_from_memory),
+        scratch_test(a_large_text_reads_alike_with_a_mark_crlf_and_separate_accents),
         scratch_test(a_large_text_that_is_overwritten_gives_a_status),
         scratch_test(a_large_table_may_grow_but_not_be_overwritten),
     };
