@@ -148,7 +148,7 @@ typedef struct product_job {
     const mgpt_product *product;
     const mgi_cpu_products *by;
     mgi_microkernel_kind kind;
-    const char *packed_a; /* The whole of a, if it has been packed for all the cells. */
+    char *packed_a; /* The whole of a, if it has been packed for all the cells. */
     size_t grid_rows, grid_cols;
 } product_job;
 
@@ -223,20 +223,25 @@ static void choose_grid(product_job *job, size_t threads) {
     if (m <= FEW_ROWS || copies_nothing) narrow_the_cells(job);
 }
 
+static void pack_rows_of_a(const void *shared, size_t first, size_t end, void *scratch) {
+    const product_job *job = shared;
+    const mgi_blocked whole = blocked_form(job, job->product);
+    mgi_pack_a(&whole, first, end, job->packed_a, scratch);
+}
+
 static mgpt_status multiply(mgpt_queue *queue, const mgpt_product *product) {
     const size_t m = product->c.rows, n = product->c.cols, k = product->a.cols;
     const size_t cost = size_multiply(m * n, k) / 16 + (n * k + m * n) / 2, threads = mgi_cpu_threads_for(queue, cost);
     const mgi_cpu_products *by = mgi_cpu_products_of(queue);
     product_job job = {product, by, mgi_choose_microkernel(by->microkernels, product), NULL, 1, 1};
-    if (m <= MOST_SHARED_ROWS) {
-        const mgi_blocked whole = blocked_form(&job, product);
-        job.packed_a = mgi_pack_all_rows(&whole, mgi_cpu_shared(queue), MGI_SHARED_BYTES);
-    }
     if (threads == 1) {
         multiply_cell(&job, product, queue->handle);
         return MGPT_OK;
     }
-    if (job.packed_a) {
+    const mgi_blocked whole = blocked_form(&job, product);
+    if (m <= MOST_SHARED_ROWS && mgi_packed_a_bytes(&whole) <= MGI_SHARED_BYTES) {
+        job.packed_a = mgi_cpu_shared(queue);
+        mgi_cpu_split(queue, m, 8 * k, pack_rows_of_a, &job);
         job.grid_cols = threads;
         narrow_the_cells(&job);
     } else {

@@ -9,8 +9,8 @@
 
 enum {
     FLOAT_DEPTH = 256,     /* The terms in a block of float32, and */
-    CONVERTED_DEPTH = 512, /* in one that is converted on the way. Weights that are read as they lie take the most. */
-    ROW_BYTES = 384 << 10, /* The room for a block of a. */
+    CONVERTED_DEPTH = 768, /* in one that is converted on the way. Weights that are read as they lie take the most. */
+    ROW_BYTES = 448 << 10, /* The room for a block of a. */
     ROW_UNIT = 24,         /* Rows that are whole tiles for every microkernel. */
     TURNED_ROWS = 16,      /* A transposed a is turned this many rows at a time. */
     NEAR = 64              /* Floats whose rows are no further apart than this are as good as packed. */
@@ -18,11 +18,14 @@ enum {
 
 typedef struct workspace {
     char rows[ROW_BYTES];
-    char panel[MGI_MOST_TERMS * MGI_STRIP * sizeof(uint16_t)];
-    float floats[CONVERTED_DEPTH * MGI_STRIP]; /* The panels of one strip, each (depth, panel). */
-    float turned[CONVERTED_DEPTH * TURNED_ROWS];
+    char strip[MGI_MOST_TERMS * MGI_STRIP * sizeof(uint16_t)]; /* A panel, or all those of a strip. */
+    float floats[CONVERTED_DEPTH * TURNED_ROWS];               /* A float32 panel, or rows that are being turned. */
+    /* One group of a strip, on its way from the weights to a panel. It stays in the first-level cache. */
+    char stored[MGI_GROUP * MGI_STRIP * sizeof(uint16_t)];
+    float widened[MGI_GROUP * MGI_STRIP], turned[MGI_GROUP * MGI_STRIP];
 } workspace;
 
+_Static_assert(FLOAT_DEPTH *MGI_STRIP <= CONVERTED_DEPTH * TURNED_ROWS, "a float32 panel fits");
 _Static_assert(sizeof(workspace) <= MGI_BLOCKING_BYTES, "the scratch holds a workspace");
 
 /* The microkernel that reads each type of weights as it is stored, and rounds a for speed if it does at all. */
@@ -69,26 +72,48 @@ static size_t block_depth(const mgi_blocked *job) {
     return size_round_up(size_divide_up(job->p.k, size_divide_up(job->p.k, most)), MGI_GROUP);
 }
 
-/* All the rows of the first block of terms come first, then those of the second, and so on. */
-const char *mgi_pack_all_rows(const mgi_blocked *product, void *room, size_t bytes) {
-    const mgi_microkernel *kernel = kernel_of(product);
-    const mgi_dense *p = &product->p;
-    if (!kernel->pack_row || p->a.transposed) return NULL;
-    const size_t depth = block_depth(product), stride = kernel->row_bytes(depth);
-    if (size_multiply(p->m * stride, size_divide_up(p->k, depth)) > bytes) return NULL;
-    char *packed = room;
-    for (size_t term = 0; term < p->k; term += depth) {
-        for (size_t row = 0; row < p->m; row++, packed += stride)
-            kernel->pack_row(packed, element_of(p->a, row, term), size_min(depth, p->k - term));
-    }
-    return room;
-}
-
 static size_t row_bytes(const mgi_microkernel *kernel, size_t depth) {
     return kernel->pack_row ? kernel->row_bytes(depth) : depth * sizeof(float);
 }
 
-/* Points `part` at its rows of a, from (row, term) on, in the form that the microkernel reads. */
+/* Puts a block of a, from (row, term) on, in the form that the microkernel reads. */
+static void pack_rows(const mgi_blocked *job, size_t row, size_t rows, size_t term, size_t depth, char *packed,
+                      size_t stride, workspace *work) {
+    const mgi_microkernel *kernel = kernel_of(job);
+    const mgi_operand a = job->p.a;
+    if (a.transposed && kernel->pack_columns) {
+        kernel->pack_columns(packed, stride, element_of(a, row, term), a.stride, depth, rows);
+        return;
+    }
+    for (size_t first = 0; first < rows; first += TURNED_ROWS, packed += TURNED_ROWS * stride) {
+        const size_t count = size_min(TURNED_ROWS, rows - first);
+        mgi_operand some = {element_of(a, row + first, term), a.stride, false};
+        if (a.transposed) {
+            float *turned = kernel->pack_row ? work->floats : (float *)(void *)packed;
+            job->set->transpose(turned, depth, some.data, a.stride, depth, count);
+            some = (mgi_operand){turned, depth, false};
+        }
+        for (size_t i = 0; i < count && kernel->pack_row; i++)
+            kernel->pack_row(packed + i * stride, element_of(some, i, 0), depth);
+    }
+}
+
+size_t mgi_packed_a_bytes(const mgi_blocked *product) {
+    if (!kernel_of(product)->pack_row) return SIZE_MAX;
+    const size_t depth = block_depth(product);
+    return size_multiply(product->p.m * kernel_of(product)->row_bytes(depth), size_divide_up(product->p.k, depth));
+}
+
+/* All the rows of the first block of terms come first, then those of the second, and so on. */
+void mgi_pack_a(const mgi_blocked *product, size_t first_row, size_t end_row, char *packed_a, void *scratch) {
+    const mgi_dense *p = &product->p;
+    const size_t depth = block_depth(product), stride = kernel_of(product)->row_bytes(depth);
+    for (size_t term = 0; term < p->k; term += depth, packed_a += p->m * stride)
+        pack_rows(product, first_row, end_row - first_row, term, size_min(depth, p->k - term),
+                  packed_a + first_row * stride, stride, scratch);
+}
+
+/* Points `part` at its rows of a, from (row, term) on. */
 static void prepare_rows(const mgi_blocked *job, size_t row, size_t term, mgi_panel_product *part, workspace *work) {
     const mgi_microkernel *kernel = kernel_of(job);
     const mgi_operand a = job->p.a;
@@ -97,27 +122,14 @@ static void prepare_rows(const mgi_blocked *job, size_t row, size_t term, mgi_pa
         const size_t depth = block_depth(job);
         part->a_stride = kernel->row_bytes(depth);
         part->a = job->packed_a + (term / depth * job->p.m + row) * part->a_stride;
-        return;
-    }
-    if (!kernel->pack_row && (!a.transposed || (a.stride <= NEAR && job->kind == MGI_F32_BY_F32))) {
+    } else if (!kernel->pack_row && (!a.transposed || (a.stride <= NEAR && job->kind == MGI_F32_BY_F32))) {
         part->a = (const char *)element_of(a, row, term);
         part->a_stride = sizeof(float) * (a.transposed ? 1 : a.stride);
         part->a_step = sizeof(float) * (a.transposed ? a.stride : 1);
-        return;
-    }
-    part->a = work->rows;
-    part->a_stride = row_bytes(kernel, part->depth);
-    for (size_t first = 0; first < part->rows; first += TURNED_ROWS) {
-        const size_t count = size_min(TURNED_ROWS, part->rows - first);
-        char *packed = work->rows + first * part->a_stride;
-        mgi_operand rows = {element_of(a, row + first, term), a.stride, false};
-        if (a.transposed) {
-            float *turned = kernel->pack_row ? work->turned : (float *)(void *)packed;
-            job->set->transpose(turned, part->depth, rows.data, a.stride, part->depth, count);
-            rows = (mgi_operand){turned, part->depth, false};
-        }
-        for (size_t i = 0; i < count && kernel->pack_row; i++)
-            kernel->pack_row(packed + i * part->a_stride, element_of(rows, i, 0), part->depth);
+    } else {
+        part->a = work->rows;
+        part->a_stride = row_bytes(kernel, part->depth);
+        pack_rows(job, row, part->rows, term, part->depth, work->rows, part->a_stride, work);
     }
 }
 
@@ -126,15 +138,19 @@ static void skip_panels(mgi_ready_panels *ready, size_t count) {
     ready->first = ready->count ? ready->first + count * ready->stride : NULL;
 }
 
-/* Takes the first of the panels that are ready. If there is none, it packs the one at `place`. */
-static const char *take_panel(const mgi_blocked *job, mgi_ready_panels *ready, mgi_panel_place place, workspace *work) {
+/* Takes the first of the panels that are ready. If there is none, it packs the one at `place` into `room`. */
+static const char *take_panel(const mgi_blocked *job, mgi_ready_panels *ready, mgi_panel_place place, char *room) {
     if (ready->count == 0) {
-        mgi_make_panel(job->set, job->weights, place, work->panel);
-        return work->panel;
+        mgi_make_panel(job->set, job->weights, place, room);
+        return room;
     }
     const char *panel = ready->first;
     skip_panels(ready, 1);
     return panel;
+}
+
+static size_t panel_bytes(const mgi_blocked *job, mgpt_dtype dtype, size_t depth) {
+    return mgpt_dtype_bytes(dtype, size_round_up(depth, MGI_GROUP) * job->set->panel);
 }
 
 static void widen(const mgi_blocked *job, const char *panel, size_t depth, float *floats) {
@@ -142,58 +158,101 @@ static void widen(const mgi_blocked *job, const char *panel, size_t depth, float
                                                                          size_round_up(depth, MGI_GROUP));
 }
 
-/* Where the floats of a strip's panel go. */
-static float *floats_for(size_t col, workspace *work) { return work->floats + col % MGI_STRIP * CONVERTED_DEPTH; }
+/* For y = x·Wᵀ, where the lines of a stored panel are columns of b. */
+static void panel_from_lines(const mgi_blocked *job, mgi_ready_panels *ready, size_t term, size_t col,
+                             mgi_panel_product *part, workspace *work) {
+    part->b = take_panel(job, ready, (mgi_panel_place){col, term, part->depth}, work->strip);
+    part->next_b = (mgi_runs){ready->first, ready->count > 0, panel_bytes(job, job->weights->dtype, part->depth), 0};
+    if (reads_weights_as_stored(job)) return;
+    widen(job, part->b, part->depth, work->floats);
+    part->b = (const char *)work->floats;
+}
 
-/* For dx = dy·W, where b is W as it is stored: widens a strip of its columns, and turns each group into the panels. */
-static void widen_and_turn(const mgi_blocked *job, size_t term, size_t depth, size_t col, workspace *work) {
+/* For dx = dy·W, where the lines are terms. Makes all the panels of a strip, a group at a time: it widens the weights,
+ * turns them, and rounds them again. */
+static void turn_strip(const mgi_blocked *job, size_t term, size_t depth, size_t col, workspace *work) {
     const size_t panel = job->set->panel, cols = size_min(MGI_STRIP, job->p.n - col);
+    const size_t group_bytes = panel_bytes(job, kernel_of(job)->b_type, MGI_GROUP);
+    const size_t groups = size_divide_up(depth, MGI_GROUP);
     mgi_ready_panels ready = mgi_find_panels(job->set, job->weights, (mgi_panel_place){term, col, cols});
-    for (size_t line = 0; line < depth; line += panel) {
-        widen(job, take_panel(job, &ready, (mgi_panel_place){term + line, col, cols}, work), cols, work->turned);
+    for (size_t group = 0; group < groups; group++) {
+        const size_t terms = size_min(MGI_GROUP, depth - group * MGI_GROUP);
+        for (size_t line = 0; line < terms; line += panel) {
+            const mgi_panel_place place = {term + group * MGI_GROUP + line, col, cols};
+            widen(job, take_panel(job, &ready, place, work->stored), cols, work->widened);
+            job->set->transpose(work->turned + line * MGI_STRIP, MGI_STRIP, work->widened, panel, MGI_STRIP, panel);
+        }
         for (size_t first = 0; first < cols; first += panel)
-            job->set->transpose(floats_for(first, work) + line * panel, panel, work->turned + first * panel, panel,
-                                panel, panel);
+            kernel_of(job)->pack_panel(work->strip + (first / panel * groups + group) * group_bytes,
+                                       work->turned + first, MGI_STRIP, terms);
     }
 }
 
-/* The part of b from (term, col) on, as floats whose rows are a whole panel wide. Transposed weights come as the
- * panel that `part` points at. */
-static mgi_operand floats_of_panel(const mgi_blocked *job, size_t term, size_t col, const mgi_panel_product *part,
-                                   workspace *work) {
+static void panel_from_terms(const mgi_blocked *job, size_t term, size_t col, mgi_panel_product *part,
+                             workspace *work) {
     const size_t panel = job->set->panel;
-    const mgi_operand b = job->p.b;
-    float *floats = floats_for(col, work);
-    if (job->weights && job->weights->transposed) {
-        widen(job, part->b, part->depth, floats);
-    } else if (job->weights) {
-        if (col % MGI_STRIP == 0) widen_and_turn(job, term, part->depth, col, work);
-    } else if (!b.transposed && part->cols == panel) {
-        return (mgi_operand){element_of(b, term, col), b.stride, false};
-    } else {
-        if (part->cols < panel) memset(floats, 0, part->depth * panel * sizeof *floats);
-        if (b.transposed)
-            job->set->transpose(floats, panel, element_of(b, term, col), b.stride, part->cols, part->depth);
-        for (size_t i = 0; i < part->depth && !b.transposed; i++)
-            memcpy(floats + i * panel, element_of(b, term + i, col), part->cols * sizeof *floats);
-    }
-    return (mgi_operand){floats, panel, false};
+    part->b = work->strip + col % MGI_STRIP / panel * panel_bytes(job, kernel_of(job)->b_type, part->depth);
+    if (col % MGI_STRIP != 0) return;
+    turn_strip(job, term, part->depth, col, work);
+    if (col + MGI_STRIP >= job->p.n) return;
+    const mgi_ready_panels next =
+        mgi_find_panels(job->set, job->weights, (mgi_panel_place){term, col + MGI_STRIP, MGI_STRIP});
+    part->next_b = (mgi_runs){next.first, size_min(next.count, size_divide_up(part->depth, panel)),
+                              panel_bytes(job, job->weights->dtype, MGI_STRIP), next.stride};
 }
 
-/* Points `part` at its panel of b, from (term, col) on. */
-static void prepare_panel(const mgi_blocked *job, mgi_ready_panels *ready, size_t term, size_t col,
-                          mgi_panel_product *part, workspace *work) {
-    if (job->weights && job->weights->transposed)
-        part->b = take_panel(job, ready, (mgi_panel_place){col, term, part->depth}, work);
-    if (reads_weights_as_stored(job)) {
-        part->next_b = ready->first;
+/* Copies b (depth, cols) to rows that are a whole panel wide. */
+static void copy_floats(const mgi_microkernels *set, mgi_operand b, size_t depth, size_t cols, float *floats) {
+    if (cols < set->panel) memset(floats, 0, depth * set->panel * sizeof *floats);
+    if (b.transposed) set->transpose(floats, set->panel, b.data, b.stride, cols, depth);
+    for (size_t i = 0; i < depth && !b.transposed; i++)
+        memcpy(floats + i * set->panel, element_of(b, i, 0), cols * sizeof *floats);
+}
+
+static mgi_runs runs_of(mgi_operand x, size_t row, size_t rows, size_t col, size_t cols) {
+    return (mgi_runs){(const char *)element_of(x, row, col), x.transposed ? cols : rows,
+                      (x.transposed ? rows : cols) * sizeof(float), x.stride * sizeof(float)};
+}
+
+static void panel_from_floats(const mgi_blocked *job, size_t term, size_t col, mgi_panel_product *part,
+                              workspace *work) {
+    const size_t panel = job->set->panel, next = col + panel;
+    const mgi_operand b = {element_of(job->p.b, term, col), job->p.b.stride, job->p.b.transposed};
+    const bool is_whole = !b.transposed && part->cols == panel;
+    part->b_stride = panel * sizeof(float);
+    if (is_whole && job->kind == MGI_F32_BY_F32 && (b.stride <= NEAR || part->rows < ROW_UNIT)) {
+        part->b = b.data, part->b_stride = b.stride * sizeof(float);
         return;
     }
-    const mgi_operand floats = floats_of_panel(job, term, col, part, work);
-    const bool will_do = job->kind == MGI_F32_BY_F32 && (floats.stride <= NEAR || part->rows < ROW_UNIT);
-    if (!will_do) kernel_of(job)->pack_panel(work->panel, floats.data, floats.stride, part->depth);
-    part->b = will_do ? floats.data : work->panel;
-    part->b_stride = sizeof(float) * (will_do ? floats.stride : job->set->panel);
+    if (next < job->p.n && b.stride > NEAR)
+        part->next_b = runs_of(job->p.b, term, part->depth, next, size_min(panel, job->p.n - next));
+    part->b = work->strip;
+    if (is_whole) {
+        kernel_of(job)->pack_panel(work->strip, b.data, b.stride, part->depth);
+    } else if (job->kind == MGI_F32_BY_F32) {
+        copy_floats(job->set, b, part->depth, part->cols, (float *)(void *)work->strip);
+    } else {
+        const size_t group_bytes = panel_bytes(job, kernel_of(job)->b_type, MGI_GROUP);
+        for (size_t first = 0; first < part->depth; first += MGI_GROUP) {
+            const size_t terms = size_min(MGI_GROUP, part->depth - first);
+            copy_floats(job->set, (mgi_operand){element_of(b, first, 0), b.stride, b.transposed}, terms, part->cols,
+                        work->turned);
+            kernel_of(job)->pack_panel(work->strip + first / MGI_GROUP * group_bytes, work->turned, panel, terms);
+        }
+    }
+}
+
+/* Points `part` at its panel of b, from (term, col) on, and at the memory that the next one will need. */
+static void prepare_panel(const mgi_blocked *job, mgi_ready_panels *ready, size_t term, size_t col,
+                          mgi_panel_product *part, workspace *work) {
+    part->next_b.count = 0;
+    if (!job->weights) {
+        panel_from_floats(job, term, col, part, work);
+    } else if (job->weights->transposed) {
+        panel_from_lines(job, ready, term, col, part, work);
+    } else {
+        panel_from_terms(job, term, col, part, work);
+    }
 }
 
 static void aim_at_columns(const mgi_blocked *job, size_t row, size_t term, size_t col, mgi_panel_product *part) {
@@ -229,6 +288,7 @@ void mgi_multiply_blocked(const mgi_blocked *product, void *scratch) {
         for (size_t term = 0; term < p->k; term += depth) {
             mgi_panel_product part = {.rows = size_min(rows, p->m - row),
                                       .depth = size_min(depth, p->k - term),
+                                      .b_stride = panel * sizeof(float),
                                       .alpha = p->alpha,
                                       .beta = term == 0 ? p->beta : 1,
                                       .c_stride = p->c_stride};

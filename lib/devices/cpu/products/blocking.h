@@ -22,14 +22,18 @@ typedef struct mgi_blocked {
     mgi_microkernel_kind kind;
     mgi_dense p;
     const mgpt_tensor *weights; /* Takes the place of `p.b` if that has low precision, and is otherwise NULL. */
-    const char *packed_a;       /* From mgi_pack_all_rows, or NULL. */
+    const char *packed_a;       /* From mgi_pack_a, or NULL. */
 } mgi_blocked;
 
 /* The fastest microkernel that rounds no more than the product allows. */
 mgi_microkernel_kind mgi_choose_microkernel(const mgi_microkernels *set, const mgpt_product *product);
 
-/* Packs the whole of a once, for threads that each take some columns. NULL if it needs no packing, or more room. */
-const char *mgi_pack_all_rows(const mgi_blocked *product, void *room, size_t bytes);
+/* Threads that each take some columns can share one packed copy of a. This is its size, or SIZE_MAX if the microkernel
+ * reads a as it is. */
+size_t mgi_packed_a_bytes(const mgi_blocked *product);
+
+/* Writes some rows of that copy. The scratch is as for mgi_multiply_blocked. */
+void mgi_pack_a(const mgi_blocked *product, size_t first_row, size_t end_row, char *packed_a, void *scratch);
 
 enum { MGI_BLOCKING_BYTES = 672 << 10 };
 

@@ -50,14 +50,29 @@ FORMULA ivec add_dots(ivec sums, uvec weights, uvec x) {
 FORMULA ivec whole_sums(ivec sums) { return ((ivec)((uvec)sums << 16) >> 16) + (sums >> 16); }
 #endif
 
+/* round_to_bf16(first, second) gives the nearest bfloat16 values to both, in order and two to a lane.
+ * add_bf16_dots(sums, weights, x) adds, in each lane, the products of two such weights and two such values of x. */
 #if defined(__AVX512BF16__) && defined(VEC_AVX512)
-#define FAST_BF16 1
-/* Adds, in each lane, the products of two bfloat16 weights and two bfloat16 values of x. */
+enum { FAST_BF16 = 1 };
+FORMULA uvec round_to_bf16(vec first, vec second) { return (uvec)_mm512_cvtne2ps_pbh(second, first); }
 FORMULA vec add_bf16_dots(vec sums, uvec weights, uvec x) {
     return _mm512_dpbf16_ps(sums, (__m512bh)weights, (__m512bh)x);
 }
 #else
-#define FAST_BF16 0
+enum { FAST_BF16 = 0 };
+FORMULA half_vec nearest_bf16(vec x) {
+    const uvec bits = (uvec)x, nearest = bits + 0x7FFF + (bits >> 16 & 1);
+    return __builtin_convertvector((uvec)pick(x <= INFINITY, (vec)nearest, splat(NAN)) >> 16, half_vec);
+}
+FORMULA uvec round_to_bf16(vec first, vec second) {
+    const half_vec halves[2] = {nearest_bf16(first), nearest_bf16(second)};
+    uvec pairs;
+    memcpy(&pairs, halves, sizeof pairs);
+    return pairs;
+}
+FORMULA vec add_bf16_dots(vec sums, uvec weights, uvec x) {
+    return sums + (vec)(weights << 16) * (vec)(x << 16) + (vec)(weights & 0xFFFF0000) * (vec)(x & 0xFFFF0000);
+}
 #endif
 
 /* The rows of a tile: as many as leave their sums in registers, of which there are 32 or 16. */

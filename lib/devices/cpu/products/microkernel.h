@@ -14,6 +14,12 @@ enum {
     MGI_MOST_TERMS = 2048 /* The largest depth that a microkernel is given. */
 };
 
+/* Memory that is `count` runs of `bytes` each, which start `stride` bytes apart. */
+typedef struct mgi_runs {
+    const char *first;
+    size_t count, bytes, stride;
+} mgi_runs;
+
 /* c (rows, cols) = alpha·a (rows, depth)·b (depth, cols) + beta·c + bias, for at most a panel of columns. */
 typedef struct mgi_panel_product {
     size_t rows, cols, depth;
@@ -21,8 +27,8 @@ typedef struct mgi_panel_product {
     size_t a_stride; /* The bytes from one row of a to the next, */
     size_t a_step;   /* and from one term to the next, which only the float32 microkernel heeds. */
     const char *b;
-    size_t b_stride;    /* The bytes from one term of a float32 panel to the next. */
-    const char *next_b; /* The panel that comes next, to fetch from memory meanwhile; or NULL. */
+    size_t b_stride; /* The bytes from one term of a float32 panel to the next. */
+    mgi_runs next_b; /* The next panel, or what it will be made from, to fetch from memory meanwhile. */
     float alpha, beta;
     const float *bias;
     float *c;
@@ -38,6 +44,9 @@ typedef struct mgi_microkernel {
      * are. */
     void (*pack_row)(char *packed, const float *row, size_t depth);
     size_t (*row_bytes)(size_t depth);
+    /* The same for all the rows of a transposed a, straight from its floats (depth, rows). It may be NULL. */
+    void (*pack_columns)(char *packed, size_t packed_stride, const float *floats, size_t stride, size_t depth,
+                         size_t rows);
     /* Convert between a panel and the floats (depth, panel) that it stands for. The first is NULL for Q4_0. */
     void (*pack_panel)(char *panel, const float *floats, size_t stride, size_t depth);
     void (*widen_panel)(float *floats, const char *panel, size_t depth);

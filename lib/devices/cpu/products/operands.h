@@ -34,23 +34,44 @@ FORMULA uvec splat_word(const char *from) {
 
 /* ---- float32 and bfloat16 ---- */
 
-/* The nearest bfloat16, in the high half of each lane. */
-FORMULA uvec round_to_bf16(vec x) {
-    const uvec bits = (uvec)x, nearest = (bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000;
-    return (uvec)pick(x <= INFINITY, (vec)nearest, splat(NAN));
+static size_t bf16_row_bytes(size_t depth) { return size_round_up(depth, MGI_GROUP) * sizeof(uint16_t); }
+
+static void pack_bf16_row(char *packed, const float *row, size_t depth) {
+    for (size_t i = 0; i < depth; i += 2 * LANES, packed += sizeof(vec)) {
+        const vec second = i + LANES < depth ? load(row + i + LANES, depth - i - LANES) : splat(0);
+        store_words(packed, round_to_bf16(load(row + i, depth - i), second));
+    }
 }
 
-static size_t bf16_row_bytes(size_t depth) { return size_round_up(depth, MGI_GROUP) * (FAST_BF16 ? 2 : 4); }
+/* Rows `term` and `term` + 1 of floats (depth, cols), as one word for each column. Rows past the end are 0. */
+FORMULA uvec pair_terms(const float *floats, size_t stride, size_t term, size_t depth, size_t cols) {
+    const vec even = term < depth ? load(floats + term * stride, cols) : splat(0);
+    const vec odd = term + 1 < depth ? load(floats + (term + 1) * stride, cols) : splat(0);
+    return round_to_bf16(zip(even, odd, 0), zip(even, odd, LANES / 2));
+}
 
-/* With no bfloat16 instructions the rounded values stay floats, which gives the same products. */
-static void pack_bf16_row(char *packed, const float *row, size_t depth) {
-    for (size_t i = 0; i < depth; i += LANES) {
-        const uvec rounded = round_to_bf16(load(row + i, depth - i));
-        if (FAST_BF16) {
-            const half_vec halves = __builtin_convertvector(rounded >> 16, half_vec);
-            memcpy(packed + 2 * i, &halves, sizeof halves);
-        } else {
-            store_words(packed + 4 * i, rounded);
+FORMULA void pack_bf16_square(char *packed, size_t packed_stride, const float *floats, size_t stride, size_t depth,
+                              size_t rows) {
+    vec square[LANES];
+    UNROLLED for (size_t i = 0; i < LANES; i++) square[i] = (vec)pair_terms(floats, stride, 2 * i, depth, rows);
+    transpose_square(square);
+    UNROLLED for (size_t i = 0; i < LANES; i++) {
+        if (i < rows) store_words(packed + i * packed_stride, (uvec)square[i]);
+    }
+}
+
+/* Goes along the rows of `floats`, which is how memory delivers them fastest. */
+static void pack_bf16_columns(char *packed, size_t packed_stride, const float *floats, size_t stride, size_t depth,
+                              size_t rows) {
+    for (size_t term = 0; term < depth; term += 2 * LANES) {
+        for (size_t row = 0; row < rows; row += LANES) {
+            char *to = packed + row * packed_stride + term * sizeof(uint16_t);
+            const float *from = floats + term * stride + row;
+            if (depth - term >= 2 * LANES && rows - row >= LANES) { /* The same call, with no tests for tails. */
+                pack_bf16_square(to, packed_stride, from, stride, 2 * LANES, LANES);
+            } else {
+                pack_bf16_square(to, packed_stride, from, stride, depth - term, rows - row);
+            }
         }
     }
 }
@@ -61,11 +82,8 @@ static void pack_f32_panel(char *panel, const float *floats, size_t stride, size
 
 static void pack_bf16_panel(char *panel, const float *floats, size_t stride, size_t depth) {
     for (size_t term = 0; term < depth; term += 2) {
-        for (size_t col = 0; col < PANEL; col += LANES, panel += sizeof(vec)) {
-            const float *even = floats + term * stride + col;
-            const uvec odd = term + 1 < depth ? round_to_bf16(load(even + stride, LANES)) : (uvec){0};
-            store_words(panel, round_to_bf16(load(even, LANES)) >> 16 | odd);
-        }
+        for (size_t col = 0; col < PANEL; col += LANES, panel += sizeof(vec))
+            store_words(panel, pair_terms(floats + col, stride, term, depth, LANES));
     }
 }
 

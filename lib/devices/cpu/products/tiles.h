@@ -6,24 +6,50 @@
 
 enum { MOST_ROWS = 8, CACHE_LINE = 64 };
 
-/* Weights come from memory. The tiles of one panel share the fetching of the next, so that it overlaps all their work.
- */
+/* b comes from memory. The tiles of one panel share the fetching of the next, a few cache lines with each group: in
+ * bursts it would hold up their own loads. */
 typedef struct fetcher {
-    const char *next, *end;
-    size_t lines; /* To fetch with each group. */
+    const char *next, *end; /* What is left of the current run. */
+    size_t step;            /* The bytes to fetch with each group. */
+    size_t runs_left;
 } fetcher;
 
-FORMULA fetcher start_fetching(const mgi_panel_product *p, size_t group_bytes, size_t tile_rows) {
-    if (!p->next_b) return (fetcher){NULL, NULL, 0};
-    return (fetcher){p->next_b, p->next_b + p->depth / MGI_GROUP * group_bytes,
-                     size_divide_up(group_bytes, CACHE_LINE * size_divide_up(p->rows, tile_rows))};
+FORMULA fetcher start_fetching(const mgi_panel_product *p, size_t tile_rows) {
+    const mgi_runs runs = p->next_b;
+    if (runs.count == 0) return (fetcher){0};
+    const size_t groups = size_divide_up(p->depth, MGI_GROUP) * size_divide_up(p->rows, tile_rows);
+    const size_t lines = size_divide_up(runs.count * size_divide_up(runs.bytes, CACHE_LINE), groups);
+    return (fetcher){runs.first, runs.first + runs.bytes, lines * CACHE_LINE, runs.count - 1};
 }
 
-FORMULA void fetch_some(fetcher *f) {
+/* One group's share, as far as the current run goes. */
+FORMULA void fetch_within_run(fetcher *f) {
     if (f->next == f->end) return;
-    const size_t bytes = size_min(f->lines * CACHE_LINE, (size_t)(f->end - f->next));
+    const size_t bytes = size_min(f->step, (size_t)(f->end - f->next));
     for (size_t at = 0; at < bytes; at += CACHE_LINE) __builtin_prefetch(f->next + at, 0, 2);
     f->next += bytes;
+}
+
+/* Goes on to the next run if the current one is done, and says whether it did. */
+FORMULA bool start_next_run(fetcher *f, const mgi_panel_product *p) {
+    if (f->next != f->end || f->runs_left == 0) return false;
+    f->runs_left--, f->end += p->next_b.stride, f->next = f->end - p->next_b.bytes;
+    return true;
+}
+
+FORMULA void fetch_some(fetcher *f, const mgi_panel_product *p) {
+    size_t covered = 0;
+    do fetch_within_run(f);
+    while (start_next_run(f, p) && (covered += p->next_b.bytes) < f->step);
+}
+
+/* A tile of c is seldom in cache, and has all the time of its sums to get there. */
+FORMULA void fetch_tile(size_t rows, const mgi_panel_product *p, size_t row) {
+    UNROLLED for (size_t r = 0; r < rows; r++) {
+        const float *c = p->c + (row + r) * p->c_stride;
+        __builtin_prefetch(c, 1);
+        if (PANEL * sizeof *c > CACHE_LINE) __builtin_prefetch(c + p->cols - 1, 1);
+    }
 }
 
 FORMULA void store_tile_with(size_t rows, size_t cols, const mgi_panel_product *p, size_t row,
@@ -73,7 +99,8 @@ FORMULA void add_term(size_t rows, vec sums[MOST_ROWS][VECS], const char *a, siz
 }
 
 FORMULA void f32_tile(size_t rows, size_t panels, const mgi_panel_product *p, size_t row, fetcher *ahead) {
-    (void)panels, (void)ahead; /* Float32 weights are never packed, so there is one panel, and it is in cache. */
+    (void)panels; /* Float32 weights are never packed, so there is one. */
+    for (size_t term = 0; term < p->depth && ahead->next != ahead->end; term += MGI_GROUP) fetch_some(ahead, p);
     vec sums[MGI_ABREAST][MOST_ROWS][VECS];
     clear_tiles(rows, 1, sums);
     const char *a = p->a + row * p->a_stride, *b = p->b;
@@ -99,7 +126,7 @@ FORMULA void widening_tile(size_t rows, size_t panels, const mgi_panel_product *
     clear_tiles(rows, panels + odd, sums);
     const char *a = p->a + row * p->a_stride, *b = p->b;
     for (size_t pairs = p->depth / 2; pairs > 0;) {
-        fetch_some(ahead);
+        fetch_some(ahead, p);
         for (const size_t stop = pairs - size_min(pairs, MGI_GROUP / 2); pairs > stop; pairs--, a += 8, b += WORD_ROW) {
             UNROLLED for (size_t i = 0; i < panels; i++) {
                 add_even_term(rows, sums[i], a, p->a_stride, beside(p, i, b));
@@ -115,13 +142,12 @@ FORMULA void widening_tile(size_t rows, size_t panels, const mgi_panel_product *
     }
 }
 
-#if FAST_BF16
 FORMULA void bf16_tile(size_t rows, size_t panels, const mgi_panel_product *p, size_t row, fetcher *ahead) {
     vec sums[MGI_ABREAST][MOST_ROWS][VECS];
     clear_tiles(rows, panels, sums);
     const char *a = p->a + row * p->a_stride, *b = p->b;
     for (size_t pairs = (p->depth + 1) / 2; pairs > 0;) {
-        fetch_some(ahead);
+        fetch_some(ahead, p);
         for (const size_t stop = pairs - size_min(pairs, MGI_GROUP / 2); pairs > stop; pairs--, a += 4, b += WORD_ROW) {
             UNROLLED for (size_t i = 0; i < panels; i++) {
                 const uvec left = load_words(beside(p, i, b)), right = load_words(beside(p, i, b) + sizeof(vec));
@@ -135,7 +161,6 @@ FORMULA void bf16_tile(size_t rows, size_t panels, const mgi_panel_product *p, s
     }
     UNROLLED for (size_t i = 0; i < panels; i++) store_tile(rows, &p[i], row, sums[i]);
 }
-#endif
 
 /* Adds one run of activations, in `lane` of the records `a`, times the group's weights from `first_step` on: exactly,
  * and then scaled. */
@@ -175,6 +200,7 @@ FORMULA void integer_tile(int bits, size_t rows, size_t panels, const mgi_panel_
                           fetcher *ahead) {
     vec sums[MGI_ABREAST][MOST_ROWS][VECS];
     clear_tiles(rows, panels, sums);
+    start_next_run(ahead, p); /* Its runs are long, and this is too costly for the loop. */
     const size_t runs = MGI_GROUP / run_length(bits), a_stride = p->a_stride;
     const char *a = p->a + row * a_stride, *group = p->b;
     for (size_t run = 0; run * run_length(bits) < p->depth; run += runs, group += group_bytes(bits)) {
@@ -184,7 +210,7 @@ FORMULA void integer_tile(int bits, size_t rows, size_t panels, const mgi_panel_
             records[r] = record + r * a_stride;
             READ_AGAIN(records[r]);
         }
-        fetch_some(ahead);
+        fetch_within_run(ahead);
         UNROLLED for (size_t lane = 0; lane < runs; lane++) {
             UNROLLED for (size_t i = 0; i < panels; i++)
                 add_run(bits, rows, sums[i], records, lane, beside(p, i, group), lane * run_length(bits) / 4);
@@ -205,45 +231,40 @@ FORMULA void q4_tile(size_t rows, size_t panels, const mgi_panel_product *p, siz
 }
 
 /* Defines a microkernel, which calls `tile` with a constant number of rows: `most` while they last, then 4, 2 or 1. */
-#define DEFINE_MICROKERNEL(name, tile, most, group_bytes)                                                              \
+#define DEFINE_MICROKERNEL(name, tile, most)                                                                           \
     static void name(const mgi_panel_product *p) {                                                                     \
-        fetcher ahead = start_fetching(p, group_bytes, most);                                                          \
+        fetcher ahead = start_fetching(p, most);                                                                       \
         size_t row = 0;                                                                                                \
-        for (; row + (most) <= p->rows; row += (most)) tile(most, 1, p, row, &ahead);                                  \
+        for (; row + (most) <= p->rows; row += (most)) fetch_tile(most, p, row), tile(most, 1, p, row, &ahead);        \
         if ((most) > 4 && row + 4 <= p->rows) tile(4, 1, p, row, &ahead), row += 4;                                    \
         if (row + 2 <= p->rows) tile(2, 1, p, row, &ahead), row += 2;                                                  \
         if (row < p->rows) tile(1, 1, p, row, &ahead);                                                                 \
     }
 
 /* Also defines its form for one row and several panels. */
-#define DEFINE_WITH_ABREAST(name, tile, most, group_bytes)                                                             \
-    DEFINE_MICROKERNEL(name, tile, most, group_bytes)                                                                  \
+#define DEFINE_WITH_ABREAST(name, tile, most)                                                                          \
+    DEFINE_MICROKERNEL(name, tile, most)                                                                               \
     static void name##_abreast(const mgi_panel_product p[MGI_ABREAST]) { tile(1, MGI_ABREAST, p, 0, &(fetcher){0}); }
 
-DEFINE_MICROKERNEL(multiply_f32, f32_tile, FLOAT_ROWS, MGI_GROUP *WORD_ROW)
-DEFINE_WITH_ABREAST(multiply_widening, widening_tile, WIDENING_ROWS, MGI_GROUP / 2 * WORD_ROW)
-DEFINE_WITH_ABREAST(multiply_q8, q8_tile, INTEGER_ROWS, group_bytes(8))
-DEFINE_WITH_ABREAST(multiply_q4, q4_tile, INTEGER_ROWS, group_bytes(4))
-#if FAST_BF16
-DEFINE_WITH_ABREAST(multiply_bf16, bf16_tile, FLOAT_ROWS, MGI_GROUP / 2 * WORD_ROW)
-#else
-#define multiply_bf16 multiply_widening
-#define multiply_bf16_abreast multiply_widening_abreast
-#endif
+DEFINE_MICROKERNEL(multiply_f32, f32_tile, FLOAT_ROWS)
+DEFINE_WITH_ABREAST(multiply_widening, widening_tile, WIDENING_ROWS)
+DEFINE_WITH_ABREAST(multiply_bf16, bf16_tile, FLOAT_ROWS)
+DEFINE_WITH_ABREAST(multiply_q8, q8_tile, INTEGER_ROWS)
+DEFINE_WITH_ABREAST(multiply_q4, q4_tile, INTEGER_ROWS)
 
 const mgi_microkernels MICROKERNEL_TABLE = {
     .panel = PANEL,
     .q8_flip = Q8_OFFSET * 0x01010101U,
     .has_fast_bf16 = FAST_BF16,
     .transpose = transpose,
-    .of = {
-        [MGI_F32_BY_F32] = {MGPT_F32, multiply_f32, NULL, NULL, NULL, pack_f32_panel, NULL},
-        [MGI_F32_BY_BF16] = {MGPT_BF16, multiply_widening, multiply_widening_abreast, NULL, NULL, pack_bf16_panel,
-                             widen_bf16_panel},
-        [MGI_BF16_BY_BF16] = {MGPT_BF16, multiply_bf16, multiply_bf16_abreast, pack_bf16_row, bf16_row_bytes,
-                              pack_bf16_panel, widen_bf16_panel},
-        [MGI_INT8_BY_Q8] = {MGPT_Q8_0, multiply_q8, multiply_q8_abreast, pack_q8_row, q8_row_bytes, pack_q8_panel,
-                            widen_q8_panel},
-        [MGI_INT8_BY_Q4] = {MGPT_Q4_0, multiply_q4, multiply_q4_abreast, pack_q4_row, q4_row_bytes, NULL,
-                            widen_q4_panel},
-    }};
+    .of[MGI_F32_BY_F32] = {.b_type = MGPT_F32, .multiply = multiply_f32, .pack_panel = pack_f32_panel},
+    .of[MGI_F32_BY_BF16] = {.b_type = MGPT_BF16,
+                            .multiply = multiply_widening,
+                            .multiply_abreast = multiply_widening_abreast,
+                            .widen_panel = widen_bf16_panel},
+    .of[MGI_BF16_BY_BF16] = {MGPT_BF16, multiply_bf16, multiply_bf16_abreast, pack_bf16_row, bf16_row_bytes,
+                             pack_bf16_columns, pack_bf16_panel, widen_bf16_panel},
+    .of[MGI_INT8_BY_Q8] = {MGPT_Q8_0, multiply_q8, multiply_q8_abreast, pack_q8_row, q8_row_bytes, NULL, pack_q8_panel,
+                           widen_q8_panel},
+    .of[MGI_INT8_BY_Q4] = {MGPT_Q4_0, multiply_q4, multiply_q4_abreast, pack_q4_row, q4_row_bytes, NULL, NULL,
+                           widen_q4_panel}};

@@ -129,6 +129,12 @@ EMULATED __m512i _mm512_madd_epi16(__m512i left, __m512i right) {
     return out.m512i;
 }
 
+EMULATED __m512bh _mm512_cvtne2ps_pbh(__m512 high, __m512 low) {
+    any_register out;
+    EACH_LANE(32) out.u16[i] = bf16_from_float(i < 16 ? low[i] : high[i - 16]);
+    return out.m512bh;
+}
+
 EMULATED __m512 _mm512_dpbf16_ps(__m512 sums, __m512bh left, __m512bh right) {
     const any_register a = {.m512bh = left}, b = {.m512bh = right};
     EACH_LANE(32) sums[i / 2] += float_from_bf16(a.u16[i ^ 1]) * float_from_bf16(b.u16[i ^ 1]);
