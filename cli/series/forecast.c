@@ -120,9 +120,21 @@ static void point_out_stopped_column(const mgpt_table_info *table, const mgpt_ti
     }
 }
 
+/* Rows that hold only flags or prices either wait for a forecast, or go on after the other columns have stopped. A
+ * horizon that covers them serves both; a shorter one would give a stopped table no forecast beyond its end. */
+static mgpt_status check_planned_rows(const forecasting *self, size_t horizon) {
+    const size_t rows = self->history.planned_rows;
+    if (rows <= horizon || self->history.series_count > 1) return MGPT_OK;
+    return MGPT_FAIL(MGPT_ERROR_FORMAT,
+                     "%s: the last %zu rows hold only flags or prices, so they may wait for a forecast or the other "
+                     "columns may have stopped; give a --horizon of at least %zu, or choose with --columns",
+                     self->file.info.name, rows, rows);
+}
+
 static mgpt_status read_table(forecasting *self) {
     const forecast_options *options = self->options;
     cli_saved_model saved = {.path = options->from};
+    size_t horizon = options->horizon;
     if (options->from) {
         MGPT_TRY(mgpt_forecaster_load(self->call->context, options->from, &self->forecaster));
         const mgpt_forecaster_info info = mgpt_forecaster_get_info(self->forecaster);
@@ -130,12 +142,14 @@ static mgpt_status read_table(forecasting *self) {
                      options->horizon, options->from, info.horizon);
         MGPT_REQUIRE(!options->table.by || info.series > 1, "%s was made for one series; make one with --by",
                      options->from);
+        if (!horizon) horizon = info.horizon;
         saved.note = info.note;
         saved.channels = info.channels;
     }
     MGPT_TRY(cli_table_file_open(self->call, options->data, &options->table, false, saved, &self->file));
     MGPT_TRY(mgpt_time_grid_read(self->file.table, &self->grid));
     self->history = mgpt_time_grid_get_info(self->grid);
+    MGPT_TRY(check_planned_rows(self, horizon));
     cli_describe_table(&self->file.info, self->history.columns, self->history.series->channels);
     describe_grid(&self->history);
     point_out_stopped_column(&self->file.info, &self->history);

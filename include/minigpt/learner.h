@@ -18,7 +18,7 @@ typedef struct mgpt_learner mgpt_learner;
 typedef enum mgpt_alarm {
     MGPT_ALARM_NONE,
     MGPT_ALARM_SPIKE, /**< The readings jumped, and have just come back. */
-    MGPT_ALARM_LEVEL, /**< They have moved to a new level, and stayed for four rows or more. */
+    MGPT_ALARM_LEVEL, /**< They have moved to a new level and stayed for four rows, or a usual peak has not come. */
     MGPT_ALARM_DRIFT, /**< They have crept out of their usual range. */
     MGPT_ALARM_STUCK, /**< One reading has been repeated for longer than ever. */
     MGPT_ALARM_SILENT /**< The readings, or whole rows, have been missing for longer than ever. */
@@ -58,8 +58,8 @@ MGPT_API mgpt_status mgpt_learner_push(mgpt_learner *learner, const double *row,
 MGPT_API mgpt_status mgpt_learner_set_threshold(mgpt_learner *learner, double threshold);
 
 /** Notes the time of the row that is pushed next, in any unit; NaN forgets it. Rows that the times show to be absent
- *  count towards MGPT_ALARM_SILENT. The time is saved with the learner, so that a program which starts again can skip
- *  the rows that it has already pushed. */
+ *  count towards MGPT_ALARM_SILENT. With Unix times, the alarms also follow the daily and weekly cycle. The time is
+ * saved with the learner, so that a program which starts again can skip the rows that it has already pushed. */
 MGPT_API void mgpt_learner_set_time(mgpt_learner *learner, double time);
 
 /** Its pointers last as long as the learner. */

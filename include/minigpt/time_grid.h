@@ -32,6 +32,7 @@ typedef struct mgpt_time_grid_info {
     size_t closed_rows;        /**< How many rows were dropped because they lie outside the usual opening times. */
     size_t blank_rows;         /**< How many last rows were dropped because they wait to be forecast. */
     size_t old_step_rows;      /**< How many first rows were dropped because the step changed after them. */
+    size_t planned_rows;       /**< How many of `blank_rows` hold flags or prices, and so may instead be history. */
     MGPT_RESERVED;
 } mgpt_time_grid_info;
 

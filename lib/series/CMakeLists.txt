@@ -3,6 +3,7 @@ target_sources(minigpt_objects PRIVATE
   band.c
   channel.c
   correction.c
+  cycle.c
   forecaster.c
   forecaster_file.c
   held_out.c
@@ -12,6 +13,7 @@ target_sources(minigpt_objects PRIVATE
   moments.c
   readings.c
   regression.c
+  row_checks.c
   scaling.c
   season.c
   series_file.c

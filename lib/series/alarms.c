@@ -6,9 +6,9 @@
 
 /* Each gauge is a mean over so many rows. It must pass its record by its margin, and its floor's share of the
  * threshold. */
-static const double spans[MGI_GAUGES] = {1, 1, 6, 24, 96};
-static const double margins[MGI_GAUGES] = {0.15, 0.08, 0.1, 0.12, 0.15};
-static const double floors[MGI_GAUGES] = {1, 0.8, 0.8, 0.8, 0.8};
+static const double spans[MGI_GAUGES] = {1, 1, 6, 24, 96, 3, 96};
+static const double margins[MGI_GAUGES] = {0.15, 0.08, 0.1, 0.12, 0.15, 0.15, 0.5};
+static const double floors[MGI_GAUGES] = {1, 0.8, 0.8, 0.8, 0.8, 0.8, 0.8};
 
 /* How many rows the means and the records remember. */
 static const double mean_memory = 2000, record_memory = 6000;
@@ -36,10 +36,11 @@ const char *mgpt_alarm_name(mgpt_alarm alarm) {
 /* Moves a gauge on by `*input`, and limits that to what is believable. Returns whether the gauge trips. `strictness` is
  * the threshold over its default. */
 static bool move_gauge(mgi_alarms *self, size_t g, double *input, double deviation, double strictness) {
-    self->values[g] += (*input - self->values[g]) / fmin(self->count, spans[g]);
+    const double readings = g >= MGI_CYCLE_GAUGE ? self->cycle_count : self->count;
+    self->values[g] += (*input - self->values[g]) / fmin(readings, spans[g]);
     if (spans[g] == 1) self->values[g] = *input;
     /* A mean of few rows, and the errors of the first forecasts, would set records that nothing could break. */
-    const double count = self->count - (g == MGI_ERROR_GAUGE ? first_forecasts : spans[g] - 1);
+    const double count = readings - (g == MGI_ERROR_GAUGE ? first_forecasts : spans[g] - 1);
     if (count <= 1) {
         self->means[g] = self->highs[g] = self->lows[g] = self->values[g];
         return false;
@@ -51,7 +52,7 @@ static bool move_gauge(mgi_alarms *self, size_t g, double *input, double deviati
     const double record = value > mean ? self->highs[g] - mean : mean - self->lows[g];
     const double limit =
         fmax(strictness * MGPT_ANOMALY_THRESHOLD * noise, record * (1 + margins[g] * strictness * strictness));
-    const bool is_armed = self->count >= first_readings + 2 * spans[g];
+    const bool is_armed = readings >= first_readings + 2 * spans[g];
     const bool trips = is_armed && fabs(value - mean) > limit;
 
     const double reach = farthest_record * limit;
@@ -115,6 +116,7 @@ static mgpt_alarm start_event(mgi_alarms *self, const bool *tripped, mgi_observa
     /* An error that undoes the one before is the way back from a spike, whose way out broke no record. */
     const double error = row.reading - row.forecast;
     if (tripped[MGI_ERROR_GAUGE] && last_error * error < -error * error / 2) return MGPT_ALARM_SPIKE;
+    if (!tripped[MGI_ERROR_GAUGE] && !tripped[MGI_READING_GAUGE] && tripped[MGI_CYCLE_GAUGE]) return MGPT_ALARM_LEVEL;
     const bool is_slow = !tripped[MGI_READING_GAUGE] && !tripped[MGI_SHORT_GAUGE];
     if (!tripped[MGI_ERROR_GAUGE] && (is_slow || has_crept(self))) return MGPT_ALARM_DRIFT;
     if (!tripped[MGI_ERROR_GAUGE] && !tripped[MGI_READING_GAUGE]) return MGPT_ALARM_LEVEL;
@@ -134,23 +136,67 @@ static mgpt_alarm name_jump(mgi_alarms *self, double reading) {
     return !holds ? MGPT_ALARM_SPIKE : self->waited == 0 ? MGPT_ALARM_LEVEL : MGPT_ALARM_NONE;
 }
 
+/* The usual size of a reading's departure from the cycle. */
+static double departure_deviation(const mgi_alarms *self) {
+    return sqrt(self->variances[MGI_CYCLE_GAUGE] * (2 * spans[MGI_CYCLE_GAUGE] - 1));
+}
+
+static bool has_strong_cycle(const mgi_alarms *self) {
+    return sqrt(self->variances[MGI_READING_GAUGE]) > 4 * departure_deviation(self);
+}
+
+/* Whether the reading is as it always is at this time, however far that is from its mean or its forecast. */
+static bool is_on_schedule(const mgi_alarms *self, mgi_observation row) {
+    const double departure = fabs(row.reading - row.usual);
+    const double surprise = fmax(fabs(row.reading - self->means[MGI_READING_GAUGE]), fabs(row.reading - row.forecast));
+    return isless(departure, surprise / 4) && departure <= 3 * departure_deviation(self);
+}
+
+/* A peak or a dip that fails to come keeps the readings within their range, and a gradual one surprises no forecast of
+ * the next row. A lively channel that repeats itself is left to be named stuck. */
+static bool misses_peak(const mgi_alarms *self, mgi_observation row) {
+    const double peak = row.usual - self->means[MGI_READING_GAUGE];
+    const bool is_marked = peak * peak > self->variances[MGI_READING_GAUGE];
+    return is_marked && (row.usual - row.reading) * peak > peak * peak / 2 && !(self->still > 0 && self->repeats < 0.5);
+}
+
+/* The cycle's gauges count only where the cycle would hide an event from the others. */
+static void move_cycle_gauges(mgi_alarms *self, mgi_observation row, double strictness, bool *tripped) {
+    const double deviation = departure_deviation(self);
+    const bool is_strong = has_strong_cycle(self);
+    double departure = row.reading - row.usual;
+    self->cycle_count++;
+    tripped[MGI_CYCLE_GAUGE] =
+        move_gauge(self, MGI_CYCLE_GAUGE, &departure, fmin(row.deviation, deviation), strictness) &&
+        misses_peak(self, row);
+    tripped[MGI_LONG_CYCLE_GAUGE] =
+        move_gauge(self, MGI_LONG_CYCLE_GAUGE, &departure, deviation, strictness) && is_strong;
+}
+
+static bool is_beyond_record(const mgi_alarms *self, const mgi_alarms *before, size_t g) {
+    return self->values[g] > before->highs[g] || self->values[g] < before->lows[g];
+}
+
 static mgpt_alarm watch_gauges(mgi_alarms *self, mgi_observation row, double strictness) {
-    const double high = self->highs[MGI_LONG_GAUGE], low = self->lows[MGI_LONG_GAUGE];
-    const double last_error = self->values[MGI_ERROR_GAUGE];
+    const mgi_alarms before = *self;
     double error = row.reading - row.forecast, reading = row.reading;
-    bool tripped[MGI_GAUGES], any = false;
+    bool tripped[MGI_GAUGES] = {0};
     self->count++;
-    for (size_t g = 0; g < MGI_GAUGES; g++) {
+    if (!isnan(row.usual)) move_cycle_gauges(self, row, strictness, tripped);
+    bool any = tripped[MGI_CYCLE_GAUGE] || tripped[MGI_LONG_CYCLE_GAUGE];
+    for (size_t g = 0; g < MGI_CYCLE_GAUGE; g++) {
         any |= tripped[g] = move_gauge(self, g, g == MGI_ERROR_GAUGE ? &error : &reading, row.deviation, strictness);
     }
+    if (self->event_hold == 0 && !tripped[MGI_LONG_CYCLE_GAUGE] && is_on_schedule(self, row)) return MGPT_ALARM_NONE;
     /* A drift may last long, and must not hide a sudden error. */
     const bool is_new = tripped[MGI_ERROR_GAUGE] ? self->shock_hold == 0 : any && self->event_hold == 0;
-    const bool creeps_on = self->values[MGI_LONG_GAUGE] > high || self->values[MGI_LONG_GAUGE] < low;
+    const bool creeps_on = is_beyond_record(self, &before, MGI_LONG_GAUGE) ||
+                           (has_strong_cycle(self) && is_beyond_record(self, &before, MGI_LONG_CYCLE_GAUGE));
     self->event_hold = any || (self->event_hold > 0 && creeps_on) ? calm_rows : fmax(self->event_hold - 1, 0);
     self->shock_hold = is_new || tripped[MGI_ERROR_GAUGE] ? calm_rows : fmax(self->shock_hold - 1, 0);
     /* A reading that has not moved is no jump. If it stays, it will be named stuck. */
     if (!is_new || (tripped[MGI_ERROR_GAUGE] && self->still > 0)) return MGPT_ALARM_NONE;
-    return start_event(self, tripped, row, last_error);
+    return start_event(self, tripped, row, before.values[MGI_ERROR_GAUGE]);
 }
 
 mgpt_alarm mgi_alarms_take(mgi_alarms *self, mgi_observation row, double threshold) {
@@ -179,7 +225,7 @@ mgpt_alarm mgi_alarms_take(mgi_alarms *self, mgi_observation row, double thresho
 }
 
 bool mgi_alarms_are_sound(const mgi_alarms *self) {
-    bool is_sound = self->count >= 0 && self->shock_hold >= 0 && self->event_hold >= 0;
+    bool is_sound = self->count >= 0 && self->cycle_count >= 0 && self->shock_hold >= 0 && self->event_hold >= 0;
     for (size_t g = 0; g < MGI_GAUGES; g++) is_sound &= self->variances[g] >= 0;
     return is_sound;
 }

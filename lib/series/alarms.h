@@ -4,12 +4,23 @@
 
 #include <minigpt/learner.h>
 
-/* The gauges follow the forecast's error, the reading, and three running means of the reading. */
-enum { MGI_ERROR_GAUGE, MGI_READING_GAUGE, MGI_SHORT_GAUGE, MGI_MIDDLE_GAUGE, MGI_LONG_GAUGE, MGI_GAUGES };
+/* The gauges follow the forecast's error, the reading, three running means of the reading, and two of its departure
+ * from the cycle: from the usual reading at its time. */
+enum {
+    MGI_ERROR_GAUGE,
+    MGI_READING_GAUGE,
+    MGI_SHORT_GAUGE,
+    MGI_MIDDLE_GAUGE,
+    MGI_LONG_GAUGE,
+    MGI_CYCLE_GAUGE,
+    MGI_LONG_CYCLE_GAUGE,
+    MGI_GAUGES
+};
 
 /* It starts as zeros. Counts are doubles too, so that every member is saved alike. */
 typedef struct mgi_alarms {
-    double count; /* The readings that the gauges have seen. */
+    double count;       /* The readings that the gauges have seen. */
+    double cycle_count; /* Those of them that had a usual reading. */
     double values[MGI_GAUGES], means[MGI_GAUGES], variances[MGI_GAUGES];
     double highs[MGI_GAUGES], lows[MGI_GAUGES]; /* The records, which fade towards the means. */
 
@@ -28,6 +39,7 @@ typedef struct mgi_alarms {
 /* What a channel brings in one row. */
 typedef struct mgi_observation {
     double reading, forecast; /* Either may be NaN. */
+    double usual;             /* What the channel reads at such a time of the day or week, or NaN. */
     double deviation;         /* The usual size of the forecast's errors. */
     double absent;            /* How many rows should have come just before this one, by their times. */
 } mgi_observation;

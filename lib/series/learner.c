@@ -44,11 +44,13 @@ static void teach_long_filter(mgpt_learner *self, const double *changes, double 
 
 /* Gives each channel its reading, and teaches all but the blocks. Returns the row's anomaly score. */
 static double take_row(mgpt_learner *self, const double *row) {
+    const double time = self->timed_rows == self->rows ? self->time : (double)NAN;
     double anomaly = 0;
     for (size_t c = 0; c < self->channels; c++) {
         mgi_track *track = &self->tracks[c];
-        const mgi_observation seen = {
-            row[c], self->next[c], mgi_channel_deviation(&track->channel) * sqrt(1 + track->channel.gap), self->absent};
+        const mgi_observation seen = {row[c], self->next[c], mgi_cycle_take(&track->cycle, row[c], time, self->step),
+                                      mgi_channel_deviation(&track->channel) * sqrt(1 + track->channel.gap),
+                                      self->absent};
         self->alarms[c] = mgi_alarms_take(&track->alarms, seen, self->threshold);
         anomaly = fmax(anomaly, mgi_channel_score(&track->channel, row[c], self->next[c]));
         const double target = mgi_channel_take(&track->channel, row[c], self->next[c]);

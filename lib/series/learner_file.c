@@ -21,7 +21,7 @@ typedef struct track_member {
     { MGI_MEMBER(mgi_track, name, REAL), sizeof((mgi_track *)NULL)->name / (sizeof(double)) }
 
 /* Version 0.1.0 wrote one attachment, in which each track is the first VERSION_1_MEMBERS of these, in this order.
- * Members after the first REQUIRED_MEMBERS start as zeros if a file lacks them. */
+ * Members after the first REQUIRED_MEMBERS start as zeros if a file lacks them, and so do the gauges of the cycle. */
 enum { VERSION_1_MEMBERS = 20, REQUIRED_MEMBERS = 37 };
 
 static const track_member members[] = {MEMBER(channel.gate.last),
@@ -62,7 +62,10 @@ static const track_member members[] = {MEMBER(channel.gate.last),
                                        MEMBER(alarms.before),
                                        MEMBER(alarms.jump),
                                        MEMBER(alarms.repeats),
-                                       MEMBER(alarms.last_absence)};
+                                       MEMBER(alarms.last_absence),
+                                       MEMBER(alarms.cycle_count),
+                                       MEMBER(cycle.means),
+                                       MEMBER(cycle.visits)};
 
 enum { MEMBERS = sizeof members / sizeof *members, NAME_SIZE = 64 };
 
@@ -119,6 +122,12 @@ static mgpt_status read_members(const mgpt_file *file, const char *name, const t
     return MGPT_OK;
 }
 
+static bool lacks_cycle_gauges(const mgpt_file *file, const char *name, size_t channels) {
+    mgpt_bytes bytes;
+    return mgpt_file_get_bytes(file, name, &bytes) == MGPT_OK &&
+           bytes.size == channels * MGI_CYCLE_GAUGE * sizeof(double);
+}
+
 static mgpt_status read_tracks(const mgpt_file *file, mgpt_learner *self) {
     double *values = mgpt_allocate(mgpt_file_get_info(file).context, self->channels, sizeof *self->tracks);
     if (!values) return MGPT_ERROR_MEMORY;
@@ -128,8 +137,11 @@ static mgpt_status read_tracks(const mgpt_file *file, mgpt_learner *self) {
     for (size_t i = 0; i < MEMBERS && !is_version_1 && status == MGPT_OK; i++) {
         char name[NAME_SIZE];
         snprintf(name, sizeof name, "series.tracks.%s", members[i].setting.name);
+        track_member member = members[i];
+        if (member.count == MGI_GAUGES && lacks_cycle_gauges(file, name, self->channels))
+            member.count = MGI_CYCLE_GAUGE;
         if (i < REQUIRED_MEMBERS || mgpt_file_has(file, name))
-            status = read_members(file, name, &members[i], 1, values, self);
+            status = read_members(file, name, &member, 1, values, self);
     }
     mgpt_free(values);
     for (size_t c = 0; c < self->channels && status == MGPT_OK; c++) {

@@ -5,6 +5,7 @@
 
 #include "series/alarms.h"
 #include "series/channel.h"
+#include "series/cycle.h"
 
 #include <minigpt/optimizer.h>
 #include <minigpt/stream.h>
@@ -21,6 +22,7 @@ typedef struct mgi_track {
     double short_weights[MGI_FEATURES], short_residual[MGI_FEATURES], short_gram[MGI_FEATURES * MGI_FEATURES];
     double mix_weights[MGI_EXPERTS], mix_residual[MGI_EXPERTS], mix_gram[MGI_EXPERTS * MGI_EXPERTS];
     mgi_alarms alarms;
+    mgi_cycle cycle;
 } mgi_track;
 
 struct mgpt_learner {

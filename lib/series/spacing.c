@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { DAY = MGI_DAY_SECONDS, WEEK = 7 * DAY, SATURDAY = 5, WEEKS_OF_OPENING_HOURS = 8 };
+enum { DAY = MGI_DAY_SECONDS, WEEK = 7 * DAY, MONTH = 1461 * DAY / 48, SATURDAY = 5, WEEKS_OF_OPENING_HOURS = 8 };
 
 /* A grid has at most so many times for each row, and some to spare. With closed times it may span more. */
 enum { TIMES_FOR_A_ROW = 16, SPAN_FOR_A_ROW = 256, SPARE_TIMES = 10000 };
@@ -13,9 +13,6 @@ enum { TIMES_FOR_A_ROW = 16, SPAN_FOR_A_ROW = 256, SPARE_TIMES = 10000 };
 static bool follows(const mgi_stamp *stamps, size_t i) { return i > 0 && stamps[i].series == stamps[i - 1].series; }
 static double local_time(mgi_stamp stamp) { return stamp.time + stamp.zone; }
 static double step_after(const mgi_stamp *stamp) { return stamp[1].time - stamp->time; }
-
-/* Spreadsheets count days, and reach 1970 at 25569. */
-static double time_of_serial_day(double day) { return (day - 25569) * DAY; }
 
 /* ---- Months ---- */
 
@@ -33,7 +30,7 @@ static double day_in_month(mgi_month_rule rule, int day, long months) {
 
 /* Rows follow the calendar if no two share a month, and the months explain their steps as well as the days do. */
 static void find_months(const mgi_stamp *stamps, size_t count, mgi_spacing *spacing) {
-    const long months = lround(spacing->step / DAY / (365.25 / 12));
+    const long months = lround(spacing->step / MONTH);
     size_t days[32] = {0}, matches[MGI_MONTH_RULES] = {0};
     size_t by_months = 0, by_step = 0;
     for (size_t i = 0; i < count; i++) {
@@ -140,8 +137,7 @@ static size_t slot_of(const mgi_spacing *spacing, double time) {
 }
 
 bool mgi_is_open(const mgi_spacing *spacing, double time) {
-    return spacing->slots == 0 ||
-           spacing->open[slot_of(spacing, spacing->counts_days ? time_of_serial_day(time) : time)];
+    return spacing->slots == 0 || spacing->open[slot_of(spacing, time)];
 }
 
 double mgi_next_time(const mgi_spacing *spacing, double time) {
@@ -324,36 +320,46 @@ static size_t count_gaps(const mgi_stamp *stamps, size_t count, const mgi_spacin
     return gaps;
 }
 
-/* Whether the rows are months apart, on one day of the month or on its last, while the grid has shorter steps. */
-static bool keeps_day_of_month(const mgi_stamp *stamps, size_t count, const mgi_spacing *spacing) {
-    if (spacing->season == 0 || spacing->counts_days || spacing->step > WEEK) return false;
+/* Whether all rows are months apart: on one day of the month, or about its last or first, as working days are. */
+static bool keeps_to_months(const mgi_stamp *stamps, size_t count) {
+    enum { WEEKEND = 2 };
     for (size_t i = 1; i < count; i++) {
         const double from = local_time(stamps[i - 1]), to = local_time(stamps[i]);
-        const bool are_last = mgi_day_of(from + DAY).day == 1 && mgi_day_of(to + DAY).day == 1;
-        if (to - from < 4 * WEEK || (!are_last && mgi_day_of(from).day != mgi_day_of(to).day)) return false;
+        const bool are_last =
+            mgi_day_of(from + 3 * DAY).day <= 1 + WEEKEND && mgi_day_of(to + 3 * DAY).day <= 1 + WEEKEND;
+        const bool are_first = mgi_day_of(from).day <= 1 + WEEKEND && mgi_day_of(to).day <= 1 + WEEKEND;
+        if (to - from < 4 * WEEK || !(are_last || are_first || mgi_share_day_of_month(from, to))) return false;
     }
     return true;
+}
+
+/* Whether the rows' step is a larger unit of the calendar than the grid's: hours, days, weeks, months or quarters. */
+static bool keeps_to_larger_unit(const mgi_stamp *stamps, size_t count, const mgi_spacing *spacing) {
+    const double own = mean_step(stamps, count);
+    if (spacing->season == 0) return false;
+    if (spacing->months) return lround(own / MONTH) % 3 == 0;
+    const double unit = spacing->step < 3600 ? 3600 : spacing->step < DAY ? DAY : WEEK;
+    return (spacing->step < WEEK && fmod(own, unit) == 0) || keeps_to_months(stamps, count);
 }
 
 bool mgi_is_sparse(const mgi_stamp *stamps, size_t count, const mgi_spacing *spacing) {
     return 2 * count_gaps(stamps, count, spacing) >= count && !is_even(stamps, count, mean_step(stamps, count));
 }
 
-bool mgi_has_own_step(const mgi_stamp *stamps, size_t count, const mgi_spacing *spacing, bool is_among_sparse) {
+bool mgi_has_own_step(const mgi_stamp *stamps, size_t count, const mgi_spacing *spacing, size_t sparse_series) {
     if (count < 2 || spacing->step == 0 || spacing->is_irregular) return false;
     if (count > FAR_LONGER_STEPS && share_between(stamps, 0, count - 1, 0, 0.6 * spacing->step) >= 0.7) return true;
     const double own = count < LONG_STEPS ? mean_step(stamps, count) : median_step(stamps);
     if (own < 1.75 * spacing->step || !is_even(stamps, count, own)) return false;
-    /* A few rows of a sparse series may be even by chance, but seldom keep to a day of the month. */
-    if (count < LONG_STEPS) {
-        if (keeps_day_of_month(stamps, count, spacing)) return !is_among_sparse || count > FAR_LONGER_STEPS;
-        return !is_among_sparse && count > 2 && count_gaps(stamps, count, spacing) == count - 1;
-    }
     /* One row in each season, as of a Saturday market, fits the grid: the other phases get no forecast. */
-    const double season = spacing->counts_days ? 7
-                          : spacing->slots     ? (spacing->step < DAY ? DAY : WEEK)
-                                               : (double)spacing->season * spacing->step;
-    return fabs(own - season) > 0.12 * own;
+    const double season = spacing->slots ? (spacing->step < DAY ? DAY : WEEK) : (double)spacing->season * spacing->step;
+    if (fabs(own - season) <= 0.12 * own) return false;
+    if (count >= LONG_STEPS) return true;
+    /* A few rows of a sparse series may be even, or keep to the calendar, by chance: the more such series the likelier.
+     */
+    const double coincidences = (double)count - 2 + keeps_to_larger_unit(stamps, count, spacing);
+    return coincidences > 0 && count_gaps(stamps, count, spacing) == count - 1 &&
+           (double)sparse_series * pow(spacing->step / own, coincidences) < 0.05;
 }
 
 /* ---- The step and the season ---- */
@@ -391,7 +397,7 @@ static size_t season_of(const mgi_spacing *spacing) {
     return fmod(cycle, spacing->step) == 0 ? (size_t)(cycle / spacing->step) : 0;
 }
 
-static mgpt_status find_grid(mgpt_context *context, const mgi_stamp *stamps, size_t count, bool are_dates,
+mgpt_status mgi_find_spacing(mgpt_context *context, const mgi_stamp *stamps, size_t count, bool are_dates,
                              mgi_spacing *spacing) {
     double *steps = mgpt_allocate(context, count, sizeof *steps);
     if (!steps) return MGPT_ERROR_MEMORY;
@@ -423,30 +429,4 @@ static mgpt_status find_grid(mgpt_context *context, const mgi_stamp *stamps, siz
     if (spacing->is_irregular) spacing->uneven = count, spacing->slots = 0;
     spacing->season = are_dates ? season_of(spacing) : 0;
     return MGPT_OK;
-}
-
-/* Under two weeks cannot show a gap that repeats, so they count only in the range of a spreadsheet's dates. */
-static bool may_count_days(const mgi_stamp *stamps, size_t count) {
-    double least = stamps->time, most = least;
-    for (size_t i = 0; i < count; i++) {
-        if (stamps[i].time != floor(stamps[i].time) || fabs(stamps[i].time) > 1e9) return false;
-        least = fmin(least, stamps[i].time), most = fmax(most, stamps[i].time);
-    }
-    return most - least >= 14 || (least > 20000 && most < 80000);
-}
-
-mgpt_status mgi_find_spacing(mgpt_context *context, const mgi_stamp *stamps, size_t count, bool are_dates,
-                             mgi_spacing *spacing) {
-    MGPT_TRY(find_grid(context, stamps, count, are_dates, spacing));
-    if (are_dates || spacing->uneven == 0 || spacing->step >= 7 || !may_count_days(stamps, count)) return MGPT_OK;
-
-    /* A counter with gaps is taken for days if, as dates, it shows closed days of the week. */
-    mgi_stamp *days = mgpt_allocate(context, count, sizeof *days);
-    if (!days) return MGPT_ERROR_MEMORY;
-    for (size_t i = 0; i < count; i++) days[i] = stamps[i], days[i].time = time_of_serial_day(stamps[i].time);
-    mgi_spacing daily;
-    const mgpt_status status = find_grid(context, days, count, true, &daily);
-    mgpt_free(days);
-    if (status == MGPT_OK && daily.slots) *spacing = daily, spacing->step = 1, spacing->counts_days = true;
-    return status;
 }

@@ -35,7 +35,6 @@ typedef struct mgi_spacing {
     size_t slots;              /* The parts that a week is cut into, if some are closed; otherwise 0. */
     double phase;              /* Where slot 0 starts, in seconds from Monday's midnight. */
     bool open[MGI_WEEK_SLOTS]; /* Whether rows come in each slot. */
-    bool counts_days;          /* Whether the times are a counter of days, some of which are closed. */
     bool is_local;             /* Whether plain steps follow the local clock. */
     bool is_irregular;         /* Whether the times fit no grid, so that each row simply follows the one before. */
     size_t uneven;             /* How many rows are not one step after the one before. */
@@ -58,7 +57,7 @@ static inline double mgi_clock_shift(const mgi_spacing *spacing, double zone) {
 bool mgi_is_sparse(const mgi_stamp *stamps, size_t count, const mgi_spacing *spacing);
 
 /* Whether one of many series keeps to a step that their grid cannot hold. Among sparse series it takes more rows. */
-bool mgi_has_own_step(const mgi_stamp *stamps, size_t count, const mgi_spacing *spacing, bool is_among_sparse);
+bool mgi_has_own_step(const mgi_stamp *stamps, size_t count, const mgi_spacing *spacing, size_t sparse_series);
 
 /* One of many monthly series may fall on its own day of the month. Adopts that day if its last two `times` show it. */
 void mgi_follow_own_day(mgi_spacing *spacing, const double *times, size_t count);

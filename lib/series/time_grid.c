@@ -19,39 +19,56 @@ struct mgpt_time_grid {
     size_t *columns;
     mgi_array values, times; /* The rows of all series, one after another, and the time of each. */
     mgi_spacing spacing;
-    mgi_date_style *styles; /* That of each series' latest date; its `date` is NULL for a counter. */
+    mgi_date_style *styles; /* That of each series' latest date; its `date` is NULL for a number. */
 };
 
 /* ---- Where the history ends ---- */
 
-/* How many of a series' rows it takes to hold all of one channel's readings. `is_plan` says whether the channel could
- * be known ahead: like a flag or a price, it mostly repeats one of its last two values. */
-static size_t count_filled(const mgi_timed_rows *rows, const mgi_stamp *stamps, size_t count, size_t channel,
-                           bool *is_plan) {
-    size_t filled = 0, readings = 0, fresh = 0;
-    double last = NAN, other = NAN;
+/* What one channel of a series has held. */
+typedef struct filling {
+    size_t rows;  /* How many rows it takes to hold all its readings. */
+    bool varies;  /* Whether any two of them differ. */
+    bool is_plan; /* Whether it could be known ahead. */
+} filling;
+
+/* A plan, like a flag or a price, mostly repeats one of its last two values. So does rain, but a new amount of that
+ * is gone after a row, and there are many. */
+static filling look_at_channel(const mgi_timed_rows *rows, const mgi_stamp *stamps, size_t count, size_t channel) {
+    enum { REMEMBERED = 8 };
+    filling found = {0};
+    size_t readings = 0, fresh = 0, kinds = 0, passing = 0;
+    double last = NAN, other = NAN, seen[REMEMBERED];
+    bool was_new = false;
     for (size_t i = 0; i < count; i++) {
         const double value = mgi_row_values(rows, stamps[i].row)[channel];
         if (isnan(value)) continue;
-        filled = i + 1, readings++;
+        found.rows = i + 1, readings++;
+        passing += was_new && value != last;
+        was_new = true;
+        for (size_t k = 0; k < size_min(kinds, REMEMBERED); k++) was_new &= seen[k] != value;
+        if (was_new) seen[kinds++ % REMEMBERED] = value;
         if (value == last) continue;
         fresh += value != other;
         other = last, last = value;
     }
-    *is_plan = fresh <= 2 + readings / 5;
-    return filled;
+    found.varies = kinds > 1;
+    found.is_plan = fresh <= 2 + readings / 5 && (kinds <= REMEMBERED || 2 * passing < kinds);
+    return found;
 }
 
 /* Last rows wait to be forecast if they hold nothing but plans, and are at most a quarter of the rows. */
-static size_t count_history(const mgi_timed_rows *rows, const mgi_stamp *stamps, size_t count, bool has_times) {
-    size_t filled = 1, measured = 0;
+static size_t count_history(const mgi_timed_rows *rows, const mgi_stamp *stamps, size_t count,
+                            mgpt_time_grid_info *info) {
+    size_t filled = 1, measured = 0, planned = 0;
     for (size_t c = 0; c < rows->channels; c++) {
-        bool is_plan = false;
-        const size_t own = count_filled(rows, stamps, count, c, &is_plan);
-        filled = size_max(filled, own);
-        if (!is_plan) measured = size_max(measured, own);
+        const filling own = look_at_channel(rows, stamps, count, c);
+        filled = size_max(filled, own.rows);
+        if (own.varies) planned = size_max(planned, own.rows);
+        if (!own.is_plan) measured = size_max(measured, own.rows);
     }
-    return has_times && 4 * (filled - measured) <= filled ? measured : filled;
+    if (!info->has_times || 4 * (filled - measured) > filled) return filled;
+    info->planned_rows += planned - measured;
+    return measured;
 }
 
 /* ---- Placing the rows ---- */
@@ -76,7 +93,7 @@ static mgpt_status place_series(const mgi_timed_rows *rows, const mgi_stamp *sta
     const mgi_spacing *spacing = &grid->spacing;
     mgpt_series *series = &grid->series[stamps[0].series];
     *series = (mgpt_series){.channels = rows->channels};
-    const size_t used = count_history(rows, stamps, count, grid->info.has_times);
+    const size_t used = count_history(rows, stamps, count, &grid->info);
     grid->info.blank_rows += count - used;
     double last = 0;
     for (size_t i = 0; i < used; i++) {
@@ -219,6 +236,7 @@ static void write_label(const mgi_spacing *spacing, const mgi_date_style *style,
         mgi_format_date(time - mgi_clock_shift(spacing, style->zone_seconds), style, label->text);
         return;
     }
+    if (style->scale) time = mgi_time_to_count(style->scale, time);
     snprintf(label->text, sizeof label->text, fabs(time) < 1e12 || fabs(time) > 1e30 ? "%.12g" : "%.0f", time);
     char *comma = strchr(label->text, ','); /* It is the decimal mark of the host's locale. */
     if (comma) *comma = '.';
@@ -237,6 +255,8 @@ mgpt_status mgpt_time_grid_label(const mgpt_time_grid *grid, size_t series, size
     double time = times[own.rows - 1];
     for (size_t i = 0; i < count; i++) {
         time = first + i < own.rows ? times[first + i] : mgi_next_time(&spacing, time);
+        /* A double holds a date to about a microsecond, and the errors of the steps must not add up. */
+        if (mgi_has_calendar(&grid->styles[series])) time = round(time * 1e6) / 1e6;
         write_label(&spacing, &grid->styles[series], time, &labels[i]);
     }
     return MGPT_OK;

@@ -97,6 +97,34 @@ static void drop_old_steps(mgi_ordering *order) {
     order->stamps.count = kept;
 }
 
+/* Under two weeks cannot show a gap that repeats. */
+static bool may_count_days(const mgi_ordering *order) {
+    const mgi_stamp *stamps = order->stamps.items;
+    double least = stamps->time, most = least;
+    for (size_t i = 0; i < order->stamps.count; i++) {
+        if (stamps[i].time != floor(stamps[i].time) || fabs(stamps[i].time) > 1e9) return false;
+        least = fmin(least, stamps[i].time), most = fmax(most, stamps[i].time);
+    }
+    return order->spacing.uneven > 0 && order->spacing.step < 7 && most - least >= 14;
+}
+
+/* A plain counter with gaps is taken for days if, as dates, it shows closed days of the week. */
+static mgpt_status try_counter_as_days(mgpt_context *context, mgi_ordering *order) {
+    const mgi_time_scale *days = &mgi_serial_days;
+    mgi_stamp *stamps = order->stamps.items, *end = stamps + order->stamps.count;
+    for (mgi_stamp *stamp = stamps; stamp < end; stamp++) mgi_count_to_time(days, stamp->time, 0, &stamp->time);
+    mgi_spacing daily;
+    MGPT_TRY(mgi_find_spacing(context, stamps, order->stamps.count, true, &daily));
+    if (daily.slots) {
+        order->spacing = daily;
+        for (size_t i = 0; i < order->latest.count; i++)
+            ((mgi_label_reading *)order->latest.items)[i].style.scale = days;
+    } else {
+        for (mgi_stamp *stamp = stamps; stamp < end; stamp++) stamp->time = mgi_time_to_count(days, stamp->time);
+    }
+    return MGPT_OK;
+}
+
 /* Sorts the rows, keeps the first of those that share a time, and finds their spacing. */
 static mgpt_status arrange(const mgi_timed_rows *self, mgi_ordering *order) {
     mgi_stamp *stamps = order->stamps.items;
@@ -119,98 +147,14 @@ static mgpt_status arrange(const mgi_timed_rows *self, mgi_ordering *order) {
     order->stamps.count = kept;
     if (!self->table->is_timed) return MGPT_OK;
     drop_old_steps(order);
-    const char *date = mgi_latest_style(order, 0)->date;
-    bool are_dates = date ? *date != '\0' : self->table->layout.unix_unit == 1;
-    for (size_t i = 0; i < order->stamps.count && !date; i++) are_dates &= mgi_unix_unit(stamps[i].time) == 1;
-    return mgi_find_spacing(self->table->context, stamps, order->stamps.count, are_dates, &order->spacing);
+    mgpt_context *context = self->table->context;
+    const mgi_date_style *style = mgi_latest_style(order, 0);
+    MGPT_TRY(mgi_find_spacing(context, stamps, order->stamps.count, mgi_has_calendar(style), &order->spacing));
+    return !style->date && !style->scale && may_count_days(order) ? try_counter_as_days(context, order) : MGPT_OK;
 }
 
 static size_t disorder(const mgi_ordering *order) {
     return size_min(order->rises, order->falls) + order->spacing.uneven + order->old_step_rows;
-}
-
-static mgpt_status refuse_clash(const mgi_timed_rows *self, const mgi_ordering *order) {
-    const mgpt_table *table = self->table;
-    const size_t *lines = self->lines.items;
-    const bool is_common = order->clashes > 1 && 10 * order->clashes >= self->lines.count;
-    const char *column = is_common && !table->options.by ? mgi_guess_by_column(table) : NULL;
-    const char *advice = column      ? "for one series to each of its names, give --by "
-                         : is_common ? "if several columns together name a series, join them into one for --by"
-                                     : "remove one";
-    return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s, lines %zu and %zu: the rows have the same %s but other values; %s%s%s",
-                     table->name, lines[order->clash[0]], lines[order->clash[1]], table->layout.label_name, advice,
-                     column ? column : "", is_common ? "; if the rows are one series, give --dates ignore" : "");
-}
-
-/* A mistyped year sorts its row to one end, far from the rest, and would move the forecast there. It shows as the only
- * row that is out of order, with a longer way to its neighbour than all the other rows span. */
-static mgpt_status check_for_stray_row(const mgi_timed_rows *self, const mgi_stamp *stamps, size_t count) {
-    enum { ROWS_THAT_SHOW_A_STRAY = 8 };
-    const mgpt_table *table = self->table;
-    const size_t last = count - 1;
-    if (last < ROWS_THAT_SHOW_A_STRAY) return MGPT_OK;
-    const double half = (stamps[last].time - stamps[0].time) / 2;
-    const bool is_first = stamps[1].time - stamps[0].time > half;
-    if (!is_first && stamps[last].time - stamps[last - 1].time <= half) return MGPT_OK;
-    const size_t row = stamps[is_first ? 0 : last].row;
-    size_t falls = 0, above = 0;
-    for (size_t i = 0; i < count; i++) {
-        falls += i > 0 && stamps[i].row < stamps[i - 1].row;
-        above += stamps[i].row < row;
-    }
-    if (size_min(falls, last - falls) != 1 || above == 0 || above == last) return MGPT_OK;
-    return MGPT_FAIL(MGPT_ERROR_FORMAT,
-                     "%s, line %zu: the %s is out of order, and far %s than all the others; correct it, or sort the "
-                     "table if it is right",
-                     table->name, ((const size_t *)self->lines.items)[row], table->layout.label_name,
-                     is_first ? "earlier" : "later");
-}
-
-static bool has_sparse_series(const mgi_ordering *order) {
-    for (size_t first = 0, count; first < order->stamps.count; first += count) {
-        count = mgi_count_series_rows(order, first);
-        if (mgi_is_sparse((const mgi_stamp *)order->stamps.items + first, count, &order->spacing)) return true;
-    }
-    return false;
-}
-
-static mgpt_status check_each_series(const mgi_timed_rows *self, const mgi_ordering *order) {
-    const mgpt_table *table = self->table;
-    const bool has_sparse = table->options.by && order->spacing.step > 0 && has_sparse_series(order);
-    void *name = json_object_iter(self->indices);
-    for (size_t first = 0, count; first < order->stamps.count; first += count) {
-        const mgi_stamp *stamps = (const mgi_stamp *)order->stamps.items + first;
-        count = mgi_count_series_rows(order, first);
-        MGPT_TRY(check_for_stray_row(self, stamps, count));
-        if (table->options.by && mgi_has_own_step(stamps, count, &order->spacing, has_sparse)) {
-            return MGPT_FAIL(MGPT_ERROR_FORMAT,
-                             "%s, line %zu: the series '%s' has another step than most rows, as months have among "
-                             "days; put the series of each step in a table of their own",
-                             table->name, ((const size_t *)self->lines.items)[stamps->row], json_object_iter_key(name));
-        }
-        name = json_object_iter_next(self->indices, name);
-    }
-    return MGPT_OK;
-}
-
-/* Under a fiscal year's number, the months run on while the year stands still at January and moves later. Sorting by
- * such dates would put part of each year twelve months off. The stamps are still in the table's order. */
-static mgpt_status check_for_fiscal_months(const mgi_timed_rows *self, const mgi_ordering *order) {
-    const mgpt_table *table = self->table;
-    const mgi_stamp *stamps = order->stamps.items;
-    if (table->layout.label_kind != MGI_CALENDAR_LABEL || !table->is_timed) return MGPT_OK;
-    size_t january = 0, leaps = 0, others = 0;
-    for (size_t i = 1; i < order->stamps.count; i++) {
-        const long apart = mgi_day_of(stamps[i].time).months - mgi_day_of(stamps[i - 1].time).months;
-        if (apart == -11 && january == 0) january = i;
-        leaps += apart == 13;
-        others += apart != 0 && (apart - 1) % 12 != 0;
-    }
-    if (january == 0 || (leaps == 0 && table->options.by) || 10 * others > order->stamps.count) return MGPT_OK;
-    return MGPT_FAIL(MGPT_ERROR_FORMAT,
-                     "%s, line %zu: January follows December in the same year, as in a fiscal year; write calendar "
-                     "years, or give --dates ignore",
-                     table->name, ((const size_t *)self->lines.items)[january]);
 }
 
 /* Where 01/02/2024 can be read both ways, the right way leaves the rows in better order and more evenly spaced. */
@@ -218,7 +162,7 @@ static mgpt_status choose_order(mgi_timed_rows *self, const mgi_ordering **chose
     const mgpt_table *table = self->table;
     mgi_ordering *first = &self->orders[!table->readings[0].possible],
                  *second = &self->orders[table->readings[1].possible];
-    MGPT_TRY(check_for_fiscal_months(self, first));
+    MGPT_TRY(mgi_check_for_fiscal_months(self, first));
     MGPT_TRY(arrange(self, first));
     *chosen = first;
     if (mgi_latest_style(first, 0)->date != mgi_latest_style(second, 0)->date) {
@@ -231,7 +175,7 @@ static mgpt_status choose_order(mgi_timed_rows *self, const mgi_ordering **chose
                              table->name, table->sample->data[0].line);
         }
     }
-    return (*chosen)->clashes ? refuse_clash(self, *chosen) : check_each_series(self, *chosen);
+    return mgi_check_arranged_rows(self, *chosen);
 }
 
 mgpt_status mgi_read_timed_rows(mgpt_table *table, mgi_timed_rows *self) {

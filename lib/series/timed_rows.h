@@ -35,12 +35,16 @@ static inline const double *mgi_row_values(const mgi_timed_rows *self, size_t ro
     return (const double *)self->values.items + row * self->channels;
 }
 
-/* How the latest date of a series was written. Its `date` is NULL for a counter. */
+/* How the latest date of a series was written. Its `date` is NULL for a number. */
 static inline const mgi_date_style *mgi_latest_style(const mgi_ordering *order, size_t series) {
     return &((const mgi_label_reading *)order->latest.items)[series].style;
 }
 
 /* How many stamps, from `first` on, belong to its series. */
 size_t mgi_count_series_rows(const mgi_ordering *order, size_t first);
+
+/* The checks of row_checks.c. The first takes the stamps in the table's order, and the second takes them sorted. */
+mgpt_status mgi_check_for_fiscal_months(const mgi_timed_rows *self, const mgi_ordering *order);
+mgpt_status mgi_check_arranged_rows(const mgi_timed_rows *self, const mgi_ordering *order);
 
 #endif

@@ -203,13 +203,15 @@ bool mgi_is_closed(mgi_window window, size_t season, size_t h) {
 
 bool mgi_is_unreported(mgi_window window, size_t season, size_t h) {
     const phase_tally own = tally_phase(window, season, h);
-    if (season < 2 || own.rows < 4 || own.zeros + own.others > 0) return false;
-    double readings = 0, open_rows = 0;
+    if (season < 2 || own.zeros + own.others > 0) return false;
+    double readings = 0, open_rows = 0, open_phases = 0;
     for (size_t phase = 0; phase < season; phase++) {
         const phase_tally tally = tally_phase(window, season, phase);
         readings += tally.zeros + tally.others;
-        if (tally.zeros + tally.others > 0) open_rows += tally.rows;
+        if (tally.zeros + tally.others > 0) open_rows += tally.rows, open_phases++;
     }
+    /* A few seasons are enough only if all their readings keep to one phase, as those of a Saturday market do. */
+    if (own.rows < 4) return open_phases == 1 && readings >= 2 && readings == open_rows;
     return readings == 0 || is_beyond_chance(readings / open_rows, own.rows, season);
 }
 

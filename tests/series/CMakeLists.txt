@@ -2,6 +2,8 @@ minigpt_add_test(series_learner learner.c)
 minigpt_add_test(series_forecaster forecaster.c)
 minigpt_add_test(series_files files.c)
 minigpt_add_test(series_tables tables.c)
+minigpt_add_test(series_labels labels.c)
+minigpt_add_test(series_time_grid time_grid.c)
 target_compile_definitions(test_series_files PRIVATE SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 
 foreach(name commands public_data real_tables)

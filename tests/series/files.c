@@ -161,6 +161,8 @@ static void a_forged_learner_is_refused(void **state) {
                                       {"series.long_weights", 0, -1},
                                       {"series.long_weights", INFINITY, 0}};
     assert_ok(load_forged_learner(*state, (forgery){.name = ""}, NULL));
+    /* A file may lack the two gauges of the cycle. */
+    assert_ok(load_forged_learner(*state, (forgery){"series.tracks.alarms.highs", 0, -16}, NULL));
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         assert_fails(load_forged_learner(*state, changes[i], NULL), MGPT_ERROR_FORMAT, "damaged");
     }

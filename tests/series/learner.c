@@ -274,6 +274,44 @@ static void absent_rows_are_silent_unless_they_are_a_habit(void **state) {
     }
 }
 
+/* Lists the alarms of a load that peaks each evening but on Sundays, from its ninth day on. The event happens from
+ * Thursday, day 17. The learner is saved and loaded just before. */
+static const char *alarms_of_load(void **state, int minutes, double peak_on_day_17, double fall_per_day) {
+    static char list[256];
+    const fixture *shared = *state;
+    mgpt_learner *learner = create(state, small(1));
+    uint64_t seed = 1;
+    list[0] = '\0';
+    for (int minute = 0; minute < 19 * 1440; minute += minutes) {
+        const int day = minute / 1440;
+        const double peak = day == 17 ? peak_on_day_17 : day % 7 == 6 ? 0 : 50, hours = minute % 1440 / 60.0 - 18;
+        const double load = 100 + peak * exp(-hours * hours / 4) - fall_per_day * fmax(minute / 1440.0 - 17, 0);
+        if (minute == 17 * 1440) {
+            assert_ok(mgpt_learner_save(learner, shared->path));
+            mgpt_learner_destroy(learner);
+            assert_ok(mgpt_learner_load(shared->context, shared->path, &learner));
+        }
+        mgpt_learner_set_time(learner, 1704067200 + 60.0 * minute);
+        assert_ok(mgpt_learner_push(learner, &(double){load + 2 * noise(&seed)}, NULL, NULL));
+        const mgpt_alarm alarm = *mgpt_learner_get_info(learner).alarms;
+        if (alarm && day > 7)
+            snprintf(list + strlen(list), sizeof list - strlen(list), "%s on %d ", mgpt_alarm_name(alarm), day);
+    }
+    mgpt_learner_destroy(learner);
+    return list;
+}
+
+static void a_daily_peak_raises_an_alarm_only_when_it_fails(void **state) {
+    assert_string_equal(alarms_of_load(state, 60, 50, 0), "");
+    assert_string_equal(alarms_of_load(state, 60, 0, 0), "level on 17 ");
+    assert_string_equal(alarms_of_load(state, 5, 50, 0), "");
+    assert_string_equal(alarms_of_load(state, 5, 0, 0), "drift on 17 "); /* In such small steps it creeps. */
+}
+
+static void a_daily_cycle_hides_no_drift(void **state) {
+    assert_string_equal(alarms_of_load(state, 5, 50, 6), "drift on 17 ");
+}
+
 static void rare_counts_are_not_stuck(void **state) {
     for (uint64_t trial = 1; trial <= 6; trial++) {
         mgpt_learner *learner = create(state, small(1));
@@ -399,6 +437,8 @@ int main(void) {
         cmocka_unit_test(a_loaded_learner_goes_on_with_the_same_bits),
         cmocka_unit_test(each_event_raises_one_alarm_that_names_its_kind),
         cmocka_unit_test(absent_rows_are_silent_unless_they_are_a_habit),
+        cmocka_unit_test(a_daily_peak_raises_an_alarm_only_when_it_fails),
+        cmocka_unit_test(a_daily_cycle_hides_no_drift),
         cmocka_unit_test(rare_counts_are_not_stuck),
         cmocka_unit_test(the_threshold_sets_how_rare_alarms_are),
         cmocka_unit_test(a_push_allocates_nothing),

@@ -67,6 +67,16 @@ static void a_column_that_has_stopped_holds_back_no_other(void **state) {
            "280", week, 7);
 }
 
+static void flags_that_outlast_the_horizon_are_ambiguous(void **state) {
+    (void)state;
+    succeeds("awk -F, '{ print $1 \",\" (NR > 120 ? \"\" : $2) \",\" (NR == 1 ? \"open\" : NR %% 5 > 0) }' week.csv > "
+             "flags.csv");
+    refuses(1, "the last 21 rows hold only flags or prices", "minigpt forecast --data flags.csv --horizon 7");
+    expect("cat flags.csv", "2024-04-29", NULL, 21);
+    expect("cut -d, -f1,2 flags.csv", "2024-04-29", week, 7);
+    expect("sed 's/,0$/,1/' flags.csv", "2024-04-29", week, 7);
+}
+
 static void weekly_totals_that_turn_daily_give_days(void **state) {
     (void)state;
     expect("awk -F, -v OFS=, 'NR == 1 || NR > 99 { print; next } NR % 7 == 2 { print $1, 640 + $2 }' week.csv",
@@ -130,11 +140,33 @@ static void a_short_series_with_a_longer_step_is_refused(void **state) {
     static const char cause[] = "the series 'B' has another step";
     refuses(1, cause, forecast, "B,2024-03-31 B,2024-04-30");
     refuses(1, cause, forecast, "B,2024-04-01 B,2024-04-15 B,2024-04-29");
-    refuses(1, cause, forecast, "B,2024-05-04 B,2024-05-11 B,2024-05-18");
+    refuses(1, cause, forecast, "B,2024-03-29 B,2024-04-30");
+    refuses(1, cause, forecast, "B,2024-04-15 B,2024-04-29");
+    refuses(1, cause, forecast, "B,2024-04-01 B,2024-05-01 C,2024-05-01 C,2024-05-04 C,2024-05-15");
+    refuses(1, cause,
+            "(sed '1s/^/shop,/; 2,$s/^/A,/' months.csv; printf 'B,2023-%%s,5\\n' 07 10) | minigpt forecast --data - "
+            "--by shop --horizon 3");
     refuses(1, cause, forecast,
             "B,2024-02-01 B,2024-03-01 B,2024-04-01 B,2024-05-01 C,2024-05-01 C,2024-05-04 C,2024-05-15");
     succeeds(forecast, "B,2024-05-10 B,2024-05-15");
     succeeds(forecast, "B,2024-05-10 B,2024-05-13 B,2024-05-16 C,2024-05-01 C,2024-05-04 C,2024-05-15");
+}
+
+static void a_young_saturday_market_is_forecast_on_saturdays(void **state) {
+    (void)state;
+    for (int weeks = 2; weeks <= 8; weeks++) {
+        const json_t *series = json_object_get(
+            json_from(
+                "awk 'NR == 1 { print \"shop,\" $0 } NR > 1 { print \"A,\" $0 } NR %% 7 == 0 && NR > 140 - 7 * %d { "
+                "print \"B,\" $0 }' week.csv | minigpt forecast --data - --by shop --horizon 7 --linear --json",
+                weeks),
+            "series");
+        const json_t *market = json_object_get(series, "B");
+        assert_string_equal(label_at(market, 6), "2024-05-25");
+        assert_near(cell_at(market, "forecast", 6), 200, 5);
+        for (size_t row = 0; row < 6; row++)
+            assert_true(json_is_null(json_array_get(json_array_get(json_object_get(market, "forecast"), row), 0)));
+    }
 }
 
 /* A spreadsheet's 45292 is Monday 1 January 2024. */
@@ -144,6 +176,8 @@ static void a_counter_of_days_follows_opening_days(void **state) {
     const json_t *result = expect("cat serial.csv", "45432", (double[]){100, 100, 100, 100, 120, 100}, 6);
     assert_string_equal(label_at(result, 5), "45439");
     assert_near(number_at(result, "season"), 5, 0);
+    expect("sed 's/,/;/; s/[.]/,/; s/^45/45./' serial.csv", "45432", week, 5);
+    expect("sed 1d serial.csv", "45432", week, 5);
     expect("sed 11q serial.csv", "45306", NULL, 1);
     expect("awk 'NR == 1 || NR % 5 == 2 || NR % 5 == 4 || NR % 5 == 1' serial.csv", "45432", NULL, 1);
     expect("awk -F, -v OFS=, 'NR > 1 { $1 -= 45291 } 1' serial.csv", "141", NULL, 1);
@@ -430,6 +464,8 @@ int main(void) {
         cmocka_unit_test(a_repeated_row_counts_once_unless_it_differs),
         cmocka_unit_test(blank_last_rows_are_the_ones_forecast),
         cmocka_unit_test(a_column_that_has_stopped_holds_back_no_other),
+        cmocka_unit_test(flags_that_outlast_the_horizon_are_ambiguous),
+        cmocka_unit_test(a_young_saturday_market_is_forecast_on_saturdays),
         cmocka_unit_test(weekly_totals_that_turn_daily_give_days),
         cmocka_unit_test(a_day_that_has_lately_opened_disturbs_no_other),
         cmocka_unit_test(a_gap_in_one_of_many_series_is_not_carried_forward),

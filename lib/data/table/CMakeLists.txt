@@ -1,5 +1,6 @@
 target_sources(minigpt_objects PRIVATE
   cells.c
+  column_names.c
   columns.c
   dates.c
   csv_records.c
@@ -7,6 +8,7 @@ target_sources(minigpt_objects PRIVATE
   several_series.c
   table.c
   table_rows.c
+  trend.c
 )
 
 minigpt_use_package(libcsv)

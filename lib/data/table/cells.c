@@ -113,10 +113,11 @@ bool mgi_parse_number(const char *text, char mark, double *value) {
     return true;
 }
 
-bool mgi_is_number(const char *text) {
-    double value = 0;
-    return mgi_parse_number(text, '.', &value) || mgi_parse_number(text, ',', &value);
+bool mgi_parse_either(const char *text, char mark, double *value) {
+    return mgi_parse_number(text, mark, value) || mgi_parse_number(text, mgi_other_mark(mark), value);
 }
+
+bool mgi_is_number(const char *text) { return mgi_parse_either(text, '.', &(double){0}); }
 
 void mgi_weigh_mark(const char *text, mgi_mark_evidence *evidence) {
     double value = 0;

@@ -18,6 +18,11 @@ bool mgi_is_missing(const char *text);
 /* Reads a number whose decimal mark is `mark`, '.' or ','. It may have its thousands grouped, a currency sign or %. */
 bool mgi_parse_number(const char *text, char mark, double *value);
 
+/* The same, but a number that only the other mark can read is read by that. */
+bool mgi_parse_either(const char *text, char mark, double *value);
+
+static inline char mgi_other_mark(char mark) { return mark == ',' ? '.' : ','; }
+
 /* Whether it is a number under either mark. */
 bool mgi_is_number(const char *text);
 

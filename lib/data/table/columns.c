@@ -1,7 +1,7 @@
 #include "data/table/columns.h"
 
 #include "data/table/cells.h"
-#include "data/table/dates.h"
+#include "data/table/column_names.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -12,21 +12,6 @@ enum { ROWS_THAT_SHOW_A_COUNTER = 8 };
 
 static const char *const calendar_parts[] = {"year", "month", "day", "hour", "minute", "second", NULL};
 static const char *const other_calendar_names[] = {"week", "weekday", "quarter", NULL};
-static const char *const date_words[] = {"date",     "datetime", "timestamp", "epoch", "unixtime", "dtyyyymmdd",
-                                         "yyyymmdd", "yyyymm",   "datum",     "fecha", NULL};
-static const char *const serial_words[] = {"id",     "idx",       "row",     "rownum",  "rowid", "seq", "sequence",
-                                           "record", "recno",     "entry",   "counter", "index", "obs", "frame",
-                                           "iter",   "iteration", "unnamed", "#",       NULL};
-static const char *const time_words[] = {"time",    "timestamp", "ts",     "date",   "at",
-                                         "elapsed", "uptime",    "millis", "micros", NULL};
-/* These also name measurements: response time, temperature, nitric oxide. */
-static const char *const counter_words[] = {"time",    "t",      "ts",     "ds",     "period", "no",
-                                            "nr",      "n",      "i",      "step",   "sample", "tick",
-                                            "elapsed", "uptime", "millis", "micros", "",       NULL};
-
-/* Whole numbers under these names count time even where they are in no order, or start again for another series. */
-static const char *const step_words[] = {"ds", "period", "step", "timestep", "time_idx", NULL};
-
 static void set_name(mgpt_column *column, const char *given, size_t index) {
     if (index == 0 && strncmp(given, "# ", 2) == 0) given += 2;
     size_t size = strlen(given);
@@ -35,97 +20,38 @@ static void set_name(mgpt_column *column, const char *given, size_t index) {
     memcpy(column->name, given, size);
 }
 
-/* Whether the name, without the brackets of <DATE> and a unit as in "time (s)" or "time_ms", is in the list. */
-static bool is_named(const char *name, const char *const *list, bool may_have_unit) {
-    char word[16] = {0};
-    name += *name == '<';
-    const size_t size = strcspn(name, may_have_unit ? "> _([.:" : ">");
-    if (size >= sizeof word) return false;
-    memcpy(word, name, size);
-    return mgi_is_one_of(word, list);
-}
-
-/* Whether any word of the name, as of open_time, is in the list. */
-static bool has_word(const char *name, const char *const *list) {
-    for (; name; name = strpbrk(name, " _")) {
-        name += strspn(name, " _");
-        if (is_named(name, list, true)) return true;
-    }
-    return false;
-}
-
-typedef struct trend {
-    size_t count;
-    bool whole, monotonic, even;
-    double first, step;
-} trend;
-
-/* In a table of several series, it is the trend within the first row's series. */
-static trend trend_of(const mgi_table_sample *sample, size_t column, size_t by) {
-    trend result = {.whole = true, .even = true};
-    size_t rises = 0;
-    size_t falls = 0;
-    double previous = 0;
-    for (size_t row = 0; row < sample->data_count; row++) {
-        const char *cell = mgi_cell(sample->data[row], column);
-        double value = 0;
-        if (strcmp(mgi_cell(sample->data[row], by), mgi_cell(sample->data[0], by)) != 0) continue;
-        if (!mgi_parse_number(cell, '.', &value) && !mgi_parse_number(cell, ',', &value)) continue;
-        result.whole &= value == floor(value);
-        if (result.count == 0) result.first = value;
-        if (result.count == 1) result.step = value - previous;
-        if (result.count++ > 0) {
-            result.even &= value - previous == result.step;
-            rises += value > previous;
-            falls += value < previous;
-        }
-        previous = value;
-    }
-    result.monotonic = result.count == 1 || (rises == 0) != (falls == 0);
-    return result;
-}
-
 /* Whether a column of numbers such as 202401 holds dates. Its name must say so, or it must step as no counter would. */
 static bool holds_compact_dates(const mgi_table_sample *sample, const char *name, size_t column, size_t by) {
     static const char *const names[] = {"period", "month", "day", "ym", "yearmonth", "ds", NULL};
     mgi_date_style style;
-    if (is_named(name, date_words, true)) return mgi_is_date(mgi_cell(sample->data[0], column), true, &style);
+    if (mgi_is_named(name, mgi_date_words, true)) return mgi_is_date(mgi_cell(sample->data[0], column), true, &style);
     for (size_t row = 0; row < sample->data_count; row++) {
         const char *cell = mgi_cell(sample->data[row], column);
         if ((strncmp(cell, "19", 2) != 0 && strncmp(cell, "20", 2) != 0) || !mgi_is_date(cell, true, &style))
             return false;
     }
-    const trend values = trend_of(sample, column, by);
-    return is_named(name, names, true) ||
+    const mgi_trend values = mgi_trend_of(sample, name, column, by);
+    return mgi_is_named(name, names, true) ||
            (values.count >= ROWS_THAT_SHOW_A_COUNTER && values.monotonic && !values.even);
 }
 
 static bool is_counter(const mgi_table_sample *sample, const char *name, size_t column, size_t by) {
-    const trend values = trend_of(sample, column, by);
-    if (is_named(name, date_words, true) || holds_compact_dates(sample, name, column, by)) return true;
-    if (values.whole && is_named(name, step_words, false)) return true;
-    if (is_named(name, calendar_parts, false) || is_named(name, other_calendar_names, false)) {
+    const mgi_trend values = mgi_trend_of(sample, name, column, by);
+    if (values.scale || mgi_is_named(name, mgi_date_words, true) || holds_compact_dates(sample, name, column, by))
+        return true;
+    if (values.whole && mgi_is_named(name, mgi_step_words, false)) return true;
+    if (mgi_is_named(name, calendar_parts, false) || mgi_is_named(name, other_calendar_names, false)) {
         return values.whole || values.monotonic;
     }
     if (!values.monotonic) return false;
     const bool is_proven = values.count >= ROWS_THAT_SHOW_A_COUNTER;
-    const bool is_serial = is_named(name, serial_words, true) && (values.whole || column == 0);
+    const bool is_serial = mgi_is_named(name, mgi_serial_words, true) && (values.whole || column == 0);
     if (is_serial && (column == 0 || is_proven || values.first == 0 || values.first == 1)) return true;
-    if (has_word(name, time_words) && (is_proven || mgi_unix_unit(values.first) > 0)) return true;
+    if (mgi_has_word(name, mgi_time_words) && is_proven) return true;
     /* A capital T is more often a temperature. */
     const bool is_likely = is_proven || (column == 0 && strcmp(name, "T") != 0);
-    if (is_likely && is_named(name, counter_words, true) && (*name || sample->header)) return true;
+    if (is_likely && mgi_is_named(name, mgi_counter_words, true) && (*name || sample->header)) return true;
     return is_proven && values.whole && values.even && (column == 0 || fabs(values.step) == 1);
-}
-
-static mgpt_column_role role_of(const mgi_table_sample *sample, const mgpt_column *column, size_t index, size_t by) {
-    if (index == by) return MGPT_COLUMN_BY;
-    switch (column->kind) {
-    case MGPT_CELL_MISSING: return *column->name ? MGPT_COLUMN_CHANNEL : MGPT_COLUMN_UNUSED;
-    case MGPT_CELL_NUMBER:
-        return is_counter(sample, column->name, index, by) ? MGPT_COLUMN_COUNTER : MGPT_COLUMN_CHANNEL;
-    default: return MGPT_COLUMN_TEXT;
-    }
 }
 
 /* Returns whether the names come from a header. */
@@ -147,16 +73,33 @@ static void name_the_nameless(mgi_table_layout *layout) {
     }
 }
 
+/* A column's name as the table gave it: "" for one that is only called column1 and so on. */
+static const char *given_name(const mgi_table_layout *layout, size_t column) {
+    const char *name = layout->columns[column].name;
+    return strncmp(name, "column", 6) == 0 && strtoul(name + 6, NULL, 10) == column + 1 ? "" : name;
+}
+
+static mgpt_column_role role_of(const mgi_table_sample *sample, const mgi_table_layout *layout, size_t column) {
+    const char *name = given_name(layout, column);
+    if (column == layout->by) return MGPT_COLUMN_BY;
+    switch (layout->columns[column].kind) {
+    case MGPT_CELL_MISSING: return *name ? MGPT_COLUMN_CHANNEL : MGPT_COLUMN_UNUSED;
+    case MGPT_CELL_NUMBER:
+        return is_counter(sample, name, column, layout->by) ? MGPT_COLUMN_COUNTER : MGPT_COLUMN_CHANNEL;
+    default: return MGPT_COLUMN_TEXT;
+    }
+}
+
 static void assign_roles(const mgi_table_sample *sample, bool has_header, mgi_table_layout *layout) {
     size_t last_number = SIZE_MAX;
     bool has_channel = false;
     for (size_t i = 0; i < layout->width; i++) {
         mgpt_column *column = &layout->columns[i];
-        column->role = role_of(sample, column, i, layout->by);
+        column->role = role_of(sample, layout, i);
         /* With no header, only a last empty cell is a stray separator. */
         if (!has_header && column->role == MGPT_COLUMN_UNUSED && i + 1 < layout->width)
             column->role = MGPT_COLUMN_CHANNEL;
-        if (column->kind == MGPT_CELL_NUMBER && i != layout->by && !is_named(column->name, date_words, true))
+        if (column->kind == MGPT_CELL_NUMBER && i != layout->by && !mgi_is_named(column->name, mgi_date_words, true))
             last_number = i;
         has_channel |= column->role == MGPT_COLUMN_CHANNEL;
     }
@@ -233,7 +176,7 @@ static bool take_part(mgi_table_layout *layout, mgpt_cell_kind kind, const char 
     for (size_t i = 0; i < layout->width; i++) {
         const mgpt_column *column = &layout->columns[i];
         const bool is_free = column->role == MGPT_COLUMN_COUNTER || column->role == MGPT_COLUMN_TEXT;
-        if (!is_free || column->kind != kind || (names && !is_named(column->name, names, true))) continue;
+        if (!is_free || column->kind != kind || (names && !mgi_is_named(column->name, names, true))) continue;
         layout->label_parts[layout->label_part_count++] = i;
         return true;
     }
@@ -300,15 +243,17 @@ static bool take_calendar(const mgi_table_sample *sample, mgi_table_layout *layo
     return layout->label_part_count > 0;
 }
 
-/* A counter orders the rows if its name says so, or if it never turns back, as an hour of the day does. */
+/* A counter orders the rows if it is known for a time, or if it never turns back, as an hour of the day does. */
 static bool take_counter(const mgi_table_sample *sample, bool by_name, mgi_table_layout *layout) {
     for (size_t i = 0; i < layout->width; i++) {
         const char *name = layout->columns[i].name;
-        const bool wraps = is_named(name, calendar_parts + 1, false) || is_named(name, other_calendar_names, false);
-        if (layout->columns[i].role != MGPT_COLUMN_COUNTER || (wraps && sample->options->live)) continue;
-        const bool is_time =
-            is_named(name, date_words, true) || is_named(name, step_words, false) || mgi_is_alike(name, "year");
-        if (is_time != by_name || (!is_time && !trend_of(sample, i, layout->by).monotonic)) continue;
+        const bool wraps =
+            mgi_is_named(name, calendar_parts + 1, false) || mgi_is_named(name, other_calendar_names, false);
+        if (layout->columns[i].role != MGPT_COLUMN_COUNTER) continue;
+        const mgi_trend trend = mgi_trend_of(sample, given_name(layout, i), i, layout->by);
+        const bool is_time = trend.scale || mgi_is_named(name, mgi_date_words, true) ||
+                             mgi_is_named(name, mgi_step_words, false) || mgi_is_alike(name, "year");
+        if (is_time != by_name || (!is_time && (!trend.monotonic || (wraps && sample->options->live)))) continue;
         layout->label_parts[layout->label_part_count++] = i;
         return true;
     }
@@ -336,28 +281,25 @@ mgpt_status mgi_lay_out(mgpt_context *context, const mgi_table_sample *sample, c
 
     const mgpt_table_options *options = sample->options;
     const bool has_header = name_columns(sample, layout);
+    name_the_nameless(layout);
     layout->by = SIZE_MAX;
     layout->label_name = "row";
     if (options->form == MGPT_TABLE_EXAMPLES) {
         for (mgpt_column *column = layout->columns; column < layout->columns + layout->width; column++) {
             column->role = column->kind == MGPT_CELL_NUMBER ? MGPT_COLUMN_CHANNEL : MGPT_COLUMN_TEXT;
         }
-        name_the_nameless(layout);
         return MGPT_OK;
     }
-    if (options->by && !has_header) name_the_nameless(layout);
     if (options->by) MGPT_TRY(mgi_find_column(layout, table_name, options->by, &layout->by));
     assign_roles(sample, has_header, layout);
-    name_the_nameless(layout);
     MGPT_TRY(choose_channels(table_name, options->columns, layout));
     layout->label_kind = choose_label(sample, layout);
     layout->label_name = layout->label_kind == MGI_NO_LABEL         ? "row"
                          : layout->label_kind == MGI_CALENDAR_LABEL ? "date"
                                                                     : layout->columns[layout->label_parts[0]].name;
-    const char *name = layout->label_name;
-    if (layout->label_kind == MGI_NUMBER_LABEL && (is_named(name, date_words, true) || has_word(name, time_words))) {
-        layout->unix_unit = mgi_unix_unit(trend_of(sample, layout->label_parts[0], layout->by).first);
-    }
+    if (layout->label_kind == MGI_NUMBER_LABEL || layout->label_kind == MGI_CALENDAR_LABEL)
+        layout->counter =
+            mgi_trend_of(sample, given_name(layout, layout->label_parts[0]), layout->label_parts[0], layout->by);
     for (size_t i = 0; i < layout->label_part_count; i++) {
         if (layout->label_kind != MGI_TEXT_LABEL) layout->columns[layout->label_parts[i]].role = MGPT_COLUMN_LABEL;
     }

@@ -2,7 +2,7 @@
 #ifndef MINIGPT_DATA_TABLE_COLUMNS_H
 #define MINIGPT_DATA_TABLE_COLUMNS_H
 
-#include "data/table/sample.h"
+#include "data/table/trend.h"
 
 enum { MGI_LABEL_PARTS = 6 };
 
@@ -24,7 +24,7 @@ typedef struct mgi_table_layout {
     char period; /* 'Q' or 'W' if a calendar label's second part counts quarters or weeks, and otherwise 0. */
     size_t by;   /* The column that names each row's series, or SIZE_MAX. */
     const char *label_name;
-    double unix_unit; /* If a counter is the time since 1970, how many of its units make a second; otherwise 0. */
+    mgi_trend counter; /* That of the label, or of its year, if it is a number; otherwise zeros. */
 } mgi_table_layout;
 
 /* Follows the sample's options. The layout starts as zeros, and is released even after a failure. */

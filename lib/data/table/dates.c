@@ -135,6 +135,11 @@ mgi_day mgi_day_of(double seconds) {
                      seconds - (double)days * MGI_DAY_SECONDS};
 }
 
+bool mgi_share_day_of_month(double from, double to) {
+    return mgi_day_of(from).day == mgi_day_of(to).day ||
+           (mgi_day_of(from + MGI_DAY_SECONDS).day == 1 && mgi_day_of(to + MGI_DAY_SECONDS).day == 1);
+}
+
 /* The day, from 1970, on which an ISO week 1 starts: the Monday of the week that holds 4 January. */
 static long first_week(long year) { return days_before(12 * year) + 3 - weekday_of(days_before(12 * year) + 3); }
 
@@ -270,7 +275,8 @@ bool mgi_is_date(const char *text, bool compact, mgi_date_style *style) {
 bool mgi_may_be_clock_change(const mgi_date_style *style, double seconds, mgi_clock_change change) {
     static const char *const universal[] = {"Z", " Z", "UTC", " UTC", NULL};
     const bool is_exact = strpbrk(style->zone, "+-") || mgi_is_one_of(style->zone, universal);
-    if (!style->date || !*style->date || !*style->clock || is_exact) return false;
+    const bool is_local = style->scale ? style->scale == &mgi_serial_days : mgi_has_calendar(style) && *style->clock;
+    if (!is_local || is_exact) return false;
     const mgi_day day = mgi_day_of(seconds);
     const long month = day.months % 12 + 1;
     const bool is_due =
@@ -278,12 +284,32 @@ bool mgi_may_be_clock_change(const mgi_date_style *style, double seconds, mgi_cl
     return is_due && day.weekday == 6 && day.clock >= 3600 && day.clock < 4 * 3600;
 }
 
-double mgi_unix_unit(double value) {
-    for (int power = 0; power <= 9; power += 3) {
-        const double unit = pow(10, power);
-        if (value >= 1e9 * unit && value < 3e9 * unit) return unit;
+const mgi_time_scale mgi_serial_days = {.at_1970 = 25569};
+
+const mgi_time_scale *mgi_time_scale_of(double count) {
+    static const mgi_time_scale unix_scales[] = {{1, 0}, {1e3, 0}, {1e6, 0}, {1e9, 0}};
+    for (size_t i = 0; i < sizeof unix_scales / sizeof *unix_scales; i++) {
+        if (count >= 1e8 * unix_scales[i].per_second && count < 3e9 * unix_scales[i].per_second) return &unix_scales[i];
     }
-    return 0;
+    return count >= 10000 && count < 80000 ? &mgi_serial_days : NULL;
+}
+
+static double in_seconds(const mgi_time_scale *scale, double units) {
+    return scale->per_second > 0 ? units / scale->per_second : units * MGI_DAY_SECONDS;
+}
+
+bool mgi_count_to_time(const mgi_time_scale *scale, double count, double slack, double *seconds) {
+    static const double grains[] = {3600, 1800, 900, 600, 300, 60, 30, 10, 1};
+    const double exact = *seconds = in_seconds(scale, count - scale->at_1970);
+    for (size_t i = sizeof grains / sizeof *grains; i-- > 0;) {
+        const double rounded = round(exact / grains[i]) * grains[i];
+        if (fabs(rounded - exact) <= in_seconds(scale, slack)) *seconds = rounded;
+    }
+    return exact >= mgi_day_start(12L * 1000, 1) && exact < mgi_day_start(12L * 10000, 1);
+}
+
+double mgi_time_to_count(const mgi_time_scale *scale, double seconds) {
+    return scale->at_1970 + (scale->per_second > 0 ? seconds * scale->per_second : seconds / MGI_DAY_SECONDS);
 }
 
 double mgi_rough_date(const char *text) {

@@ -262,6 +262,18 @@ static void find_header_of_examples(mgi_table_sample *sample) {
     sample->data_count = (size_t)(end - sample->data);
 }
 
+static char proven_mark(const mgi_table_sample *sample) {
+    if (sample->options->decimal != MGPT_DECIMAL_FIND)
+        return sample->options->decimal == MGPT_DECIMAL_POINT ? '.' : ',';
+    mgi_mark_evidence evidence = {0};
+    for (const mgi_record *row = sample->data; row < sample->data + sample->data_count && !evidence.proven; row++) {
+        for (size_t i = 0; i < row->count; i++) {
+            if (strpbrk(row->cells[i], ".,")) mgi_weigh_mark(row->cells[i], &evidence);
+        }
+    }
+    return evidence.proven;
+}
+
 static mgpt_status fill(mgpt_context *context, mgi_records *records, const char *name, mgi_table_sample *sample) {
     const bool live = sample->options->live && !holds_examples(sample);
     for (size_t lines = 1; live && lines <= MAX_PREAMBLE && sample->width == 0; lines++) {
@@ -285,6 +297,7 @@ static mgpt_status fill(mgpt_context *context, mgi_records *records, const char 
         return sample->data_count ? MGPT_OK : MGPT_FAIL(MGPT_ERROR_FORMAT, "%s has a header, but no rows", name);
     }
     find_header(sample);
+    sample->mark = proven_mark(sample);
     const mgi_record *header = sample->header;
     if (header && mgi_column_kind(sample->data, sample->data_count, header->count) == MGPT_CELL_NUMBER &&
         header->count < sample->width) {

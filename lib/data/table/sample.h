@@ -8,6 +8,7 @@ enum { MGI_SAMPLE_LINES = 1000 };
 
 typedef struct mgi_table_sample {
     char separator;
+    char mark;                /* In a series, the decimal mark that the options give or a number proves; otherwise 0. */
     size_t width;             /* The number of cells in a row of data. */
     const mgi_record *header; /* NULL if there is none. */
     const mgi_record *data;   /* The rows of data, of which there is at least one. */

@@ -86,7 +86,8 @@ static bool holds_months(const mgpt_table *table, size_t column) {
 static mgpt_status check_fiscal_years(const mgpt_table *table) {
     const mgi_table_layout *layout = &table->layout;
     const mgi_record *rows = table->sample->data;
-    if (!table->has_fiscal_years && !(layout->label_kind == MGI_DATE_LABEL && layout->period)) return MGPT_OK;
+    if (table->year_form != MGI_FISCAL_YEARS && !(layout->label_kind == MGI_DATE_LABEL && layout->period))
+        return MGPT_OK;
     size_t month = 0;
     while (month < layout->width && (month == layout->by || !holds_months(table, month))) month++;
     for (size_t row = 1; row < table->sample->data_count && month < layout->width; row++) {

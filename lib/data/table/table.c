@@ -1,4 +1,5 @@
 #include "core/checks.h"
+#include "data/table/column_names.h"
 #include "data/table/table_parts.h"
 
 /* Drops an order of day and month that fails on a date of the sample which the other reads. A stream's first rows then
@@ -15,10 +16,12 @@ static void weigh_date_orders(mgpt_table *self) {
     for (int order = 0; order < MGI_DATE_ORDERS; order++) self->readings[order].possible = read[order] >= read[!order];
 }
 
-/* One month in thirteen looks like a fiscal year, so the labels are such years if most look so. A lone 2000/01, as at
- * the start of a live stream, is a month. */
-bool mgi_shows_fiscal_years(const mgpt_table *self) {
-    if (self->layout.label_kind != MGI_DATE_LABEL || self->layout.label_part_count > 1) return false;
+/* One month in thirteen looks like a fiscal year, so the labels are such years if most look so. Of a lone 2000/01, as
+ * at the start of a live stream, only the column's name can tell. */
+mgi_year_form mgi_find_year_form(const mgpt_table *self) {
+    static const char *const year_words[] = {"year", "fy", "fiscal", "season", NULL};
+    static const char *const month_words[] = {"month", NULL};
+    if (self->layout.label_kind != MGI_DATE_LABEL || self->layout.label_part_count > 1) return MGI_CALENDAR_YEARS;
     size_t years = 0;
     double first = 0, time = 0;
     bool is_certain = false;
@@ -28,7 +31,10 @@ bool mgi_shows_fiscal_years(const mgpt_table *self) {
         if (years++ == 0) first = time;
         is_certain |= time != first || !mgi_parse_date(cell, MGI_DAY_FIRST, false, &(mgi_date_style){0}, &time);
     }
-    return is_certain && 2 * years > self->sample->data_count;
+    const char *name = self->layout.label_name;
+    if (2 * years <= self->sample->data_count || (!is_certain && mgi_has_word(name, month_words)))
+        return MGI_CALENDAR_YEARS;
+    return is_certain || mgi_has_word(name, year_words) ? MGI_FISCAL_YEARS : MGI_MONTHS_OR_FISCAL_YEARS;
 }
 
 static mgpt_status open_parts(mgpt_table *self, mgpt_table_source source) {
@@ -50,7 +56,7 @@ static mgpt_status open_parts(mgpt_table *self, mgpt_table_source source) {
     self->readings[MGI_DAY_FIRST].possible = options->dates != MGPT_DATES_MDY;
     self->readings[MGI_MONTH_FIRST].possible = options->dates != MGPT_DATES_DMY;
     if (layout->label_kind == MGI_DATE_LABEL && options->dates == MGPT_DATES_FIND) weigh_date_orders(self);
-    self->has_fiscal_years = mgi_shows_fiscal_years(self);
+    self->year_form = mgi_find_year_form(self);
     mgi_records_rewind(self->records, self->sample->separator, SIZE_MAX);
     if (options->decimal != MGPT_DECIMAL_FIND) self->mark = options->decimal == MGPT_DECIMAL_POINT ? '.' : ',';
     if (options->form == MGPT_TABLE_EXAMPLES) return MGPT_OK;

@@ -19,6 +19,9 @@ typedef struct mgi_column_tally {
     long numbers_over_words; /* By how many its numbers outnumber its words, if it was taken for text. */
 } mgi_column_tally;
 
+/* A label such as 2010/11 is a month or a fiscal year. */
+typedef enum mgi_year_form { MGI_CALENDAR_YEARS, MGI_FISCAL_YEARS, MGI_MONTHS_OR_FISCAL_YEARS } mgi_year_form;
+
 struct mgpt_table {
     mgpt_context *context;
     const char *name;
@@ -30,8 +33,8 @@ struct mgpt_table {
     char mark; /* The decimal mark, or 0 until a number has shown it. */
     size_t rows, missing_cells;
 
-    bool is_timed;         /* Whether the labels order the rows. */
-    bool has_fiscal_years; /* Whether the labels are years such as 2000/01, which could pass for months. */
+    bool is_timed; /* Whether the labels order the rows. */
+    mgi_year_form year_form;
     mgi_label_reading readings[MGI_DATE_ORDERS];
     bool has_time, has_moved, runs_backwards; /* Whether a time has been read, has risen, or fell first. */
     double rough_date;                        /* That of the last label, if it is text. */
@@ -47,8 +50,8 @@ struct mgpt_table {
 /* Sets the decimal mark if these rows show it. */
 mgpt_status mgi_find_mark(mgpt_table *table, const mgi_record *rows, size_t count);
 
-/* Whether the sample's labels are fiscal years. */
-bool mgi_shows_fiscal_years(const mgpt_table *self);
+/* Which of those the sample's labels are. */
+mgi_year_form mgi_find_year_form(const mgpt_table *self);
 
 /* The column that best explains why rows share a label, as `store` does in a table of many stores; or NULL. */
 const char *mgi_guess_by_column(const mgpt_table *table);

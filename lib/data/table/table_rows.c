@@ -156,8 +156,9 @@ static const char *join_label(mgpt_table *table, mgi_record record) {
         const char *part = mgi_cell(record, layout->label_parts[i]);
         if (i > 0) *end++ = joints[i - 1];
         double value = 0;
-        if ((is_calendar || i > 0) && mgi_parse_number(part, table->mark ? table->mark : '.', &value) &&
-            value == floor(value) && fabs(value) < 1e6) {
+        const mgi_trend *trend = i == 0 ? &layout->counter : &(mgi_trend){0};
+        if ((is_calendar || i > 0) && mgi_read_count(trend, part, table->mark, &value) && value == floor(value) &&
+            fabs(value) < 1e6) {
             const bool is_hour = !layout->period && i + 1 == layout->label_part_count && (!is_calendar || i == 3);
             if (i > 0 && layout->period) *end++ = layout->period;
             end += snprintf(end, PART_SIZE, is_hour ? "%02d:00" : layout->period == 'Q' ? "%d" : "%02d", (int)value);
@@ -170,12 +171,10 @@ static const char *join_label(mgpt_table *table, mgi_record record) {
 
 static bool parse_time(const mgpt_table *table, const char *label, mgi_date_order order, mgi_label_reading *reading) {
     if (table->layout.label_kind == MGI_NUMBER_LABEL) {
-        const bool comma_first = table->mark == ',';
-        return (mgi_parse_number(label, comma_first ? ',' : '.', &reading->time) ||
-                mgi_parse_number(label, comma_first ? '.' : ',', &reading->time)) &&
-               fabs(reading->time) <= MGPT_MAX_READING;
+        reading->style.scale = table->layout.counter.scale;
+        return mgi_read_count(&table->layout.counter, label, table->mark, &reading->time);
     }
-    if (table->has_fiscal_years) return mgi_parse_fiscal_year(label, &reading->style, &reading->time);
+    if (table->year_form == MGI_FISCAL_YEARS) return mgi_parse_fiscal_year(label, &reading->style, &reading->time);
     const double before = reading->time;
     const char *kind_before = reading->style.date;
     if (!mgi_parse_date(label, order, true, &reading->style, &reading->time)) return false;
@@ -215,13 +214,12 @@ static mgpt_status read_time(mgpt_table *table, mgi_record record, const char *l
     return MGPT_OK;
 }
 
-/* The last label's date, if all its readings agree. */
+/* The last label's date, if it can be read in only one way. */
 static double certain_date(const mgpt_table *table) {
     const mgi_label_reading *first = &table->readings[!table->readings[0].possible];
     const mgi_label_reading *second = &table->readings[table->readings[1].possible];
-    if (first->time != second->time) return NAN;
-    if (table->layout.label_kind >= MGI_DATE_LABEL) return *first->style.date ? first->time : (double)NAN;
-    return table->layout.unix_unit > 0 ? first->time / table->layout.unix_unit : (double)NAN;
+    const bool is_certain = first->time == second->time && table->year_form != MGI_MONTHS_OR_FISCAL_YEARS;
+    return is_certain && mgi_has_calendar(&first->style) ? first->time : (double)NAN;
 }
 
 /* Labels that cannot be read as dates may still show, by their years, that the newest row is first. */
@@ -274,7 +272,7 @@ static mgpt_status look_again(mgpt_table *table) {
     enum { ROWS = 24 };
     if (table->options.form != MGPT_TABLE_STREAM || table->sample->data_count >= ROWS) return MGPT_OK;
     MGPT_TRY(mgi_extend_sample(table->context, table->sample, table->record));
-    table->has_fiscal_years = mgi_shows_fiscal_years(table);
+    table->year_form = mgi_find_year_form(table);
     return table->sample->data_count == ROWS ? mgi_check_one_series_down(table) : MGPT_OK;
 }
 
@@ -290,9 +288,9 @@ mgpt_status mgpt_table_next(mgpt_table *table, mgpt_table_row *row) {
     } while (!row->fault && !is_data(table, *record));
 
     if (!row->fault) MGPT_TRY(tolerate(table, check_width(table, *record), row));
+    if (!row->fault) MGPT_TRY(look_again(table));
     if (table->options.form != MGPT_TABLE_EXAMPLES) MGPT_TRY(read_readings(table, *record, row));
     for (size_t i = 0; i < table->layout.width; i++) table->cells[i] = mgi_cell(*record, i);
-    if (!row->fault) MGPT_TRY(look_again(table));
     table->rows++;
     row->cells = table->cells;
     row->line = record->line;

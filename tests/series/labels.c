@@ -1,0 +1,172 @@
+/* The labels of rows: how dates are read, and how they go on. */
+#include "table_summary.h"
+
+#include <math.h>
+
+static void labels_go_on_as_they_were_written(void **state) {
+    (void)state;
+    static const char *const cases[][3] = {
+        {"1960-11", "1960-12", "1961-01 | 1961-02"},
+        {"2023-11-30", "2023-12-31", "2024-01-31 | 2024-02-29"},
+        {"2023-04-01", "2023-07-01", "2023-10-01 | 2024-01-01"},
+        {"2024-02-14", "2024-02-21", "2024-02-28 | 2024-03-06"},
+        {"30.12.2023", "31.12.2023", "01.01.2024 | 02.01.2024"},
+        {"30/01/2024", "31/01/2024", "01/02/2024 | 02/02/2024"},
+        {"1/30/24 10:00 PM", "1/30/24 11:00 PM", "01/31/24 12:00 AM | 01/31/24 01:00 AM"},
+        {"30 Jan 2024", "31 Jan 2024", "01 Feb 2024 | 02 Feb 2024"},
+        {"\"Jan 30, 2024\"", "\"Jan 31, 2024\"", "Feb 01, 2024 | Feb 02, 2024"},
+        {"Nov-23", "Dec-23", "Jan-24 | Feb-24"},
+        {"1997-98", "1998-99", "1999-00 | 2000-01"},
+        {"2022/2023", "2023/2024", "2024/2025 | 2025/2026"},
+        {"FY23", "FY24", "FY25 | FY26"},
+        {"2000-01", "2000-02", "2000-03 | 2000-04 | season 12"},
+        {"2000-01", "2001-01", "2002-01 | 2003-01"},
+        {"2023 Q3", "2023 Q4", "2024 Q1 | 2024 Q2"},
+        {"2020-W52", "2020-W53", "2021-W01 | 2021-W02"},
+        {"2023Q3", "2023Q4", "2024Q1 | 2024Q2"},
+        {"Dec-1-2023", "Jan-1-2024", "Feb-01-2024 | Mar-01-2024"},
+        {"Q4 2023", "Q1 2024", "Q2 2024 | Q3 2024"},
+        {"2023M11", "2023M12", "2024M01 | 2024M02"},
+        {"\"Tuesday, January 30, 2024\"", "\"Wednesday, January 31, 2024\"", "Thu, Feb 01, 2024 | Fri, Feb 02, 2024"},
+        {"2024-01-31 23:00 CET", "2024-01-31 24:00 CET", "2024-02-01 01:00 CET | 2024-02-01 02:00 CET"},
+        {"20240130", "20240131", "20240201 | 20240202"},
+        {"23:59:30", "00:00:00", "00:00:30 | 00:01:00"},
+        {"2024-01-31T23:59:59.700Z", "2024-01-31T23:59:59.800Z", "2024-01-31T23:59:59.900Z | 2024-02-01T00:00:00.000Z"},
+        {"2024-03-31 01:00+01:00", "2024-03-31 03:00+02:00", "2024-03-31 04:00+02:00 | 2024-03-31 05:00+02:00"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char text[256];
+        char expected[256];
+        snprintf(expected, sizeof expected, "a | 7 3 | %s", cases[i][2]);
+        snprintf(text, sizeof text, "date,a\n%s,7\n%s,3\n", cases[i][0], cases[i][1]);
+        expect(text, expected);
+        snprintf(text, sizeof text, "date,a\n%s,3\n%s,7\n", cases[i][1], cases[i][0]);
+        expect(text, expected);
+    }
+}
+
+static void fiscal_years_are_not_months(void **state) {
+    (void)state;
+    expect_whole("year,a\n2010-11,7\n2011-12,3\n", "| 2012-13 | 2013-14 | season 1");
+    expect_with((mgpt_table_options){.form = MGPT_TABLE_STREAM, .live = true},
+                "year,a\n2010/11,1\n2011/12,5\n2012/13,2\n2013/14,3\n", "| 5 | 2 | 3");
+    expect_whole("year,a\n2010/11,1\n2011/12,5\n2012/13,2\n2014/15,3\n", "| 1 5 2 nan 3 | 2015/16 |");
+    expect_whole("year,a\n2003/04,1\n2004/05,5\n2005/07,2\n2006/07,3\n", "'2005/07' does not fit");
+    expect("month,a\n2012-11,1\n2012-12,5\n2012-13,2\n2013-02,3\n", "'2012-13' does not fit");
+}
+
+static void day_and_month_are_told_apart_or_asked_for(void **state) {
+    (void)state;
+    const char *const either = "date,a\n01/02/2024,7\n01/03/2024,3\n";
+    expect(either, "line 2: the dates from here on may have the day or the month first; give --dates");
+    expect_with((mgpt_table_options){.dates = MGPT_DATES_DMY}, either, "| 01/04/2024 |");
+    expect_with((mgpt_table_options){.dates = MGPT_DATES_MDY}, "date,a\n01/11/2024,7\n01/12/2024,3\n",
+                "| 01/13/2024 |");
+    expect("date,a\n01/11/2023,7\n01/12/2023,3\n01/01/2024,5\n", "| 01/02/2024 | 01/03/2024");
+    expect("date,a\n11/01/2023,7\n12/01/2023,3\n01/01/2024,5\n", "| 02/01/2024 | 03/01/2024");
+}
+
+/* A spreadsheet's 45292 is Monday 1 January 2024. */
+static void serial_dates_may_have_their_thousands_grouped(void **state) {
+    (void)state;
+    static const char *const tables[] = {"date;a\n45.292;7\n45.293;3\n45.294;5\n45.295;4\n",
+                                         "date;a\n45,292;7\n45,293;3\n45,294;5\n45,295;4\n",
+                                         "date;a\n45 292;7\n45 293;3\n45 294;5\n45 295;4\n",
+                                         "date;a\n45,292;7,0\n45,293;3\n45,294;5\n45,295;4\n",
+                                         "date;a\n45.292,00;7\n45.293,00;3\n45.294,00;5\n45.295,00;4\n",
+                                         "date,a\n\"45,292\",7\n\"45,293\",3\n\"45,294\",5\n\"45,295\",4\n",
+                                         "date\ta\n45.292\t7\n45.293\t3\n45.294\t5\n45.295\t4\n"};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) expect(tables[i], "a | 7 3 5 4 | 45296 | 45297 | season 7");
+    expect_whole("Tag;a\n45.292;7,0\n45.293;3\n45.294;5\n45.295;4\n", "a | 7 3 5 4 | 45296 | 45297 | season 7");
+    expect_whole("45.292;7\n45.293;3\n45.294;5\n45.295;4\n", "column2 | 7 3 5 4 | 45296 | 45297 | season 7");
+    expect("date;a\n45.292;7.125\n45.293;3.375\n", "a | 7.125 3.375 | 45294 |");
+    expect("year;a\n2.022;7\n2.023;3\n", "a | 7 3 | 2024 |");
+    expect("year;month;a\n2.023;11;7\n2.023;12;3\n", "a | 7 3 | 2024-01 |");
+    expect_whole("No;a\n998;7\n999;3\n1.000;5\n1.001;4\n", "a | 7 3 5 4 | 1002 |");
+    expect_whole("time;a\n45.292;7\n45.293;3\n45.294;5\n45.295;4\n", "a | 7 3 5 4 | 45.296 | 45.297 | season 0");
+    expect_whole("45.292,7\n45.293,3\n45.294,5\n45.295,4\n", "column1 column2 | 45.292 7 45.293 3");
+}
+
+static void numbers_that_count_time_follow_the_calendar(void **state) {
+    (void)state;
+    static const char *const cases[][5] = {
+        {"45292", "45323", "45352", "45383", "45413 | 45444 | season 12"},
+        {"45260", "45291", "45322", "45351", "45382 | 45412 | season 12"},
+        {"17899", "17989", "18080", "18172", "18264 | 18354 | season 4"},
+        {"45292", "45299", "45306", "45313", "45320 | 45327 | season 52"},
+        {"45292.0833333", "45292.125", "45292.1666667", "45292.2083333", "45292.25 | 45292.2916667 | season 24"},
+        {"45292.08", "45292.13", "45292.17", "45292.21", "45292.25 | 45292.2916667 | season 24"},
+        {"1704067200", "1706745600", "1709251200", "1711929600", "1714521600 | 1717200000 | season 12"},
+        {"631152000", "633830400", "636249600", "638928000", "641520000 | 644198400 | season 12"},
+        {"1704067200000", "1706745600000", "1709251200000", "1711929600000",
+         "1714521600000 | 1717200000000 | season 12"},
+        {"1704067200000000000", "1704070800000000000", "1704074400000000000", "1704078000000000000",
+         "1704081600000000000 | 1704085200000000000 | season 24"},
+        {"1704067200100001", "1704067200200001", "1704067200300001", "1704067200400001",
+         "1704067200500001 | 1704067200600001 | season 0"},
+    };
+    static const char *const headers[] = {"date,a\n", "time,a\n", "Zeit,a\n", ""};
+    for (size_t i = 0; i < COUNT_OF(cases) * COUNT_OF(headers); i++) {
+        const char *const *own = cases[i / COUNT_OF(headers)];
+        char text[256], expected[256];
+        snprintf(text, sizeof text, "%s%s,7\n%s,3\n%s,5\n%s,4\n", headers[i % COUNT_OF(headers)], own[0], own[1],
+                 own[2], own[3]);
+        snprintf(expected, sizeof expected, "| 7 3 5 4 | %s", own[4]);
+        expect_whole(text, expected);
+    }
+    expect_whole("45295,7\n45296,3\n45299,5\n45300,4\n45301,6\n45302,2\n45303,8\n",
+                 "column2 | 7 3 5 4 6 2 8 | 45306 |");
+    expect("month,a\n45323,3\n45292,7\n45352,5\n", "a | 7 3 5 | 45383 |");
+    expect_with((mgpt_table_options){.by = "1"}, "x,45292,7\nx,45323,3\nx,45352,5\nx,45383,4\n",
+                "x| 7 3 5 4 | 45413 |");
+}
+
+static void readings_of_a_dates_size_stay_readings(void **state) {
+    (void)state;
+    expect_whole("45292,7\n45321,3\n45352,5\n45380,4\n", "column1 column2 | 45292 7 45321 3");
+    expect_whole("kWh,a\n45292.02,7\n45292.06,3\n45292.14,5\n45292.16,4\n45292.29,6\n", "kWh a | 45292.02 7");
+    expect_whole("a,sales to date\n7,45292\n3,45410\n5,45677\n4,45702\n", "a sales to date | 7 45292");
+    expect_whole("time_ns,a\n1700000000,7\n1200000000,3\n1900000000,5\n", "time_ns a | 1700000000 7");
+    expect_whole("id,a\n45292,7\n45293,3\n45294,5\n45295,4\n", "a | 7 3 5 4 | 45296 | 45297 | season 0");
+    expect_whole("timestamp,a\n45000,7\n46000,3\n47000,5\n48000,4\n", "a | 7 3 5 4 | 49000 | 50000 | season 0");
+}
+
+/* The date of a slow stream's last row, in days since 1970. */
+static double last_day_of(const char *text) {
+    memory_table input = {text, strlen(text), .piece = 1};
+    assert_ok(open_memory_table(context, (mgpt_table_options){.form = MGPT_TABLE_STREAM, .live = true}, &input));
+    double date = 0;
+    for (mgpt_table_row row;;) {
+        assert_ok(mgpt_table_next(input.table, &row));
+        if (!row.cells) break;
+        date = row.date;
+    }
+    close_memory_table(&input);
+    return date / 86400;
+}
+
+/* 2010 began on day 14610. */
+static void a_stream_gives_only_dates_that_are_certain(void **state) {
+    (void)state;
+    assert_near(last_day_of("year,a\n2010/11,1\n"), 14610, 0);
+    assert_near(last_day_of("month,a\n2010/11,1\n"), 14610 + 304, 0);
+    assert_true(isnan(last_day_of("when,a\n2010/11,1\n")));
+    assert_near(last_day_of("when,a\n2010/11,1\n2011/12,5\n"), 14610 + 365, 0);
+    assert_near(last_day_of("when,a\n2010/11,1\n2010/12,5\n"), 14610 + 334, 0);
+    assert_near(last_day_of("date;a\n40.179;1\n"), 14610, 0);
+    assert_near(last_day_of("ts,a\n1262304000000,1\n"), 14610, 0);
+    assert_true(isnan(last_day_of("time,a\n40179,1\n")));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(labels_go_on_as_they_were_written),
+        cmocka_unit_test(fiscal_years_are_not_months),
+        cmocka_unit_test(day_and_month_are_told_apart_or_asked_for),
+        cmocka_unit_test(serial_dates_may_have_their_thousands_grouped),
+        cmocka_unit_test(numbers_that_count_time_follow_the_calendar),
+        cmocka_unit_test(readings_of_a_dates_size_stay_readings),
+        cmocka_unit_test(a_stream_gives_only_dates_that_are_certain),
+    };
+    return cmocka_run_group_tests(tests, open_context, close_context);
+}
