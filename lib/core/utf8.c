@@ -38,13 +38,14 @@ size_t mgi_utf8_count_ascii(const char *text, size_t size) {
     return at;
 }
 
-/* Most characters start with a byte after which any continuation is valid. This spares them a call, and gives 0 for the
- * rest. */
+/* Most characters start with a byte after which any continuation is valid, or with the 0xE0 of the Indic scripts and
+ * Thai. This spares them a call, and gives 0 for the rest. */
 static size_t usual_size(const char *text, size_t size) {
     const unsigned char lead = (unsigned char)text[0];
     if (size < 3 || !mgi_utf8_continues(text[1])) return 0;
     if (lead >= 0xC2 && lead <= 0xDF) return 2;
-    return lead >= 0xE1 && lead <= 0xEC && mgi_utf8_continues(text[2]) ? 3 : 0;
+    const unsigned char least_lead = (unsigned char)text[1] >= 0xA0 ? 0xE0 : 0xE1; /* Less would be an overlong form. */
+    return lead >= least_lead && lead <= 0xEC && mgi_utf8_continues(text[2]) ? 3 : 0;
 }
 
 mgpt_status mgpt_utf8_check(const char *text, size_t size, uint64_t origin) {
