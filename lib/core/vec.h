@@ -238,17 +238,18 @@ FORMULA half_vec round_to_f16(vec x) {
 #endif
 }
 
-FORMULA bool any_lane_of(mask which) {
-#if defined(VEC_AVX2)
-    return _mm256_movemask_ps((vec)which) != 0;
+/* Bit i says whether the comparison holds in lane i. */
+FORMULA uint32_t lane_bits_of(mask which) {
+#if defined(VEC_AVX512)
+    return _mm512_movepi32_mask((__m512i)which);
+#elif defined(VEC_AVX2)
+    return (uint32_t)_mm256_movemask_ps((vec)which);
 #else
-    uint64_t words[LANES / 2], any = 0;
-    memcpy(words, &which, sizeof words);
-    for (size_t i = 0; i < LANES / 2; i++) any |= words[i];
-    return any != 0;
+    const uvec bits = (uvec)which & (uvec){1, 2, 4, 8};
+    return bits[0] | bits[1] | bits[2] | bits[3];
 #endif
 }
-#define any_lane(comparison) any_lane_of((mask)(comparison))
+#define lane_bits(comparison) lane_bits_of((mask)(comparison))
 
 FORMULA vec vec_abs(vec x) { return (vec)((uvec)x & 0x7FFFFFFF); }
 

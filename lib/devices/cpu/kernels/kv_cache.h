@@ -43,6 +43,8 @@ FORMULA vec load_cached(const char *cache, bool is_half, size_t index) {
     return is_half ? load_f16(cache + 2 * index) : load((const real *)(const void *)cache + index, LANES);
 }
 
+FORMULA half_vec round_for_cache(vec x) { return round_to_f16(held_within(x, MGI_LARGEST_F16)); }
+
 static void write_slot(const cached_head *head, char *cache, size_t slot, const real *x) {
     const size_t size = head->size, first = slot_index(size, slot);
     /* Each component has a cache line of its own. Stores would wait for those one at a time. */
@@ -52,19 +54,42 @@ static void write_slot(const cached_head *head, char *cache, size_t slot, const 
         return;
     }
     for (size_t i = 0; i < size; i += LANES) {
-        const half_vec halves = round_to_f16(held_within(load(x + i, size - i), MGI_LARGEST_F16));
+        const half_vec halves = round_for_cache(load(x + i, size - i));
         for (size_t lane = 0; lane < size_min(LANES, size - i); lane++)
             ((uint16_t *)(void *)cache)[first + (i + lane) * BLOCK] = halves[lane];
     }
 }
 
+/* The same for LANES rows of x, whose slots lie in one block: turned, they fill whole vectors. */
+static void write_slots(const cached_head *head, char *cache, size_t slot, const real *x, size_t stride) {
+    const size_t size = head->size, first = slot_index(size, slot);
+    if (!head->is_half) {
+        transpose((real *)(void *)cache + first, BLOCK, x, stride, LANES, size);
+        return;
+    }
+    real turned[MGPT_MAX_HEAD_SIZE * LANES];
+    transpose(turned, LANES, x, stride, LANES, size);
+    for (size_t i = 0; i < size; i++) {
+        const half_vec halves = round_for_cache(load(turned + i * LANES, LANES));
+        memcpy(cache + 2 * (first + i * BLOCK), &halves, sizeof halves);
+    }
+}
+
+static void write_rows(const cached_head *head, char *cache, const real *x, size_t stride, size_t rows) {
+    for (size_t i = 0; i < rows;) {
+        const size_t slot = head->slot + i;
+        const bool fills_vectors = rows - i >= LANES && slot % LANES == 0;
+        if (fills_vectors) write_slots(head, cache, slot, x + i * stride, stride);
+        if (!fills_vectors) write_slot(head, cache, slot, x + i * stride);
+        i += fills_vectors ? LANES : 1;
+    }
+}
+
 /* Adds this call's keys and values to the cache. */
 static void write_cache(const mgpt_attention *attention, const cached_head *head, size_t sequence, size_t kv_head) {
-    for (size_t i = 0, length = attention->sequences.length; i < length; i++) {
-        const size_t row = sequence * length + i, col = kv_head * head->size;
-        write_slot(head, head->keys, head->slot + i, row_of(&attention->k, row) + col);
-        write_slot(head, head->values, head->slot + i, row_of(&attention->v, row) + col);
-    }
+    const size_t length = attention->sequences.length, row = sequence * length, col = kv_head * head->size;
+    write_rows(head, head->keys, row_of(&attention->k, row) + col, attention->k.stride, length);
+    write_rows(head, head->values, row_of(&attention->v, row) + col, attention->v.stride, length);
 }
 
 /* Slots `first` to `end` − 1 of the keys or the values, where `first` starts a block. Each query has a row of `width`
@@ -90,9 +115,10 @@ FORMULA void dot_slots_with(size_t queries, bool is_half, slot_range r, real *do
     const size_t bytes = is_half ? 2 : 4;
     for (size_t slot = r.first; slot < r.end; slot += SIDE_BY_SIDE * LANES) {
         vec sums[TOGETHER][SIDE_BY_SIDE] = {{{0}}};
+        const size_t to_next_block = slot + BLOCK < r.end ? r.size * BLOCK : 0;
         for (size_t i = 0, at = slot_index(r.size, slot); i < r.size; i++, at += BLOCK) {
             for (size_t line = 0; line < SIDE_BY_SIDE * LANES * bytes; line += 64) {
-                __builtin_prefetch(r.cache + (at + r.size * BLOCK) * bytes + line, 0, 2);
+                __builtin_prefetch(r.cache + (at + to_next_block) * bytes + line, 0, 2);
                 __builtin_prefetch(r.next + at * bytes + line, 0, 2);
             }
 #pragma GCC unroll 4

@@ -66,12 +66,22 @@ static void rotate_positions(const void *shared, size_t first, size_t end, void 
     rotate_together(job, 0, job->rotation.sequences.count, 0, first, end);
 }
 
+static uint64_t position_of(const rotary_job *job, size_t sequence) {
+    return mgpt_view_of_stream(job->rotation.sequences.streams[sequence])->position;
+}
+
+/* An item is a row. Texts that are written side by side are often at the same position, and then share its angles. */
 static void rotate_streams(const void *shared, size_t first, size_t end, void *scratch) {
     (void)scratch;
     const rotary_job *job = shared;
-    const mgpt_sequences sequences = job->rotation.sequences;
-    for (size_t s = first; s < end; s++) {
-        rotate_together(job, s, 1, mgpt_view_of_stream(sequences.streams[s])->position, 0, sequences.length);
+    const size_t length = job->rotation.sequences.length;
+    while (first < end) {
+        const size_t sequence = first / length, from = first % length, rows = size_min(length - from, end - first);
+        const uint64_t position = position_of(job, sequence);
+        size_t count = 1;
+        while (length == 1 && sequence + count < end && position_of(job, sequence + count) == position) count++;
+        rotate_together(job, sequence, count, position, from, from + rows);
+        first += count * rows;
     }
 }
 
@@ -80,7 +90,7 @@ static mgpt_status rotate(mgpt_queue *queue, const mgpt_rotation *rotation, mgpt
     mgi_rope_frequencies(rotation, frequencies);
     const rotary_job job = {*rotation, x, y, frequencies};
     const size_t count = rotation->sequences.count, length = rotation->sequences.length;
-    return rotation->sequences.streams ? mgi_cpu_split(queue, count, length * y.cols, rotate_streams, &job)
+    return rotation->sequences.streams ? mgi_cpu_split(queue, count * length, y.cols, rotate_streams, &job)
                                        : mgi_cpu_split(queue, length, count * y.cols, rotate_positions, &job);
 }
 

@@ -193,15 +193,14 @@ static size_t q4_row_bytes(size_t depth) { return integer_row_bytes(4, depth); }
 static bool list_outliers(outliers *found, const float *row, size_t depth, float limit) {
     found->count = 0;
     for (size_t first = 0; first < depth; first += MGI_GROUP) {
-        vec largest = {0};
-        UNROLLED for (size_t i = first; i < first + MGI_GROUP; i += LANES) largest =
-            at_least(vec_abs(load(row + i, LANES)), largest);
-        if (!any_lane(largest > limit)) continue;
-        for (size_t i = first; i < first + MGI_GROUP; i++) {
-            if (!(fabsf(row[i]) > limit)) continue;
+        uint32_t above = 0;
+        UNROLLED for (size_t i = 0; i < MGI_GROUP; i += LANES) above |=
+            lane_bits(vec_abs(load(row + first + i, LANES)) > limit) << i;
+        for (; above != 0; above &= above - 1) {
             if (found->count == MOST_OUTLIERS) return false;
-            found->terms[found->count] = (uint32_t)i;
-            found->values[found->count++] = row[i];
+            const size_t term = first + (size_t)__builtin_ctz(above);
+            found->terms[found->count] = (uint32_t)term;
+            found->values[found->count++] = row[term];
         }
     }
     return true;

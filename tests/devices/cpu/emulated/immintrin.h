@@ -97,6 +97,13 @@ EMULATED int _mm256_movemask_ps(__m256 a) {
     return mask;
 }
 
+EMULATED __mmask16 _mm512_movepi32_mask(__m512i a) {
+    const any_register in = {.m512i = a};
+    __mmask16 mask = 0;
+    EACH_LANE(16) mask |= (__mmask16)(in.u32[i] >> 31 << i);
+    return mask;
+}
+
 EMULATED __m512 _mm512_maskz_loadu_ps(__mmask16 mask, const float *from) {
     __m512 out = {0};
     EACH_LANE(16) out[i] = mask >> i & 1 ? from[i] : 0;
