@@ -20,9 +20,7 @@ typedef struct workspace {
     char rows[ROW_BYTES];
     char strip[MGI_MOST_TERMS * MGI_STRIP * sizeof(uint16_t)]; /* A panel, or all those of a strip. */
     float floats[CONVERTED_DEPTH * TURNED_ROWS];               /* A float32 panel, or rows that are being turned. */
-    /* One group of a strip, on its way from the weights to a panel. It stays in the first-level cache. */
-    char stored[MGI_GROUP * MGI_STRIP * sizeof(uint16_t)];
-    float widened[MGI_GROUP * MGI_STRIP], turned[MGI_GROUP * MGI_STRIP];
+    char stored[MGI_GROUP * MGI_STRIP * sizeof(uint16_t)];     /* A square of weights that did not lie ready. */
 } workspace;
 
 _Static_assert(FLOAT_DEPTH *MGI_STRIP <= CONVERTED_DEPTH * TURNED_ROWS, "a float32 panel fits");
@@ -51,7 +49,7 @@ mgi_microkernel_kind mgi_choose_microkernel(const mgi_microkernels *set, const m
     /* Many rows share the cost of widening each panel once, and then the float32 microkernel is faster. */
     if (kind == MGI_F32_BY_BF16 && product->c.rows >= 2 * ROW_UNIT) return MGI_F32_BY_F32;
     if (b.transposed) return kind;
-    /* In dx = dy·W the weights are widened and turned. Rounding them again to 4 bits would lose too much. */
+    /* In dx = dy·W the weights are turned. Rounding them again to 4 bits would lose too much. */
     return kind == MGI_INT8_BY_Q4 ? MGI_INT8_BY_Q8 : kind == MGI_F32_BY_BF16 ? MGI_F32_BY_F32 : kind;
 }
 
@@ -153,9 +151,9 @@ static size_t panel_bytes(const mgi_blocked *job, mgpt_dtype dtype, size_t depth
     return mgpt_dtype_bytes(dtype, size_round_up(depth, MGI_GROUP) * job->set->panel);
 }
 
-static void widen(const mgi_blocked *job, const char *panel, size_t depth, float *floats) {
-    job->set->of[native_kind(job->set, job->weights->dtype)].widen_panel(floats, panel,
-                                                                         size_round_up(depth, MGI_GROUP));
+/* The microkernel that knows the form in which the weights are stored. */
+static const mgi_microkernel *reader_of(const mgi_blocked *job) {
+    return &job->set->of[native_kind(job->set, job->weights->dtype)];
 }
 
 /* For y = x·Wᵀ, where the lines of a stored panel are columns of b. */
@@ -164,27 +162,37 @@ static void panel_from_lines(const mgi_blocked *job, mgi_ready_panels *ready, si
     part->b = take_panel(job, ready, (mgi_panel_place){col, term, part->depth}, work->strip);
     part->next_b = (mgi_runs){ready->first, ready->count > 0, panel_bytes(job, job->weights->dtype, part->depth), 0};
     if (reads_weights_as_stored(job)) return;
-    widen(job, part->b, part->depth, work->floats);
+    reader_of(job)->widen_panel(work->floats, part->b, size_round_up(part->depth, MGI_GROUP));
     part->b = (const char *)work->floats;
 }
 
-/* For dx = dy·W, where the lines are terms. Makes all the panels of a strip, a group at a time: it widens the weights,
- * turns them, and rounds them again. */
+/* As turn_group, for the float32 microkernel. */
+static void widen_and_turn(const mgi_blocked *job, char *to, size_t to_stride, const char *const *from, float *floats) {
+    const size_t panel = job->set->panel;
+    for (size_t line = 0; line < MGI_GROUP; line += panel) {
+        reader_of(job)->widen_panel(floats, *from++, MGI_GROUP);
+        for (size_t col = 0; col < MGI_STRIP; col += panel)
+            job->set->transpose((float *)(void *)(to + col / panel * to_stride) + line * panel, panel,
+                                floats + col * panel, panel, panel, panel);
+    }
+}
+
+/* For dx = dy·W, where the lines are terms: makes all the panels of a strip, a group at a time. */
 static void turn_strip(const mgi_blocked *job, size_t term, size_t depth, size_t col, workspace *work) {
     const size_t panel = job->set->panel, cols = size_min(MGI_STRIP, job->p.n - col);
+    const size_t stored_bytes = panel_bytes(job, job->weights->dtype, MGI_GROUP);
     const size_t group_bytes = panel_bytes(job, kernel_of(job)->b_type, MGI_GROUP);
-    const size_t groups = size_divide_up(depth, MGI_GROUP);
+    const size_t to_stride = size_divide_up(depth, MGI_GROUP) * group_bytes;
     mgi_ready_panels ready = mgi_find_panels(job->set, job->weights, (mgi_panel_place){term, col, cols});
-    for (size_t group = 0; group < groups; group++) {
-        const size_t terms = size_min(MGI_GROUP, depth - group * MGI_GROUP);
-        for (size_t line = 0; line < terms; line += panel) {
-            const mgi_panel_place place = {term + group * MGI_GROUP + line, col, cols};
-            widen(job, take_panel(job, &ready, place, work->stored), cols, work->widened);
-            job->set->transpose(work->turned + line * MGI_STRIP, MGI_STRIP, work->widened, panel, MGI_STRIP, panel);
+    for (size_t line = 0, at = 0; line < depth; at += group_bytes) {
+        const char *from[MGI_STRIP / MGI_NARROWEST_PANEL] = {NULL};
+        for (size_t i = 0; i * panel < MGI_GROUP; i++, line += panel) {
+            char *room = work->stored + i * stored_bytes;
+            from[i] = line < depth ? take_panel(job, &ready, (mgi_panel_place){term + line, col, cols}, room)
+                                   : memset(room, 0, stored_bytes);
         }
-        for (size_t first = 0; first < cols; first += panel)
-            kernel_of(job)->pack_panel(work->strip + (first / panel * groups + group) * group_bytes,
-                                       work->turned + first, MGI_STRIP, terms);
+        if (job->kind == MGI_F32_BY_F32) widen_and_turn(job, work->strip + at, to_stride, from, work->floats);
+        if (job->kind != MGI_F32_BY_F32) reader_of(job)->turn_group(work->strip + at, to_stride, from);
     }
 }
 
@@ -236,8 +244,8 @@ static void panel_from_floats(const mgi_blocked *job, size_t term, size_t col, m
         for (size_t first = 0; first < part->depth; first += MGI_GROUP) {
             const size_t terms = size_min(MGI_GROUP, part->depth - first);
             copy_floats(job->set, (mgi_operand){element_of(b, first, 0), b.stride, b.transposed}, terms, part->cols,
-                        work->turned);
-            kernel_of(job)->pack_panel(work->strip + first / MGI_GROUP * group_bytes, work->turned, panel, terms);
+                        work->floats);
+            kernel_of(job)->pack_panel(work->strip + first / MGI_GROUP * group_bytes, work->floats, panel, terms);
         }
     }
 }

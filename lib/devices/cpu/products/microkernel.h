@@ -9,7 +9,8 @@
 
 enum {
     MGI_GROUP = MGPT_Q8_BLOCK, /* A panel is a run of groups, each of this many terms. packing.h has their layout. */
-    MGI_STRIP = 32,       /* Columns that are whole panels on every instruction set, and whole blocks of weights. */
+    MGI_STRIP = 32, /* Columns that are whole panels on every instruction set, and whole blocks of weights. */
+    MGI_NARROWEST_PANEL = 8,
     MGI_ABREAST = 4,      /* The panels that one row reads at once, since memory then delivers faster. */
     MGI_MOST_TERMS = 2048 /* The largest depth that a microkernel is given. */
 };
@@ -47,9 +48,11 @@ typedef struct mgi_microkernel {
     /* The same for all the rows of a transposed a, straight from its floats (depth, rows). It may be NULL. */
     void (*pack_columns)(char *packed, size_t packed_stride, const float *floats, size_t stride, size_t depth,
                          size_t rows);
-    /* Convert between a panel and the floats (depth, panel) that it stands for. The first is NULL for Q4_0. */
+    /* Makes a panel from floats (depth, panel). NULL for the integer types, which only come from stored weights. */
     void (*pack_panel)(char *panel, const float *floats, size_t stride, size_t depth);
+    /* These two read stored weights. The first gives floats (depth, panel), and turning.h describes the second. */
     void (*widen_panel)(float *floats, const char *panel, size_t depth);
+    void (*turn_group)(char *to, size_t to_stride, const char *const *from);
 } mgi_microkernel;
 
 typedef enum mgi_microkernel_kind {

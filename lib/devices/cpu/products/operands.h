@@ -142,29 +142,6 @@ FORMULA uvec four_bytes(const uvec steps[4]) {
     return (steps[0] & 255) | (steps[1] & 255) << 8 | (steps[2] & 255) << 16 | steps[3] << 24;
 }
 
-/* Quantizes along the terms. In dx = dy·W those are the rows of W, so its own blocks are of no use. */
-static void pack_q8_panel(char *group, const float *floats, size_t stride, size_t depth) {
-    for (size_t term = 0; term < depth; term += MGI_GROUP, group += group_bytes(8)) {
-        for (size_t v = 0; v < VECS; v++) {
-            vec x[MGI_GROUP], largest = {0}, check = {0};
-            for (size_t i = 0; i < MGI_GROUP; i++) {
-                x[i] = term + i < depth ? load(floats + (term + i) * stride + v * LANES, LANES) : splat(0);
-                largest = at_least(vec_abs(x[i]), largest), check += x[i];
-            }
-            /* The margins outweigh the scale's own rounding, so that no value takes more than 127 steps. */
-            const half_vec scale = round_to_f16(largest * (1.001F / 127) + 0x1p-24F + check * 0);
-            memcpy(group + words_in_group(8) * WORD_ROW + v * sizeof scale, &scale, sizeof scale);
-            const vec inverse = 1 / load_scales(8, group, v);
-            for (size_t step = 0; step < MGI_GROUP / 4; step++) {
-                uvec steps[4];
-                UNROLLED for (size_t i = 0; i < 4; i++) steps[i] =
-                    (uvec)vec_round(x[4 * step + i] * inverse) + Q8_OFFSET;
-                store_words(group + step * WORD_ROW + v * sizeof(vec), four_bytes(steps));
-            }
-        }
-    }
-}
-
 /* Activations are rounded to 8 bits in runs, each with its own scale, so that an outlier coarsens only its neighbours.
  * A record holds LANES runs of a row, one in each lane: a vector for each step of four terms, a vector of scales, and a
  * vector of the sums to start from, which cancel the weights' offset. */

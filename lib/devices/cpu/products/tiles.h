@@ -2,7 +2,7 @@
  *
  * Each goes down its panel once for every tile: a few rows of c, whose sums stay in registers. A tile of one row may
  * instead go down several panels, p[0] to p[panels − 1], which share its a. */
-#include "devices/cpu/products/operands.h"
+#include "devices/cpu/products/turning.h"
 
 enum { MOST_ROWS = 8, CACHE_LINE = 64 };
 
@@ -41,6 +41,11 @@ FORMULA void fetch_some(fetcher *f, const mgi_panel_product *p) {
     size_t covered = 0;
     do fetch_within_run(f);
     while (start_next_run(f, p) && (covered += p->next_b.bytes) < f->step);
+}
+
+/* Out of line, so that the fetcher takes no register from the loop that follows. */
+static __attribute__((noinline)) void fetch_for_all_groups(fetcher *f, const mgi_panel_product *p) {
+    for (size_t term = 0; term < p->depth && f->next != f->end; term += MGI_GROUP) fetch_some(f, p);
 }
 
 /* A tile of c is seldom in cache, and has all the time of its sums to get there. */
@@ -100,7 +105,7 @@ FORMULA void add_term(size_t rows, vec sums[MOST_ROWS][VECS], const char *a, siz
 
 FORMULA void f32_tile(size_t rows, size_t panels, const mgi_panel_product *p, size_t row, fetcher *ahead) {
     (void)panels; /* Float32 weights are never packed, so there is one. */
-    for (size_t term = 0; term < p->depth && ahead->next != ahead->end; term += MGI_GROUP) fetch_some(ahead, p);
+    fetch_for_all_groups(ahead, p);
     vec sums[MGI_ABREAST][MOST_ROWS][VECS];
     clear_tiles(rows, 1, sums);
     const char *a = p->a + row * p->a_stride, *b = p->b;
@@ -126,11 +131,15 @@ FORMULA void widening_tile(size_t rows, size_t panels, const mgi_panel_product *
     clear_tiles(rows, panels + odd, sums);
     const char *a = p->a + row * p->a_stride, *b = p->b;
     for (size_t pairs = p->depth / 2; pairs > 0;) {
-        fetch_some(ahead, p);
+        fetch_within_run(ahead);
         for (const size_t stop = pairs - size_min(pairs, MGI_GROUP / 2); pairs > stop; pairs--, a += 8, b += WORD_ROW) {
             UNROLLED for (size_t i = 0; i < panels; i++) {
                 add_even_term(rows, sums[i], a, p->a_stride, beside(p, i, b));
                 READ_AGAIN(b);
+                UNROLLED for (size_t r = 0; r < rows; r++) {
+                    SETTLE(sums[i][r][0]);
+                    SETTLE(sums[i][r][1]);
+                }
                 add_odd_term(rows, sums[i + odd], a + 4, p->a_stride, beside(p, i, b));
             }
         }
@@ -261,10 +270,28 @@ const mgi_microkernels MICROKERNEL_TABLE = {
     .of[MGI_F32_BY_BF16] = {.b_type = MGPT_BF16,
                             .multiply = multiply_widening,
                             .multiply_abreast = multiply_widening_abreast,
-                            .widen_panel = widen_bf16_panel},
-    .of[MGI_BF16_BY_BF16] = {MGPT_BF16, multiply_bf16, multiply_bf16_abreast, pack_bf16_row, bf16_row_bytes,
-                             pack_bf16_columns, pack_bf16_panel, widen_bf16_panel},
-    .of[MGI_INT8_BY_Q8] = {MGPT_Q8_0, multiply_q8, multiply_q8_abreast, pack_q8_row, q8_row_bytes, NULL, pack_q8_panel,
-                           widen_q8_panel},
-    .of[MGI_INT8_BY_Q4] = {MGPT_Q4_0, multiply_q4, multiply_q4_abreast, pack_q4_row, q4_row_bytes, NULL, NULL,
-                           widen_q4_panel}};
+                            .widen_panel = widen_bf16_panel,
+                            .turn_group = turn_bf16},
+    .of[MGI_BF16_BY_BF16] = {.b_type = MGPT_BF16,
+                             .multiply = multiply_bf16,
+                             .multiply_abreast = multiply_bf16_abreast,
+                             .widen_panel = widen_bf16_panel,
+                             .turn_group = turn_bf16,
+                             .pack_row = pack_bf16_row,
+                             .row_bytes = bf16_row_bytes,
+                             .pack_columns = pack_bf16_columns,
+                             .pack_panel = pack_bf16_panel},
+    .of[MGI_INT8_BY_Q8] = {.b_type = MGPT_Q8_0,
+                           .multiply = multiply_q8,
+                           .multiply_abreast = multiply_q8_abreast,
+                           .widen_panel = widen_q8_panel,
+                           .turn_group = turn_q8,
+                           .pack_row = pack_q8_row,
+                           .row_bytes = q8_row_bytes},
+    .of[MGI_INT8_BY_Q4] = {.b_type = MGPT_Q4_0,
+                           .multiply = multiply_q4,
+                           .multiply_abreast = multiply_q4_abreast,
+                           .widen_panel = widen_q4_panel,
+                           .turn_group = turn_q4,
+                           .pack_row = pack_q4_row,
+                           .row_bytes = q4_row_bytes}};
