@@ -141,7 +141,9 @@ static mgpt_status conclude(const train_state *self, const mgpt_training_report 
 }
 
 static mgpt_status create_and_run(train_state *self) {
+    const double started = mgpt_seconds();
     MGPT_TRY(create_job(self));
+    const double preparing = mgpt_seconds() - started;
     cli_catch_interrupts();
     /* Ctrl-C also ends a `tee` that reads the progress, and the run must outlive it to save. */
     cli_survive_closed_pipes();
@@ -152,6 +154,8 @@ static mgpt_status create_and_run(train_state *self) {
     }
     mgpt_training_report report;
     MGPT_TRY(cli_job_run(self->job, "step", &report));
+    /* A frozen encoder reads every text before the first step, and that is most of its job. */
+    if (cli_job_predictor(self->job)) report.seconds += preparing;
     return self->quiet ? MGPT_OK : conclude(self, &report);
 }
 
