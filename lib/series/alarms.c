@@ -136,35 +136,43 @@ static mgpt_alarm name_jump(mgi_alarms *self, double reading) {
     return !holds ? MGPT_ALARM_SPIKE : self->waited == 0 ? MGPT_ALARM_LEVEL : MGPT_ALARM_NONE;
 }
 
-/* The usual size of a reading's departure from the cycle. */
-static double departure_deviation(const mgi_alarms *self) {
+double mgi_departure_deviation(const mgi_alarms *self) {
     return sqrt(self->variances[MGI_CYCLE_GAUGE] * (2 * spans[MGI_CYCLE_GAUGE] - 1));
 }
 
 static bool has_strong_cycle(const mgi_alarms *self) {
-    return sqrt(self->variances[MGI_READING_GAUGE]) > 4 * departure_deviation(self);
+    return sqrt(self->variances[MGI_READING_GAUGE]) > 4 * mgi_departure_deviation(self);
 }
 
-/* Whether the reading is as it always is at this time, however far that is from its mean or its forecast. */
+/* The usual reading, or last week's if that is nearer: one weekday may have its own hours, and a mean of Sundays lags
+ * behind the seasons. */
+static double nearest_habit(mgi_observation row) {
+    const mgi_habit habit = row.habit;
+    return isless(fabs(row.reading - habit.last_week), fabs(row.reading - habit.usual)) ? habit.last_week : habit.usual;
+}
+
+/* Whether the reading is as it tends to be at this time, however far that is from its mean or its forecast. */
 static bool is_on_schedule(const mgi_alarms *self, mgi_observation row) {
-    const double departure = fabs(row.reading - row.usual);
+    const double departure = fabs(row.reading - nearest_habit(row));
     const double surprise = fmax(fabs(row.reading - self->means[MGI_READING_GAUGE]), fabs(row.reading - row.forecast));
-    return isless(departure, surprise / 4) && departure <= 3 * departure_deviation(self);
+    return isless(departure, surprise / 4) && departure <= 3 * mgi_departure_deviation(self);
 }
 
 /* A peak or a dip that fails to come keeps the readings within their range, and a gradual one surprises no forecast of
  * the next row. A lively channel that repeats itself is left to be named stuck. */
 static bool misses_peak(const mgi_alarms *self, mgi_observation row) {
-    const double peak = row.usual - self->means[MGI_READING_GAUGE];
-    const bool is_marked = peak * peak > self->variances[MGI_READING_GAUGE];
-    return is_marked && (row.usual - row.reading) * peak > peak * peak / 2 && !(self->still > 0 && self->repeats < 0.5);
+    const double expected = nearest_habit(row), peak = expected - self->means[MGI_READING_GAUGE];
+    /* A habit of one or two visits has peaks that are only noise. */
+    const bool is_marked =
+        peak * peak > self->variances[MGI_READING_GAUGE] && fabs(peak) > 4 * mgi_departure_deviation(self);
+    return is_marked && (expected - row.reading) * peak > peak * peak / 2 && !(self->still > 0 && self->repeats < 0.5);
 }
 
 /* The cycle's gauges count only where the cycle would hide an event from the others. */
 static void move_cycle_gauges(mgi_alarms *self, mgi_observation row, double strictness, bool *tripped) {
-    const double deviation = departure_deviation(self);
+    const double deviation = mgi_departure_deviation(self);
     const bool is_strong = has_strong_cycle(self);
-    double departure = row.reading - row.usual;
+    double departure = row.reading - row.habit.usual;
     self->cycle_count++;
     tripped[MGI_CYCLE_GAUGE] =
         move_gauge(self, MGI_CYCLE_GAUGE, &departure, fmin(row.deviation, deviation), strictness) &&
@@ -182,14 +190,15 @@ static mgpt_alarm watch_gauges(mgi_alarms *self, mgi_observation row, double str
     double error = row.reading - row.forecast, reading = row.reading;
     bool tripped[MGI_GAUGES] = {0};
     self->count++;
-    if (!isnan(row.usual)) move_cycle_gauges(self, row, strictness, tripped);
+    if (!isnan(row.habit.usual)) move_cycle_gauges(self, row, strictness, tripped);
     bool any = tripped[MGI_CYCLE_GAUGE] || tripped[MGI_LONG_CYCLE_GAUGE];
     for (size_t g = 0; g < MGI_CYCLE_GAUGE; g++) {
         any |= tripped[g] = move_gauge(self, g, g == MGI_ERROR_GAUGE ? &error : &reading, row.deviation, strictness);
     }
-    if (self->event_hold == 0 && !tripped[MGI_LONG_CYCLE_GAUGE] && is_on_schedule(self, row)) return MGPT_ALARM_NONE;
+    const bool is_due = !tripped[MGI_LONG_CYCLE_GAUGE] && is_on_schedule(self, row);
+    if (is_due && self->event_hold == 0) return MGPT_ALARM_NONE;
     /* A drift may last long, and must not hide a sudden error. */
-    const bool is_new = tripped[MGI_ERROR_GAUGE] ? self->shock_hold == 0 : any && self->event_hold == 0;
+    const bool is_new = !is_due && (tripped[MGI_ERROR_GAUGE] ? self->shock_hold == 0 : any && self->event_hold == 0);
     const bool creeps_on = is_beyond_record(self, &before, MGI_LONG_GAUGE) ||
                            (has_strong_cycle(self) && is_beyond_record(self, &before, MGI_LONG_CYCLE_GAUGE));
     self->event_hold = any || (self->event_hold > 0 && creeps_on) ? calm_rows : fmax(self->event_hold - 1, 0);

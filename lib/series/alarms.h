@@ -2,6 +2,8 @@
 #ifndef MINIGPT_SERIES_ALARMS_H
 #define MINIGPT_SERIES_ALARMS_H
 
+#include "series/cycle.h"
+
 #include <minigpt/learner.h>
 
 /* The gauges follow the forecast's error, the reading, three running means of the reading, and two of its departure
@@ -39,12 +41,15 @@ typedef struct mgi_alarms {
 /* What a channel brings in one row. */
 typedef struct mgi_observation {
     double reading, forecast; /* Either may be NaN. */
-    double usual;             /* What the channel reads at such a time of the day or week, or NaN. */
-    double deviation;         /* The usual size of the forecast's errors. */
-    double absent;            /* How many rows should have come just before this one, by their times. */
+    mgi_habit habit;
+    double deviation; /* The usual size of the forecast's errors. */
+    double absent;    /* How many rows should have come just before this one, by their times. */
 } mgi_observation;
 
 mgpt_alarm mgi_alarms_take(mgi_alarms *self, mgi_observation row, double threshold);
+
+/* The usual size of a reading's departure from the cycle; 0 until there is a cycle. */
+double mgi_departure_deviation(const mgi_alarms *self);
 
 /* Whether no count or variance is negative, as one from a file might be. */
 bool mgi_alarms_are_sound(const mgi_alarms *self);

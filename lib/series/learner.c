@@ -48,9 +48,10 @@ static double take_row(mgpt_learner *self, const double *row) {
     double anomaly = 0;
     for (size_t c = 0; c < self->channels; c++) {
         mgi_track *track = &self->tracks[c];
-        const mgi_observation seen = {row[c], self->next[c], mgi_cycle_take(&track->cycle, row[c], time, self->step),
-                                      mgi_channel_deviation(&track->channel) * sqrt(1 + track->channel.gap),
-                                      self->absent};
+        const double deviation = mgi_channel_deviation(&track->channel) * sqrt(1 + track->channel.gap);
+        const mgi_habit habit = mgi_cycle_take(&track->cycle, row[c], time, self->step,
+                                               fmax(deviation, mgi_departure_deviation(&track->alarms)));
+        const mgi_observation seen = {row[c], self->next[c], habit, deviation, self->absent};
         self->alarms[c] = mgi_alarms_take(&track->alarms, seen, self->threshold);
         anomaly = fmax(anomaly, mgi_channel_score(&track->channel, row[c], self->next[c]));
         const double target = mgi_channel_take(&track->channel, row[c], self->next[c]);

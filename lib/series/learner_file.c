@@ -65,7 +65,11 @@ static const track_member members[] = {MEMBER(channel.gate.last),
                                        MEMBER(alarms.last_absence),
                                        MEMBER(alarms.cycle_count),
                                        MEMBER(cycle.means),
-                                       MEMBER(cycle.visits)};
+                                       MEMBER(cycle.visits),
+                                       MEMBER(cycle.last_week),
+                                       MEMBER(cycle.slot),
+                                       MEMBER(cycle.slot_mean),
+                                       MEMBER(cycle.slot_count)};
 
 enum { MEMBERS = sizeof members / sizeof *members, NAME_SIZE = 64 };
 

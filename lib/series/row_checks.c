@@ -80,12 +80,42 @@ static bool share_a_time(const mgi_ordering *order, size_t first, size_t second)
     return a < a_end && b < b_end;
 }
 
-/* Notes the series that starts at stamp `first` under its name without letter case, Unicode's variants or a last full
- * stop. Gives the first stamp of an earlier series that is noted there, or else `first`. */
+static bool is_digit(utf8proc_int32_t letter) { return letter >= '0' && letter <= '9'; }
+
+static bool is_ornament(utf8proc_int32_t letter) {
+    const utf8proc_category_t category = utf8proc_category(letter);
+    const bool is_accent = letter >= 0x300 && letter < 0x370;
+    return is_accent || (category >= UTF8PROC_CATEGORY_PC && category <= UTF8PROC_CATEGORY_PO) ||
+           category == UTF8PROC_CATEGORY_ZS;
+}
+
+/* A name without letter case, accents, spaces, punctuation or leading zeros; but 1-12 and 11-2 stay apart. The caller
+ * frees it. */
+static char *plain_spelling(const char *name) {
+    utf8proc_uint8_t *plain = NULL;
+    const utf8proc_ssize_t size =
+        utf8proc_map((const utf8proc_uint8_t *)name, 0, &plain,
+                     UTF8PROC_NULLTERM | UTF8PROC_DECOMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
+    if (size < 0) return NULL;
+    utf8proc_ssize_t kept = 0;
+    utf8proc_int32_t letter = 0, last = 0;
+    for (utf8proc_ssize_t at = 0; at < size;) {
+        at += utf8proc_iterate(plain + at, size - at, &letter);
+        const bool leads_number = !is_digit(last) && is_digit(plain[at]);
+        const bool parts_numbers = is_digit(last) && is_digit(plain[at]);
+        if (is_ornament(letter) ? !parts_numbers : letter == '0' && leads_number) continue;
+        last = is_ornament(letter) ? '-' : letter;
+        kept += utf8proc_encode_char(last, plain + kept);
+    }
+    plain[kept] = '\0';
+    return (char *)plain;
+}
+
+/* Notes the series that starts at stamp `first` under its plain spelling. Gives the first stamp of an earlier series
+ * that is noted there, or else `first`. */
 static mgpt_status note_spelling(json_t *spellings, const char *name, size_t first, size_t *earlier) {
-    char *plain = (char *)utf8proc_NFKC_Casefold((const utf8proc_uint8_t *)name);
+    char *plain = plain_spelling(name);
     if (!plain) return MGPT_FAIL(MGPT_ERROR_MEMORY, "no memory for the names of the series");
-    if (*plain && plain[strlen(plain) - 1] == '.') plain[strlen(plain) - 1] = '\0';
     const json_t *known = json_object_get(spellings, plain);
     *earlier = known ? (size_t)json_integer_value(known) : first;
     const mgpt_status status = known ? MGPT_OK : mgi_json_set(spellings, plain, json_integer((json_int_t)first));

@@ -125,6 +125,36 @@ static mgpt_status try_counter_as_days(mgpt_context *context, mgi_ordering *orde
     return MGPT_OK;
 }
 
+static double local_midnight(mgi_stamp stamp) {
+    return floor((stamp.time + stamp.zone) / MGI_DAY_SECONDS) * MGI_DAY_SECONDS;
+}
+
+/* Whether there is one row a day at no set time, as when a till is closed or a meter is read by hand. */
+static bool is_loosely_daily(const mgi_ordering *order) {
+    enum { STEPS_THAT_SHOW_IT = 7, LOOSE_SECONDS = 60 };
+    const mgi_stamp *stamps = order->stamps.items;
+    size_t steps = 0, daily = 0, loose = 0;
+    for (size_t i = 1; i < order->stamps.count; i++) {
+        if (stamps[i].series != stamps[i - 1].series) continue;
+        const double days = (local_midnight(stamps[i]) - local_midnight(stamps[i - 1])) / MGI_DAY_SECONDS;
+        if (days < 1) return false;
+        steps++;
+        daily += days == 1;
+        loose += fabs(remainder(stamps[i].time - stamps[i - 1].time, order->spacing.step)) > LOOSE_SECONDS;
+    }
+    return steps >= STEPS_THAT_SHOW_IT && 2 * daily > steps && 2 * loose > steps;
+}
+
+static mgpt_status keep_only_days(mgpt_context *context, mgi_ordering *order) {
+    mgi_stamp *stamps = order->stamps.items;
+    for (size_t i = 0; i < order->stamps.count; i++) stamps[i].time = local_midnight(stamps[i]), stamps[i].zone = 0;
+    for (size_t i = 0; i < order->latest.count; i++) {
+        mgi_date_style *style = &((mgi_label_reading *)order->latest.items)[i].style;
+        *style = (mgi_date_style){.date = style->date, .clock = "", .scale = style->scale};
+    }
+    return mgi_find_spacing(context, stamps, order->stamps.count, true, &order->spacing);
+}
+
 /* Sorts the rows, keeps the first of those that share a time, and finds their spacing. */
 static mgpt_status arrange(const mgi_timed_rows *self, mgi_ordering *order) {
     mgi_stamp *stamps = order->stamps.items;
@@ -150,7 +180,8 @@ static mgpt_status arrange(const mgi_timed_rows *self, mgi_ordering *order) {
     mgpt_context *context = self->table->context;
     const mgi_date_style *style = mgi_latest_style(order, 0);
     MGPT_TRY(mgi_find_spacing(context, stamps, order->stamps.count, mgi_has_calendar(style), &order->spacing));
-    return !style->date && !style->scale && may_count_days(order) ? try_counter_as_days(context, order) : MGPT_OK;
+    if (mgi_has_calendar(style)) return is_loosely_daily(order) ? keep_only_days(context, order) : MGPT_OK;
+    return !style->date && may_count_days(order) ? try_counter_as_days(context, order) : MGPT_OK;
 }
 
 static size_t disorder(const mgi_ordering *order) {

@@ -121,9 +121,64 @@ static void numbers_that_count_time_follow_the_calendar(void **state) {
                 "x| 7 3 5 4 | 45413 |");
 }
 
+static void a_day_is_joined_to_its_time(void **state) {
+    (void)state;
+    /* The times alone would not show that a whole day is absent. */
+    static const char *const cases[][5] = {{"date,time", "45292,00:00", "45292,12:00", "45293,00:00", "45294,12:00"},
+                                           {"date,hour", "45292,0", "45292,12", "45293,0", "45294,12"},
+                                           {"hour,date", "24,45291", "12,45292", "24,45292", "12,45294"},
+                                           {"Date,Time", "45292,0", "45292,0.5", "45293,0", "45294,0.5"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *const *own = cases[i];
+        char text[256];
+        snprintf(text, sizeof text, "%s,a\n%s,7\n%s,3\n%s,5\n%s,4\n", own[0], own[1], own[2], own[3], own[4]);
+        expect(text, "a | 7 3 5 nan nan 4 | 45295 | 45295.5 | season 2");
+    }
+    expect_whole(
+        "45292,0:00,7\n45292,12:00,3\n45293,0:00,5\n45293,12:00,4\n45294,0:00,6\n45294,12:00,2\n45295,0:00,8\n",
+        "column3 | 7 3 5 4 6 2 8 | 45295.5 |");
+    expect("date,time,a\n45292,0:00,7\n45292.5,12:00,3\n", "a | 7 3 | 45293 |");
+    expect("timestamp,time,a\n1704067200,1:00,7\n1704153600,1:00,3\n", "a | 7 3 | 1704240000 |");
+    expect("date,hour,minute,a\n2024-01-01,9,30,7\n2024-01-01,9,45,3\n", "a | 7 3 | 2024-01-01 10:00 |");
+    expect("year,month,day,time,a\n2024,1,1,9:30,7\n2024,1,1,9:45,3\n", "a | 7 3 | 2024-01-01 10:00 |");
+    expect("date,time,a\n45292,0:00,7\n45292,12:00,3\n45293,noon,3\n", "'45293 noon' does not fit");
+}
+
+static void a_month_gives_way_to_the_dates_in_it(void **state) {
+    (void)state;
+    expect("month,date,a\n2024-01,2024-01-08,7\n2024-01,2024-01-09,3\n", "a | 7 3 | 2024-01-10 |");
+    expect("year,month,date,a\n2024,1,45292,7\n2024,1,45293,3\n", "a | 7 3 | 45294 |");
+    expect("year,date,a\n2024,45292,7\n2024,45293,3\n", "a | 7 3 | 45294 |");
+    expect_whole("month,date,a\n2024-01,2024-01-08,7\n2024-02,2024-02-25,3\n", "a | 7 3 | 2024-03 |");
+}
+
+static void a_row_a_day_at_any_time_is_daily(void **state) {
+    (void)state;
+    expect_whole("date,closed,a\n2024-01-01,17:05,7\n2024-01-02,22:40,3\n2024-01-03,9:15,5\n2024-01-04,19:50,4\n"
+                 "2024-01-05,23:10,6\n2024-01-07,7:30,2\n2024-01-08,18:00,8\n2024-01-09,20:25,1\n",
+                 "a | 7 3 5 4 6 nan 2 8 1 | 2024-01-10 | 2024-01-11 | season 7");
+}
+
+static void readings_beside_the_rows_times_are_no_dates(void **state) {
+    (void)state;
+    expect_whole("kWh,date,a\n45292.5,2024-01-01,7\n45293,2024-01-02,3\n45293.5,2024-01-03,5\n45294,2024-01-04,4\n",
+                 "kWh a | 45292.5 7");
+    expect_whole("bytes,date,a\n1200000000,45292,7\n1200000020,45293,3\n1200000045,45294,5\n1200000061,45295,4\n",
+                 "bytes a | 1200000000 7");
+    expect_whole("12345,9:00,7\n12346,9:01,3\n12347,9:02,5\n12348,9:03,4\n", "| 09:04 | 09:05 |");
+    char text[512] = "date,sales to date,cash at bank,created_at,time,a\n";
+    for (int day = 0; day < 9; day++) {
+        snprintf(text + strlen(text), sizeof text - strlen(text), "%d,%d,%d,%d,0.%d,5\n", 45292 + day, day * day,
+                 3 * day * day, 2 * day * day, day % 3 + 1);
+    }
+    expect_whole(text, "sales to date cash at bank time a | 0 0 0.1 5 1 3 0.2 5");
+    expect_whole("a,OrderDate\n7,45292\n3,45293\n5,45294\n4,45296\n", "a | 7 3 5 nan 4 | 45297 |");
+}
+
 static void readings_of_a_dates_size_stay_readings(void **state) {
     (void)state;
     expect_whole("45292,7\n45321,3\n45352,5\n45380,4\n", "column1 column2 | 45292 7 45321 3");
+    expect_whole("m3,a\n45292,7\n45292,3\n45293,5\n45294,4\n45294,6\n45294,2\n45295,8\n45296,1\n", "m3 a | 45292 7");
     expect_whole("kWh,a\n45292.02,7\n45292.06,3\n45292.14,5\n45292.16,4\n45292.29,6\n", "kWh a | 45292.02 7");
     expect_whole("a,sales to date\n7,45292\n3,45410\n5,45677\n4,45702\n", "a sales to date | 7 45292");
     expect_whole("time_ns,a\n1700000000,7\n1200000000,3\n1900000000,5\n", "time_ns a | 1700000000 7");
@@ -154,6 +209,7 @@ static void a_stream_gives_only_dates_that_are_certain(void **state) {
     assert_near(last_day_of("when,a\n2010/11,1\n2011/12,5\n"), 14610 + 365, 0);
     assert_near(last_day_of("when,a\n2010/11,1\n2010/12,5\n"), 14610 + 334, 0);
     assert_near(last_day_of("date;a\n40.179;1\n"), 14610, 0);
+    assert_near(last_day_of("date,time,a\n40179,18:00,1\n"), 14610.75, 0);
     assert_near(last_day_of("ts,a\n1262304000000,1\n"), 14610, 0);
     assert_true(isnan(last_day_of("time,a\n40179,1\n")));
 }
@@ -165,6 +221,10 @@ int main(void) {
         cmocka_unit_test(day_and_month_are_told_apart_or_asked_for),
         cmocka_unit_test(serial_dates_may_have_their_thousands_grouped),
         cmocka_unit_test(numbers_that_count_time_follow_the_calendar),
+        cmocka_unit_test(a_day_is_joined_to_its_time),
+        cmocka_unit_test(a_month_gives_way_to_the_dates_in_it),
+        cmocka_unit_test(a_row_a_day_at_any_time_is_daily),
+        cmocka_unit_test(readings_beside_the_rows_times_are_no_dates),
         cmocka_unit_test(readings_of_a_dates_size_stay_readings),
         cmocka_unit_test(a_stream_gives_only_dates_that_are_certain),
     };

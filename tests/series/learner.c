@@ -312,6 +312,50 @@ static void a_daily_cycle_hides_no_drift(void **state) {
     assert_string_equal(alarms_of_load(state, 5, 50, 6), "drift on 17 ");
 }
 
+/* Lists the days, from `first_day` on, on which any of the channels raises an alarm in five weeks of readings
+ * that start on a Monday. */
+static const char *days_with_alarms(void **state, double (*load)(int day, int hour), int first_day, size_t channels) {
+    static char list[256];
+    mgpt_learner *learner = create(state, small(channels));
+    uint64_t seed = 1;
+    list[0] = '\0';
+    for (int quarter = 0; quarter < 35 * 96; quarter++) {
+        double row[MGPT_MAX_CHANNELS];
+        for (size_t c = 0; c < channels; c++) {
+            row[c] = load(quarter / 96, quarter % 96 / 4);
+            /* A sum has tails, as real noise does. */
+            for (int term = 0; term < 6; term++) row[c] += noise(&seed);
+        }
+        mgpt_learner_set_time(learner, 1704067200 + 900.0 * quarter);
+        assert_ok(mgpt_learner_push(learner, row, NULL, NULL));
+        bool any = false;
+        for (size_t c = 0; c < channels; c++) any |= mgpt_learner_get_info(learner).alarms[c] != MGPT_ALARM_NONE;
+        if (any && quarter / 96 >= first_day)
+            snprintf(list + strlen(list), sizeof list - strlen(list), "%d ", quarter / 96);
+    }
+    mgpt_learner_destroy(learner);
+    return list;
+}
+
+static double office(int day, int hour) { return day % 7 < 5 && hour >= 8 && hour < 18 ? 80 : 20; }
+static double office_with_holiday(int day, int hour) { return day == 21 ? 20 : office(day, hour); }
+static double office_with_fault(int day, int hour) { return day == 21 && hour == 12 ? 9999 : office(day, hour); }
+static double weekly_backup(int day, int hour) { return day % 7 == 3 && hour / 2 == 1 ? 80 : 20; }
+static double no_load(int day, int hour) { return 0 * (day + hour); }
+
+static void what_came_last_week_raises_no_alarm(void **state) {
+    assert_string_equal(days_with_alarms(state, weekly_backup, 0, 1), "3 ");
+}
+
+static void an_event_does_not_become_the_next_days_habit(void **state) {
+    assert_string_equal(days_with_alarms(state, office_with_holiday, 1, 1), "21 ");
+    assert_string_equal(days_with_alarms(state, office_with_fault, 1, 1), "21 ");
+}
+
+static void noise_has_no_peaks_to_miss(void **state) {
+    assert_string_equal(days_with_alarms(state, no_load, 0, 48), "");
+}
+
 static void rare_counts_are_not_stuck(void **state) {
     for (uint64_t trial = 1; trial <= 6; trial++) {
         mgpt_learner *learner = create(state, small(1));
@@ -439,6 +483,9 @@ int main(void) {
         cmocka_unit_test(absent_rows_are_silent_unless_they_are_a_habit),
         cmocka_unit_test(a_daily_peak_raises_an_alarm_only_when_it_fails),
         cmocka_unit_test(a_daily_cycle_hides_no_drift),
+        cmocka_unit_test(what_came_last_week_raises_no_alarm),
+        cmocka_unit_test(an_event_does_not_become_the_next_days_habit),
+        cmocka_unit_test(noise_has_no_peaks_to_miss),
         cmocka_unit_test(rare_counts_are_not_stuck),
         cmocka_unit_test(the_threshold_sets_how_rare_alarms_are),
         cmocka_unit_test(a_push_allocates_nothing),

@@ -94,6 +94,19 @@ static void a_name_spelt_two_ways_cuts_no_series(void **state) {
     expect_with(by, "shop,ds,y\nNorth,1,5\nNorth,2,7\nNORTH,3,4\n", "line 4: the series 'NORTH' may be that of line 2");
     expect_with(by, "shop,ds,y\nAcme Inc,1,5\nAcme Inc.,2,7\n", "spelt another way");
     expect_with(by, "shop,ds,y\nCaf\u00e9,1,5\nCafe\u0301,2,7\n", "spelt another way");
+    static const char *const names[][3] = {{"St Ives", "St. Ives", "spelt"},
+                                           {"North-East", "north  east", "spelt"},
+                                           {"Joe's", "Joe\u2019s", "spelt"},
+                                           {"Caf\u00e9", "Cafe", "spelt"},
+                                           {"007", "7", "spelt"},
+                                           {"1-12", "11-2", "11-2| 7"},
+                                           {"101", "11", "11| 7"},
+                                           {"C", "C++", "C++| 7"}};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        char text[128];
+        snprintf(text, sizeof text, "shop,ds,y\n%s,1,5\n%s,2,7\n", names[i][0], names[i][1]);
+        expect_with(by, text, names[i][2]);
+    }
     expect_with(by, "shop,ds,y\naB,1,5\naB,2,7\nAb,2,4\nAb,3,6\n", "y aB| 5 7 | 3 | 4 | Ab| 4 6 | 4 |");
 }
 

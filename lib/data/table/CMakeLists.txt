@@ -2,8 +2,9 @@ target_sources(minigpt_objects PRIVATE
   cells.c
   column_names.c
   columns.c
-  dates.c
   csv_records.c
+  dates.c
+  label_columns.c
   sample.c
   several_series.c
   table.c

@@ -14,6 +14,8 @@ const char *const mgi_time_words[] = {"time",    "timestamp", "ts",     "date", 
 const char *const mgi_counter_words[] = {"time", "t",      "ts",   "ds",      "period", "no",     "nr",     "n", "i",
                                          "step", "sample", "tick", "elapsed", "uptime", "millis", "micros", "",  NULL};
 const char *const mgi_step_words[] = {"ds", "period", "step", "timestep", "time_idx", NULL};
+const char *const mgi_calendar_parts[] = {"year", "month", "day", "hour", "minute", "second", NULL};
+const char *const mgi_other_calendar_words[] = {"week", "weekday", "quarter", NULL};
 
 bool mgi_is_named(const char *name, const char *const *list, bool may_have_unit) {
     char word[16] = {0};
@@ -25,9 +27,11 @@ bool mgi_is_named(const char *name, const char *const *list, bool may_have_unit)
 }
 
 bool mgi_has_word(const char *name, const char *const *list) {
-    for (; name; name = strpbrk(name, " _")) {
+    for (bool follows_to = false; name; name = strpbrk(name, " _")) {
         name += strspn(name, " _");
-        if (mgi_is_named(name, list, true)) return true;
+        const bool names_place = mgi_starts_alike(name, "at ", 3) && !strchr("([", name[3]);
+        if (!follows_to && !names_place && mgi_is_named(name, list, true)) return true;
+        follows_to = mgi_starts_alike(name, "to ", 3) || mgi_starts_alike(name, "to_", 3);
     }
     return false;
 }

@@ -2,6 +2,7 @@
 
 #include "data/table/cells.h"
 #include "data/table/column_names.h"
+#include "data/table/label_columns.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -10,8 +11,6 @@
 
 enum { ROWS_THAT_SHOW_A_COUNTER = 8 };
 
-static const char *const calendar_parts[] = {"year", "month", "day", "hour", "minute", "second", NULL};
-static const char *const other_calendar_names[] = {"week", "weekday", "quarter", NULL};
 static void set_name(mgpt_column *column, const char *given, size_t index) {
     if (index == 0 && strncmp(given, "# ", 2) == 0) given += 2;
     size_t size = strlen(given);
@@ -20,8 +19,7 @@ static void set_name(mgpt_column *column, const char *given, size_t index) {
     memcpy(column->name, given, size);
 }
 
-/* Whether a column of numbers such as 202401 holds dates. Its name must say so, or it must step as no counter would. */
-static bool holds_compact_dates(const mgi_table_sample *sample, const char *name, size_t column, size_t by) {
+bool mgi_holds_compact_dates(const mgi_table_sample *sample, const char *name, size_t column, size_t by) {
     static const char *const names[] = {"period", "month", "day", "ym", "yearmonth", "ds", NULL};
     mgi_date_style style;
     if (mgi_is_named(name, mgi_date_words, true)) return mgi_is_date(mgi_cell(sample->data[0], column), true, &style);
@@ -37,10 +35,10 @@ static bool holds_compact_dates(const mgi_table_sample *sample, const char *name
 
 static bool is_counter(const mgi_table_sample *sample, const char *name, size_t column, size_t by) {
     const mgi_trend values = mgi_trend_of(sample, name, column, by);
-    if (values.scale || mgi_is_named(name, mgi_date_words, true) || holds_compact_dates(sample, name, column, by))
+    if (values.scale || mgi_is_named(name, mgi_date_words, true) || mgi_holds_compact_dates(sample, name, column, by))
         return true;
     if (values.whole && mgi_is_named(name, mgi_step_words, false)) return true;
-    if (mgi_is_named(name, calendar_parts, false) || mgi_is_named(name, other_calendar_names, false)) {
+    if (mgi_is_named(name, mgi_calendar_parts, false) || mgi_is_named(name, mgi_other_calendar_words, false)) {
         return values.whole || values.monotonic;
     }
     if (!values.monotonic) return false;
@@ -79,13 +77,26 @@ static const char *given_name(const mgi_table_layout *layout, size_t column) {
     return strncmp(name, "column", 6) == 0 && strtoul(name + 6, NULL, 10) == column + 1 ? "" : name;
 }
 
+mgi_trend mgi_column_trend(const mgi_table_sample *sample, const mgi_table_layout *layout, size_t column) {
+    return mgi_trend_of(sample, given_name(layout, column), column, layout->by);
+}
+
+bool mgi_holds_day_fractions(const mgi_table_sample *sample, const mgi_table_layout *layout, size_t column) {
+    if (column == 0 || !mgi_is_alike(layout->columns[column].name, "time")) return false;
+    const mgi_trend days = mgi_column_trend(sample, layout, column - 1);
+    return days.scale == &mgi_serial_days && (days.repeats || days.count < ROWS_THAT_SHOW_A_COUNTER) &&
+           mgi_column_trend(sample, layout, column).are_fractions;
+}
+
 static mgpt_column_role role_of(const mgi_table_sample *sample, const mgi_table_layout *layout, size_t column) {
     const char *name = given_name(layout, column);
     if (column == layout->by) return MGPT_COLUMN_BY;
     switch (layout->columns[column].kind) {
     case MGPT_CELL_MISSING: return *name ? MGPT_COLUMN_CHANNEL : MGPT_COLUMN_UNUSED;
     case MGPT_CELL_NUMBER:
-        return is_counter(sample, name, column, layout->by) ? MGPT_COLUMN_COUNTER : MGPT_COLUMN_CHANNEL;
+        return is_counter(sample, name, column, layout->by) || mgi_holds_day_fractions(sample, layout, column)
+                   ? MGPT_COLUMN_COUNTER
+                   : MGPT_COLUMN_CHANNEL;
     default: return MGPT_COLUMN_TEXT;
     }
 }
@@ -171,106 +182,6 @@ static mgpt_status choose_channels(const char *table_name, mgpt_names wanted, mg
     return MGPT_OK;
 }
 
-/* Makes the first column of this kind, and with one of these names unless NULL, the next part of the label. */
-static bool take_part(mgi_table_layout *layout, mgpt_cell_kind kind, const char *const *names) {
-    for (size_t i = 0; i < layout->width; i++) {
-        const mgpt_column *column = &layout->columns[i];
-        const bool is_free = column->role == MGPT_COLUMN_COUNTER || column->role == MGPT_COLUMN_TEXT;
-        if (!is_free || column->kind != kind || (names && !mgi_is_named(column->name, names, true))) continue;
-        layout->label_parts[layout->label_part_count++] = i;
-        return true;
-    }
-    return false;
-}
-
-static bool take_named(mgi_table_layout *layout, mgpt_cell_kind kind, const char *name) {
-    return take_part(layout, kind, (const char *const[]){name, NULL});
-}
-
-static bool take_compact_date(const mgi_table_sample *sample, mgi_table_layout *layout) {
-    for (size_t i = 0; i < layout->width && layout->label_part_count == 0; i++) {
-        const mgpt_column *column = &layout->columns[i];
-        if (column->role != MGPT_COLUMN_COUNTER || !holds_compact_dates(sample, column->name, i, layout->by)) continue;
-        layout->label_parts[layout->label_part_count++] = i;
-    }
-    return layout->label_part_count > 0;
-}
-
-static bool take_quarter(mgi_table_layout *layout) {
-    if (take_named(layout, MGPT_CELL_NUMBER, "quarter") || take_named(layout, MGPT_CELL_TEXT, "quarter"))
-        layout->period = 'Q';
-    return layout->period == 'Q';
-}
-
-static bool holds_only_fiscal_years(const mgi_table_sample *sample, size_t column) {
-    double time = 0;
-    for (size_t row = 0; row < sample->data_count; row++) {
-        if (!mgi_parse_fiscal_year(mgi_cell(sample->data[row], column), &(mgi_date_style){0}, &time)) return false;
-    }
-    return sample->data_count > 1;
-}
-
-static bool take_date(const mgi_table_sample *sample, mgi_table_layout *layout) {
-    if (!take_part(layout, MGPT_CELL_DATE, NULL) && !take_compact_date(sample, layout)) return false;
-    if (holds_only_fiscal_years(sample, layout->label_parts[0]) && take_quarter(layout)) return true;
-    mgi_date_style style;
-    mgi_is_date(mgi_cell(sample->data[0], layout->label_parts[0]), true, &style);
-    if (style.clock && !*style.clock && !take_part(layout, MGPT_CELL_CLOCK, NULL))
-        take_named(layout, MGPT_CELL_NUMBER, "hour");
-    return true;
-}
-
-static bool take_month_name(const mgi_table_sample *sample, mgi_table_layout *layout) {
-    if (!take_named(layout, MGPT_CELL_TEXT, "month")) return false;
-    char date[32];
-    mgi_date_style style;
-    snprintf(date, sizeof date, "2000-%s", mgi_cell(sample->data[0], layout->label_parts[1]));
-    if (!mgi_is_date(date, false, &style)) layout->label_part_count--;
-    return layout->label_part_count == 2;
-}
-
-static bool take_calendar(const mgi_table_sample *sample, mgi_table_layout *layout) {
-    if (!take_named(layout, MGPT_CELL_NUMBER, "year")) return false;
-    if (take_named(layout, MGPT_CELL_NUMBER, "month") || take_month_name(sample, layout)) {
-        const char *const *part = calendar_parts + 2;
-        while (*part && take_named(layout, MGPT_CELL_NUMBER, *part)) part++;
-    } else if (take_named(layout, MGPT_CELL_NUMBER, "week")) {
-        layout->period = 'W';
-    } else {
-        take_quarter(layout);
-    }
-    if (layout->label_part_count < 2) layout->label_part_count = 0;
-    return layout->label_part_count > 0;
-}
-
-/* A counter orders the rows if it is known for a time, or if it never turns back, as an hour of the day does. */
-static bool take_counter(const mgi_table_sample *sample, bool by_name, mgi_table_layout *layout) {
-    for (size_t i = 0; i < layout->width; i++) {
-        const char *name = layout->columns[i].name;
-        const bool wraps =
-            mgi_is_named(name, calendar_parts + 1, false) || mgi_is_named(name, other_calendar_names, false);
-        if (layout->columns[i].role != MGPT_COLUMN_COUNTER) continue;
-        const mgi_trend trend = mgi_trend_of(sample, given_name(layout, i), i, layout->by);
-        const bool is_time = trend.scale || mgi_is_named(name, mgi_date_words, true) ||
-                             mgi_is_named(name, mgi_step_words, false) || mgi_is_alike(name, "year");
-        if (is_time != by_name || (!is_time && (!trend.monotonic || (wraps && sample->options->live)))) continue;
-        layout->label_parts[layout->label_part_count++] = i;
-        return true;
-    }
-    return false;
-}
-
-static mgi_label_kind choose_label(const mgi_table_sample *sample, mgi_table_layout *layout) {
-    if (take_date(sample, layout)) return MGI_DATE_LABEL;
-    if (take_calendar(sample, layout)) return MGI_CALENDAR_LABEL;
-    if (take_part(layout, MGPT_CELL_CLOCK, NULL)) return MGI_DATE_LABEL;
-    if (take_counter(sample, true, layout) || take_counter(sample, false, layout)) return MGI_NUMBER_LABEL;
-    if (layout->columns[0].role != MGPT_COLUMN_COUNTER && layout->columns[0].role != MGPT_COLUMN_TEXT)
-        return MGI_NO_LABEL;
-    layout->label_parts[layout->label_part_count++] = 0;
-    return MGI_TEXT_LABEL;
-}
-
 mgpt_status mgi_lay_out(mgpt_context *context, const mgi_table_sample *sample, const char *table_name,
                         mgi_table_layout *layout) {
     layout->width = sample->width;
@@ -293,16 +204,7 @@ mgpt_status mgi_lay_out(mgpt_context *context, const mgi_table_sample *sample, c
     if (options->by) MGPT_TRY(mgi_find_column(layout, table_name, options->by, &layout->by));
     assign_roles(sample, has_header, layout);
     MGPT_TRY(choose_channels(table_name, options->columns, layout));
-    layout->label_kind = choose_label(sample, layout);
-    layout->label_name = layout->label_kind == MGI_NO_LABEL         ? "row"
-                         : layout->label_kind == MGI_CALENDAR_LABEL ? "date"
-                                                                    : layout->columns[layout->label_parts[0]].name;
-    if (layout->label_kind == MGI_NUMBER_LABEL || layout->label_kind == MGI_CALENDAR_LABEL)
-        layout->counter =
-            mgi_trend_of(sample, given_name(layout, layout->label_parts[0]), layout->label_parts[0], layout->by);
-    for (size_t i = 0; i < layout->label_part_count; i++) {
-        if (layout->label_kind != MGI_TEXT_LABEL) layout->columns[layout->label_parts[i]].role = MGPT_COLUMN_LABEL;
-    }
+    mgi_choose_label(sample, layout);
     return MGPT_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "data/table/table_parts.h"
 
 #include "data/table/cells.h"
+#include "data/table/label_columns.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -11,13 +12,6 @@ enum { ROWS_THAT_SHOW_SERIES = 6, TIMES_THAT_SHOW_A_HEADER = 3 };
 
 static bool share_cell(mgi_record a, mgi_record b, size_t column) {
     return strcmp(mgi_cell(a, column), mgi_cell(b, column)) == 0;
-}
-
-static bool share_label(const mgi_table_layout *layout, mgi_record a, mgi_record b) {
-    for (size_t i = 0; i < layout->label_part_count; i++) {
-        if (!share_cell(a, b, layout->label_parts[i])) return false;
-    }
-    return true;
 }
 
 /* Counts a column's distinct cells. Gives SIZE_MAX if it cannot name series: if it has fractions, or if two rows agree
@@ -31,7 +25,7 @@ static size_t count_series(const mgpt_table *table, size_t column) {
         bool is_new = true;
         for (size_t earlier = 0; earlier < row; earlier++) {
             if (!share_cell(rows[row], rows[earlier], column)) continue;
-            if (share_label(&table->layout, rows[row], rows[earlier])) return SIZE_MAX;
+            if (mgi_share_label(&table->layout, rows[row], rows[earlier])) return SIZE_MAX;
             is_new = false;
         }
         distinct += is_new;
@@ -59,12 +53,7 @@ const char *mgi_guess_by_column(const mgpt_table *table) { return find_by_column
 
 static mgpt_status check_stream(const mgpt_table *table) {
     const mgi_table_sample *sample = table->sample;
-    size_t repeats = 0;
-    for (size_t row = 1; row < sample->data_count; row++) {
-        size_t earlier = 0;
-        while (earlier < row && !share_label(&table->layout, sample->data[row], sample->data[earlier])) earlier++;
-        repeats += earlier < row;
-    }
+    const size_t repeats = mgi_count_repeated_labels(sample, &table->layout);
     if (sample->data_count < ROWS_THAT_SHOW_SERIES || 3 * repeats < sample->data_count) return MGPT_OK;
     const char *column = find_by_column(table, sample->data_count / 2);
     if (!column) return MGPT_OK;
@@ -93,7 +82,7 @@ static mgpt_status check_fiscal_years(const mgpt_table *table) {
     for (size_t row = 1; row < table->sample->data_count && month < layout->width; row++) {
         for (size_t earlier = 0; earlier < row; earlier++) {
             const mgi_record a = rows[earlier], b = rows[row];
-            if (!share_label(layout, a, b) || !share_cell(a, b, layout->by) || share_cell(a, b, month)) continue;
+            if (!mgi_share_label(layout, a, b) || !share_cell(a, b, layout->by) || share_cell(a, b, month)) continue;
             return MGPT_FAIL(MGPT_ERROR_FORMAT,
                              "%s, line %zu: the column '%s' has months of a fiscal year, whose calendar years are not "
                              "known; write calendar years, or give --dates ignore",

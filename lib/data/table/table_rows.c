@@ -150,16 +150,17 @@ static const char *join_label(mgpt_table *table, mgi_record record) {
     if (layout->label_part_count == 0) return NULL;
     if (layout->label_part_count == 1) return mgi_cell(record, layout->label_parts[0]);
     const bool is_calendar = layout->label_kind == MGI_CALENDAR_LABEL;
-    const char *joints = is_calendar ? "-- ::" : " ";
+    const char *joints = is_calendar ? "-- ::" : " ::";
     char *end = table->label;
     for (size_t i = 0; i < layout->label_part_count; i++) {
         const char *part = mgi_cell(record, layout->label_parts[i]);
         if (i > 0) *end++ = joints[i - 1];
         double value = 0;
         const mgi_trend *trend = i == 0 ? &layout->counter : &(mgi_trend){0};
-        if ((is_calendar || i > 0) && mgi_read_count(trend, part, table->mark, &value) && value == floor(value) &&
+        const bool is_count = (is_calendar || i > 0) && !layout->day_fraction.count;
+        if (is_count && mgi_read_count(trend, part, table->mark, &value) && value == floor(value) &&
             fabs(value) < 1e6) {
-            const bool is_hour = !layout->period && i + 1 == layout->label_part_count && (!is_calendar || i == 3);
+            const bool is_hour = !layout->period && i + 1 == layout->label_part_count && joints[i - 1] == ' ';
             if (i > 0 && layout->period) *end++ = layout->period;
             end += snprintf(end, PART_SIZE, is_hour ? "%02d:00" : layout->period == 'Q' ? "%d" : "%02d", (int)value);
         } else {
@@ -169,11 +170,27 @@ static const char *join_label(mgpt_table *table, mgi_record record) {
     return table->label;
 }
 
+/* A day's number may be followed by a time of day. */
+static bool parse_number_label(const mgpt_table *table, const char *label, mgi_label_reading *reading) {
+    const mgi_table_layout *layout = &table->layout;
+    const char *number = mgi_cell(table->record, layout->label_parts[0]);
+    reading->style.scale = layout->counter.scale;
+    if (!mgi_read_count(&layout->counter, number, table->mark, &reading->time)) return false;
+    if (layout->label_part_count == 1) return true;
+    if (strlen(number) >= PART_SIZE) return false;
+    const char *rest = label + strlen(number) + 1;
+    mgi_date_style style = {0};
+    double clock = 0;
+    const bool fits = layout->day_fraction.count
+                          ? mgi_read_day_fraction(&layout->day_fraction, rest, table->mark, &clock)
+                          : mgi_parse_date(rest, MGI_DAY_FIRST, false, &style, &clock) && !*style.date;
+    /* A live feed may start at midnight, and only then show that its numbers have the time too. */
+    if (fmod(reading->time, MGI_DAY_SECONDS) == 0) reading->time += clock;
+    return fits;
+}
+
 static bool parse_time(const mgpt_table *table, const char *label, mgi_date_order order, mgi_label_reading *reading) {
-    if (table->layout.label_kind == MGI_NUMBER_LABEL) {
-        reading->style.scale = table->layout.counter.scale;
-        return mgi_read_count(&table->layout.counter, label, table->mark, &reading->time);
-    }
+    if (table->layout.label_kind == MGI_NUMBER_LABEL) return parse_number_label(table, label, reading);
     if (table->year_form == MGI_FISCAL_YEARS) return mgi_parse_fiscal_year(label, &reading->style, &reading->time);
     const double before = reading->time;
     const char *kind_before = reading->style.date;

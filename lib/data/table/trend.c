@@ -42,25 +42,51 @@ bool mgi_read_count(const mgi_trend *trend, const char *cell, char mark, double 
            to_time(trend->scale, *value, decimals > trend->decimals ? decimals : trend->decimals, value);
 }
 
+bool mgi_read_day_fraction(const mgi_trend *trend, const char *cell, char mark, double *seconds) {
+    double days = 0;
+    return mgi_read_count(trend, cell, mark, &days) && days >= 0 && days <= 1 &&
+           to_time(&mgi_serial_days, mgi_serial_days.at_1970 + days, trend->decimals, seconds);
+}
+
 /* Whether people would set rows so many seconds apart: a week, a day, or whole minutes that divide one. */
 static bool is_round_step(double elapsed) {
     const double minutes = round(elapsed / 60);
     return minutes > 0 && fabs(elapsed - 60 * minutes) <= 2 && (minutes == 7 * 24 * 60 || fmod(24 * 60, minutes) == 0);
 }
 
-/* Whether most steps are whole months, or one round step. A meter's reading grows by many. */
+/* Whether most steps are whole months, or one round step. A meter's reading grows by many. Dates repeat for each hour
+ * or each shop, and so about as often each; a slow meter stands still for any number of rows. */
 static bool keeps_to_calendar(column_view view, const mgi_trend *trend) {
-    double steps = 0, before = NAN, time = 0, shortest = INFINITY, at_shortest = 0;
+    double moves = 0, steps = 0, before = NAN, time = 0, shortest = INFINITY, at_shortest = 0;
+    size_t run = 0, last_run = 0;
     for (size_t row = 0; row < view.sample->data_count; row++) {
         if (!mgi_read_count(trend, cell_at(view, row), view.sample->mark, &time)) continue;
         const double elapsed = isnan(before) ? 0 : fabs(time - before);
-        steps += elapsed >= 28 * DAY && mgi_share_day_of_month(before, time);
-        steps += elapsed > 0 && elapsed < 58 && trend->scale != &mgi_serial_days;
-        if (is_round_step(elapsed) && elapsed < shortest - 30) shortest = elapsed, at_shortest = 0;
-        at_shortest += is_round_step(elapsed) && elapsed < shortest + 30;
-        before = time;
+        moves += elapsed > 0;
+        if (elapsed > 0 && (moves <= 2 || run == last_run)) {
+            steps += elapsed >= 28 * DAY && mgi_share_day_of_month(before, time);
+            steps += elapsed < 58 && trend->scale != &mgi_serial_days;
+            if (is_round_step(elapsed) && elapsed < shortest - 30) shortest = elapsed, at_shortest = 0;
+            at_shortest += is_round_step(elapsed) && elapsed < shortest + 30;
+        }
+        if (elapsed > 0) last_run = run, run = 0;
+        run++, before = time;
     }
-    return steps + at_shortest >= 0.6 * (double)(trend->count - 1);
+    return moves + 1 >= ROWS_THAT_SHOW_A_CALENDAR && steps + at_shortest >= 0.6 * moves;
+}
+
+/* Whether another column times the rows: one of dates, by its cells or its name, or a clock. Beside a clock, whole
+ * numbers are days only if they repeat; otherwise they number the rows. */
+static bool is_timed_elsewhere(column_view view, const mgi_trend *trend) {
+    const mgi_record *header = view.sample->header;
+    const bool numbers_rows = trend->scale == &mgi_serial_days && trend->whole && !trend->repeats;
+    for (size_t i = 0; i < view.sample->width; i++) {
+        const mgpt_cell_kind kind = mgpt_cell_get_kind(mgi_cell(view.sample->data[0], i));
+        const bool is_named = header && mgi_is_named(mgi_cell(*header, i), mgi_date_words, true);
+        const bool has_dates = kind == MGPT_CELL_DATE || (kind == MGPT_CELL_NUMBER && is_named);
+        if (i != view.column && (has_dates || (kind == MGPT_CELL_CLOCK && numbers_rows))) return true;
+    }
+    return false;
 }
 
 /* A clock that started with its machine seldom gets as far as 2001. */
@@ -86,16 +112,18 @@ static bool is_dated_by_steps(column_view view, const mgi_trend *trend) {
     const bool leads = view.column == (view.by == 0);
     if (!trend->monotonic || trend->count < ROWS_THAT_SHOW_A_CALENDAR || mgi_is_named(name, mgi_serial_words, true))
         return false;
-    if (!leads && !mgi_has_word(name, mgi_time_words)) return false;
+    const bool names_time = mgi_has_word(name, mgi_time_words) || (strstr(name, "Date") && !strstr(name, "ToDate"));
+    if (!leads && !names_time) return false;
     /* Under a name such as No or time, a step of one is that of any counter. */
     if (*name && mgi_is_named(name, mgi_counter_words, true) && fabs(trend->step) == 1) return false;
     /* A logger's Unix times may come at any pace. */
-    return (!*name && is_recent_unix_time(trend)) || keeps_to_calendar(view, trend);
+    if (!*name && is_recent_unix_time(trend)) return true;
+    return (names_time || !is_timed_elsewhere(view, trend)) && keeps_to_calendar(view, trend);
 }
 
 static mgi_trend follow(column_view view, char own_mark) {
     const char mark = own_mark ? own_mark : view.sample->mark ? view.sample->mark : '.';
-    mgi_trend trend = {.whole = true, .even = true, .mark = own_mark};
+    mgi_trend trend = {.whole = true, .even = true, .are_fractions = true, .mark = own_mark};
     size_t rises = 0, falls = 0;
     double previous = 0, value = 0;
     for (size_t row = 0; row < view.sample->data_count; row++) {
@@ -103,10 +131,12 @@ static mgi_trend follow(column_view view, char own_mark) {
         if (!mgi_parse_either(cell, mark, &value)) continue;
         if (count_decimals(cell, mark) > trend.decimals) trend.decimals = count_decimals(cell, mark);
         trend.whole &= value == floor(value);
+        trend.are_fractions &= value >= 0 && value <= 1;
         if (trend.count == 0) trend.first = value;
         if (trend.count == 1) trend.step = value - previous;
         if (trend.count++ > 0) {
             trend.even &= value - previous == trend.step;
+            trend.repeats |= value == previous;
             rises += value > previous;
             falls += value < previous;
         }
