@@ -144,10 +144,11 @@ static void a_day_is_joined_to_its_time(void **state) {
     expect("date,time,a\n45292,0:00,7\n45292,12:00,3\n45293,noon,3\n", "'45293 noon' does not fit");
 }
 
-static void a_month_gives_way_to_the_dates_in_it(void **state) {
+static void a_shared_label_gives_way_to_a_finer_one(void **state) {
     (void)state;
     expect("month,date,a\n2024-01,2024-01-08,7\n2024-01,2024-01-09,3\n", "a | 7 3 | 2024-01-10 |");
     expect("year,month,date,a\n2024,1,45292,7\n2024,1,45293,3\n", "a | 7 3 | 45294 |");
+    expect("date,timestamp,a\n2024-01-01,1704067200,7\n2024-01-01,1704070800,3\n", "a | 7 3 | 1704074400 |");
     expect("year,date,a\n2024,45292,7\n2024,45293,3\n", "a | 7 3 | 45294 |");
     expect_whole("month,date,a\n2024-01,2024-01-08,7\n2024-02,2024-02-25,3\n", "a | 7 3 | 2024-03 |");
 }
@@ -222,7 +223,7 @@ int main(void) {
         cmocka_unit_test(serial_dates_may_have_their_thousands_grouped),
         cmocka_unit_test(numbers_that_count_time_follow_the_calendar),
         cmocka_unit_test(a_day_is_joined_to_its_time),
-        cmocka_unit_test(a_month_gives_way_to_the_dates_in_it),
+        cmocka_unit_test(a_shared_label_gives_way_to_a_finer_one),
         cmocka_unit_test(a_row_a_day_at_any_time_is_daily),
         cmocka_unit_test(readings_beside_the_rows_times_are_no_dates),
         cmocka_unit_test(readings_of_a_dates_size_stay_readings),

@@ -67,9 +67,7 @@ static bool take_month_name(const mgi_table_sample *sample, mgi_table_layout *la
 static bool take_calendar(const mgi_table_sample *sample, mgi_table_layout *layout) {
     if (!take_named(layout, MGPT_CELL_NUMBER, "year")) return false;
     if (take_named(layout, MGPT_CELL_NUMBER, "month") || take_month_name(sample, layout)) {
-        const char *const *part = mgi_calendar_parts + 2;
-        while (*part && take_named(layout, MGPT_CELL_NUMBER, *part)) part++;
-        if (layout->label_part_count == 3) take_part(layout, MGPT_CELL_CLOCK, NULL);
+        take_named(layout, MGPT_CELL_NUMBER, "day");
     } else if (take_named(layout, MGPT_CELL_NUMBER, "week")) {
         layout->period = 'W';
     } else {
@@ -141,16 +139,21 @@ static precision precision_of(const mgi_table_sample *sample, const mgi_table_la
     return *style.clock ? INSTANTS : WHOLE_DAYS;
 }
 
-/* A clock alone gives way to any dates. A month or a year that the rows share gives way to the column `date`. */
-static void prefer_days(const mgi_table_sample *sample, mgi_table_layout *layout) {
-    const size_t first = layout->label_parts[0];
-    const bool has_day = layout->label_kind == MGI_CALENDAR_LABEL ? layout->label_part_count > 2
-                                                                  : precision_of(sample, layout, first) != NO_DAY;
-    const bool is_clock = layout->columns[first].kind == MGPT_CELL_CLOCK;
-    for (size_t i = 0; i < layout->width && !has_day; i++) {
+static precision precision_of_label(const mgi_table_sample *sample, const mgi_table_layout *layout) {
+    const size_t parts = layout->label_part_count;
+    if (layout->label_kind == MGI_CALENDAR_LABEL) return parts < 3 ? NO_DAY : parts == 3 ? WHOLE_DAYS : INSTANTS;
+    const precision first = precision_of(sample, layout, layout->label_parts[0]);
+    return first == WHOLE_DAYS && parts > 1 ? INSTANTS : first;
+}
+
+/* A clock alone gives way to any dates. A label that the rows share gives way to a finer `date` or `timestamp`. */
+static void refine_label(const mgi_table_sample *sample, mgi_table_layout *layout) {
+    const precision own = precision_of_label(sample, layout);
+    const bool is_clock = layout->columns[layout->label_parts[0]].kind == MGPT_CELL_CLOCK;
+    for (size_t i = 0; i < layout->width; i++) {
         const mgpt_column *column = &layout->columns[i];
         if (!is_free(column) || !(is_clock || mgi_is_named(column->name, mgi_date_words, false))) continue;
-        if (precision_of(sample, layout, i) == NO_DAY) continue;
+        if (precision_of(sample, layout, i) <= own) continue;
         if (!is_clock && 2 * mgi_count_repeated_labels(sample, layout) + 1 < sample->data_count) return;
         layout->label_kind = mgi_column_trend(sample, layout, i).scale ? MGI_NUMBER_LABEL : MGI_DATE_LABEL;
         layout->label_parts[0] = i;
@@ -175,9 +178,9 @@ static void take_time_of_day(const mgi_table_sample *sample, mgi_table_layout *l
 static void take_label(const mgi_table_sample *sample, mgi_table_layout *layout) {
     layout->label_kind = take_first_label(sample, layout);
     if (layout->label_kind < MGI_NUMBER_LABEL) return;
-    prefer_days(sample, layout);
-    if (layout->label_part_count == 1 && precision_of(sample, layout, layout->label_parts[0]) == WHOLE_DAYS)
-        take_time_of_day(sample, layout);
+    if (precision_of_label(sample, layout) == NO_DAY) refine_label(sample, layout);
+    if (precision_of_label(sample, layout) == WHOLE_DAYS) take_time_of_day(sample, layout);
+    if (precision_of_label(sample, layout) == WHOLE_DAYS) refine_label(sample, layout);
 }
 
 void mgi_choose_label(const mgi_table_sample *sample, mgi_table_layout *layout) {
