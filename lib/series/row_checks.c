@@ -107,6 +107,7 @@ static char *plain_spelling(const char *name) {
         last = is_ornament(letter) ? '-' : letter;
         kept += utf8proc_encode_char(last, plain + kept);
     }
+    if (kept > 2 && memcmp(plain + kept - 2, "-0", 2) == 0) kept -= 2; /* Some programs save 7 as 7.0. */
     plain[kept] = '\0';
     return (char *)plain;
 }

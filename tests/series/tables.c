@@ -112,6 +112,12 @@ static void dates_counters_and_text_are_not_channels(void **state) {
     expect("year,quarter,a\n2023,4,7\n2024,1,3\n", "a | 7 3 | 2024-Q2 | 2024-Q3");
     expect("Year,Month,a\n2023,December,7\n2024,January,3\n", "a | 7 3 | 2024-Feb | 2024-Mar");
     expect("date,hour,a\n2024-01-31,23,7\n2024-01-31,24,3\n", "a | 7 3 | 2024-02-01 01:00 |");
+    expect_whole("date,day,night\n2024-01-01,12,4\n2024-01-02,15,6\n2024-01-03,11,5\n2024-01-04,13,3\n",
+                 "day night | 12 4 15 6 11 5 13 3 |");
+    expect_whole("a,date,day\n4,2024-01-30,30\n6,2024-01-31,31\n5,2024-02-01,1\n3,2024-02-02,2\n7,2024-02-03,3\n"
+                 "9,2024-02-04,4\n",
+                 "a | 4 6 5 3 7 9 |");
+    expect_whole("year,month,day,a\n2024,1,2,6\n2024,1,4,3\n2024,1,1,4\n2024,1,3,5\n", "a | 4 6 5 3 | 2024-01-05");
     expect("time\n5\n3\n4\n", "time | 5 3 4 |");
     expect_whole("a,k\n5,1\n3,2\n5,3\n3,4\n5,5\n3,6\n5,7\n3,8\n", "a | 5 3 5 3 5 3 5 3 | 9 | 10");
 }

@@ -99,6 +99,8 @@ static void a_name_spelt_two_ways_cuts_no_series(void **state) {
                                            {"Joe's", "Joe\u2019s", "spelt"},
                                            {"Caf\u00e9", "Cafe", "spelt"},
                                            {"007", "7", "spelt"},
+                                           {"7", "7.00", "spelt"},
+                                           {"7.5", "7", "7| 7"},
                                            {"1-12", "11-2", "11-2| 7"},
                                            {"101", "11", "11| 7"},
                                            {"C", "C++", "C++| 7"}};

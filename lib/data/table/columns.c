@@ -33,13 +33,22 @@ bool mgi_holds_compact_dates(const mgi_table_sample *sample, const char *name, s
            (values.count >= ROWS_THAT_SHOW_A_COUNTER && values.monotonic && !values.even);
 }
 
+/* `day` also goes with `night`, and `second` with `first`. Beside a greater part of the calendar they are of it. */
+static bool may_name_a_reading(const mgi_table_sample *sample, const char *name) {
+    static const char *const greater[] = {"year", "month", "week", "minute", NULL};
+    for (size_t i = 0; sample->header && i < sample->header->count; i++) {
+        if (mgi_is_named(mgi_cell(*sample->header, i), greater, false)) return false;
+    }
+    return mgi_is_alike(name, "day") || mgi_is_alike(name, "second");
+}
+
 static bool is_counter(const mgi_table_sample *sample, const char *name, size_t column, size_t by) {
     const mgi_trend values = mgi_trend_of(sample, name, column, by);
     if (values.scale || mgi_is_named(name, mgi_date_words, true) || mgi_holds_compact_dates(sample, name, column, by))
         return true;
     if (values.whole && mgi_is_named(name, mgi_step_words, false)) return true;
     if (mgi_is_named(name, mgi_calendar_parts, false) || mgi_is_named(name, mgi_other_calendar_words, false)) {
-        return values.whole || values.monotonic;
+        return values.monotonic || (values.whole && (values.keeps_pace || !may_name_a_reading(sample, name)));
     }
     if (!values.monotonic) return false;
     const bool is_proven = values.count >= ROWS_THAT_SHOW_A_COUNTER;

@@ -124,8 +124,8 @@ static bool is_dated_by_steps(column_view view, const mgi_trend *trend) {
 static mgi_trend follow(column_view view, char own_mark) {
     const char mark = own_mark ? own_mark : view.sample->mark ? view.sample->mark : '.';
     mgi_trend trend = {.whole = true, .even = true, .are_fractions = true, .mark = own_mark};
-    size_t rises = 0, falls = 0;
-    double previous = 0, value = 0;
+    size_t rises = 0, falls = 0, at_pace = 0;
+    double previous = 0, last_step = NAN, value = 0;
     for (size_t row = 0; row < view.sample->data_count; row++) {
         const char *cell = cell_at(view, row);
         if (!mgi_parse_either(cell, mark, &value)) continue;
@@ -139,10 +139,13 @@ static mgi_trend follow(column_view view, char own_mark) {
             trend.repeats |= value == previous;
             rises += value > previous;
             falls += value < previous;
+            at_pace += value - previous == last_step;
+            last_step = value - previous;
         }
         previous = value;
     }
     trend.monotonic = trend.count == 1 || (rises == 0) != (falls == 0);
+    trend.keeps_pace = 3 * at_pace + 2 >= trend.count;
     trend.scale = mgi_time_scale_of(trend.first);
     if (trend.scale && !is_dated_by_name(view.name, &trend) && !is_dated_by_steps(view, &trend)) trend.scale = NULL;
     return trend;

@@ -8,6 +8,7 @@
 typedef struct mgi_trend {
     size_t count;
     bool whole, monotonic, even, repeats;
+    bool keeps_pace;    /* Whether a third of its steps, or more, repeat the step before. */
     bool are_fractions; /* Whether all are from 0 to 1. */
     double first, step;
     char mark;                   /* The decimal mark, if the column has its own; otherwise 0. */
