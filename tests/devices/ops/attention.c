@@ -22,6 +22,23 @@ static void rotation_turns_split_halves_by_position(void **state) {
     }
 }
 
+/* The rows are wide enough for threads to share them, and a share may start within a sequence. */
+static void each_stream_rotates_from_its_own_position(void **state) {
+    bench *on = *state;
+    mgpt_stream_view views[] = {{.position = 5}, {.position = 5}, {.position = 5}, {.position = 90},
+                                {.position = 0}, {.position = 0}, {.position = 5}};
+    mgpt_stream *streams[COUNT_OF(views)];
+    for (size_t i = 0; i < COUNT_OF(views); i++) streams[i] = (mgpt_stream *)(void *)&views[i];
+    const op_shape shapes[] = {{1, 18}, {1, 9000}, {2, 18}, {37, 360}}; /* Of one sequence. */
+    for (size_t i = 0; i < COUNT_OF(shapes); i++, bench_clear(on)) {
+        const matrix x = random_matrix(on, COUNT_OF(views) * shapes[i].rows, shapes[i].cols, 1);
+        const mgpt_rotation rotation = {
+            .sequences = {COUNT_OF(views), shapes[i].rows, streams}, .head_size = 18, .base = 1e4};
+        FOR_BOTH_SIDES(side) assert_ok(mgpt_rotate(QUEUE, &rotation, ON(x), ON(x)));
+        assert_matrix(on, x, 2);
+    }
+}
+
 typedef struct attention_shape {
     size_t sequences, length, heads, kv_heads, head_size, window;
 } attention_shape;
@@ -136,10 +153,19 @@ static void check_kv_caches(bench *on, mgpt_dtype dtype) {
         attention_shape shape;
         size_t slots, seen;
     } cases[] = {
-        {{1, 1, 1, 1, 1, 0}, 1, 0},      {{2, 1, 2, 1, 5, 0}, 70, 64},     {{2, 1, 6, 2, 17, 60}, 60, 1000},
-        {{1, 1, 4, 1, 64, 0}, 700, 650}, {{2, 1, 7, 1, 8, 0}, 400, 130},   {{2, 1, 3, 1, 9, 300}, 600, 555},
-        {{1, 1, 2, 2, 6, 5}, 200, 130},  {{1, 1, 3, 1, 4, 0}, 300, 777},   {{2, 9, 3, 1, 5, 0}, 80, 60},
-        {{1, 150, 2, 1, 18, 0}, 200, 3}, {{2, 70, 2, 2, 8, 20}, 300, 200}, {{1, 40, 1, 1, 33, 100}, 256, 216},
+        {{1, 1, 1, 1, 1, 0}, 1, 0},
+        {{2, 1, 2, 1, 5, 0}, 70, 64},
+        {{2, 1, 6, 2, 17, 60}, 60, 1000},
+        {{1, 1, 4, 1, 64, 0}, 700, 650},
+        {{2, 1, 7, 1, 8, 0}, 400, 130},
+        {{2, 1, 3, 1, 9, 300}, 600, 555},
+        {{1, 1, 2, 2, 6, 5}, 200, 130},
+        {{1, 1, 3, 1, 4, 0}, 300, 777},
+        {{2, 9, 3, 1, 5, 0}, 80, 60},
+        {{1, 150, 2, 1, 18, 0}, 200, 3},
+        {{2, 70, 2, 2, 8, 20}, 300, 200},
+        {{1, 40, 1, 1, 33, 100}, 256, 216},
+        {{2, 37, 2, 2, MGPT_MAX_HEAD_SIZE, 0}, 100, 45},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         check_kv_cache(on, cases[i].shape, cases[i].slots, cases[i].seen, dtype);
@@ -172,6 +198,7 @@ static void attention_is_finite_for_huge_scores(void **state) {
 
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(rotation_turns_split_halves_by_position),
+    cmocka_unit_test(each_stream_rotates_from_its_own_position),
     cmocka_unit_test(attention_and_its_gradient),
     cmocka_unit_test(attention_in_mixed_precision_is_as_near_as_bfloat16),
     cmocka_unit_test(attention_reads_a_kv_cache_within_its_window),

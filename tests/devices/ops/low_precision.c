@@ -41,9 +41,9 @@ static void check_layer(bench *on, layer_shape shape, mgpt_dtype dtype, bool pac
     bench_clear(on);
 }
 
-static const layer_shape SHAPES[] = {{1, 1, 32},    {1, 7, 96},    {2, 33, 64},   {7, 9, 160},
-                                     {1, 701, 288}, {15, 64, 544}, {37, 131, 96}, {3, 40, 2208},
-                                     {53, 35, 608}, {5, 530, 64},  {131, 33, 32}, {1, 293, 2144}};
+static const layer_shape SHAPES[] = {{1, 1, 32},    {1, 7, 96},     {2, 33, 64},   {7, 9, 160},   {1, 701, 288},
+                                     {15, 64, 544}, {37, 131, 96},  {3, 40, 2208}, {53, 35, 608}, {5, 530, 64},
+                                     {131, 33, 32}, {1, 293, 2144}, {3, 1571, 64}, {50, 1536, 96}};
 
 static void bfloat16_weights_of_any_shape(void **state) {
     bench *on = *state;
@@ -182,6 +182,55 @@ static void rounded_activations_keep_their_range_and_a_nan(void **state) {
     }
 }
 
+/* dx = dy·W, where W is the first lines of `narrow`. */
+static void multiply_backwards(bench *on, matrix dy, mgpt_tensor narrow, matrix weights, matrix dx) {
+    assert_ok(mgpt_pack_weights(narrow));
+    assert_ok(mgpt_matmul(on->queue, dy.tensor, mgpt_rows(narrow, 0, dy.cols), dx.tensor));
+    assert_ok(mgpt_matmul(on->reference_queue, dy.exact, mgpt_rows(weights.exact, 0, dy.cols), dx.exact));
+}
+
+/* Quantized lines share a scale in runs of 32. It must hold the largest of them, and not coarsen the other runs. */
+static void the_backward_product_takes_lines_of_any_size(void **state) {
+    bench *on = *state;
+    require_host_float32(on);
+    for (size_t t = 0; t < COUNT_OF(TYPES); t++, bench_clear(on)) {
+        const matrix dy = random_matrix(on, 9, 96, 0.5), weights = dense_matrix(on, dy.cols, 64, 0.1);
+        const matrix dx = blank_matrix(on, dy.rows, weights.cols);
+        FOR_EACH_ELEMENT(weights, line, col) AT(weights, line, col) *= line / 32 == 1 ? 1000 : line % 3 ? 1 : 0.001;
+        FOR_EACH_ELEMENT(dy, row, line) AT(dy, row, line) *= line / 32 == 1 ? 0.001 : 1;
+        upload(dy);
+        multiply_backwards(on, dy, narrowed(on, weights, TYPES[t]), weights, dx);
+        assert_matrix(on, dx, ROUNDING / on->tolerance);
+    }
+}
+
+static void the_backward_product_ignores_the_lines_after_a_view(void **state) {
+    bench *on = *state;
+    require_host_float32(on);
+    for (size_t t = 0; t < COUNT_OF(TYPES); t++, bench_clear(on)) {
+        const matrix dy = random_matrix(on, 5, 35, 0.5), weights = dense_matrix(on, 64, 64, 0.1);
+        const matrix dx = blank_matrix(on, dy.rows, weights.cols);
+        for (size_t col = 0; col < weights.cols; col++) AT(weights, dy.cols, col) = TYPES[t] == MGPT_BF16 ? NAN : 1000;
+        multiply_backwards(on, dy, narrowed(on, weights, TYPES[t]), weights, dx);
+        assert_matrix(on, dx, ROUNDING / on->tolerance);
+    }
+}
+
+static void the_backward_product_keeps_a_nan_of_the_weights(void **state) {
+    bench *on = *state;
+    require_host_float32(on);
+    const size_t side = MGPT_Q8_BLOCK;
+    for (size_t i = 0; i < COUNT_OF(TYPES) * side; i++, bench_clear(on)) {
+        const matrix dy = random_matrix(on, 1, side, 1), dx = blank_matrix(on, 1, side);
+        const mgpt_tensor w = narrowed(on, dense_matrix(on, side, side, 1), TYPES[i / side]);
+        const uint16_t line[MGPT_Q8_BLOCK] = {0x7FFF}; /* NaN, as a first weight or as the scale of a block. */
+        assert_ok(mgpt_tensor_write(mgpt_rows(w, i % side, 1), line));
+        assert_ok(mgpt_matmul(on->queue, dy.tensor, w, dx.tensor));
+        download(dx);
+        assert_true(isnan(AT(dx, 0, 0)));
+    }
+}
+
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(bfloat16_weights_of_any_shape),
     cmocka_unit_test(a_device_that_lacks_quantized_weights_says_so),
@@ -192,6 +241,9 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(integer_sums_hold_the_largest_products),
     cmocka_unit_test(outliers_leave_their_neighbours_exact),
     cmocka_unit_test(rounded_activations_keep_their_range_and_a_nan),
+    cmocka_unit_test(the_backward_product_takes_lines_of_any_size),
+    cmocka_unit_test(the_backward_product_ignores_the_lines_after_a_view),
+    cmocka_unit_test(the_backward_product_keeps_a_nan_of_the_weights),
 };
 
 const op_tests low_precision_tests = {tests, COUNT_OF(tests)};

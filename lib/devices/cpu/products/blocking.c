@@ -23,7 +23,7 @@ typedef struct workspace {
     char stored[MGI_GROUP * MGI_STRIP * sizeof(uint16_t)];     /* A square of weights that did not lie ready. */
 } workspace;
 
-_Static_assert(FLOAT_DEPTH *MGI_STRIP <= CONVERTED_DEPTH * TURNED_ROWS, "a float32 panel fits");
+_Static_assert(CONVERTED_DEPTH / FLOAT_DEPTH * TURNED_ROWS >= MGI_STRIP, "a float32 panel fits");
 _Static_assert(sizeof(workspace) <= MGI_BLOCKING_BYTES, "the scratch holds a workspace");
 
 /* The microkernel that reads each type of weights as it is stored, and rounds a for speed if it does at all. */
@@ -184,6 +184,7 @@ static void turn_strip(const mgi_blocked *job, size_t term, size_t depth, size_t
     const size_t group_bytes = panel_bytes(job, kernel_of(job)->b_type, MGI_GROUP);
     const size_t to_stride = size_divide_up(depth, MGI_GROUP) * group_bytes;
     mgi_ready_panels ready = mgi_find_panels(job->set, job->weights, (mgi_panel_place){term, col, cols});
+    ready.count = size_min(ready.count, depth / panel); /* The lines after a view must not be mixed with its own. */
     for (size_t line = 0, at = 0; line < depth; at += group_bytes) {
         const char *from[MGI_STRIP / MGI_NARROWEST_PANEL] = {NULL};
         for (size_t i = 0; i * panel < MGI_GROUP; i++, line += panel) {

@@ -39,14 +39,16 @@ FORMULA void transpose_bytes(char *to, const void *from) {
 /* Each line has a scale of its own, and an integer sum can have only one. So the square is rounded again, to 8 bits and
  * the largest of those scales. */
 FORMULA void turn_integers(int bits, char *to, size_t to_stride, const char *const *from) {
-    vec scales[LINE_VECS], largest = {0};
+    vec scales[LINE_VECS], largest = {0}, check = {0};
     UNROLLED for (size_t v = 0; v < LINE_VECS; v++) {
         scales[v] = load_scales(bits, from[v / VECS], v % VECS);
-        largest = at_least(vec_abs(scales[v]), largest);
+        largest = at_least(vec_abs(scales[v]), largest), check += scales[v];
     }
-    /* The margins outweigh the scale's own rounding, so that no value takes more than 127 steps. */
+    /* The margins outweigh the scale's own rounding, so that no value takes more than 127 steps. A NaN, which
+     * the steps cannot hold, goes on in the scale. */
     const float most_steps = (float)(1 << (bits - 1));
-    const half_vec shared = round_to_f16(splat(vec_largest(largest) * (most_steps * 1.001F / 127) + 0x1p-24F));
+    const float scale = vec_largest(largest) * (most_steps * 1.001F / 127) + 0x1p-24F + vec_sum(check) * 0;
+    const half_vec shared = round_to_f16(splat(scale));
     const vec inverse = 1 / load_f16(&shared);
 
     uint32_t words[MGI_GROUP / 4][MGI_GROUP]; /* Four columns of each line. */
