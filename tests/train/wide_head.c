@@ -54,10 +54,10 @@ static numbers stepped_by_hand(mgpt_context *context, variant how, mgpt_loss_tot
     return weights;
 }
 
-static mgpt_trainer *new_trainer(mgpt_model *model) {
+static mgpt_trainer *new_trainer(mgpt_model *model, const mgpt_batch *usual) {
     const mgpt_trainer_options options = {.loss = MGPT_CROSS_ENTROPY,
-                                          .sequences = batch.sequences,
-                                          .length = batch.length,
+                                          .sequences = usual->sequences,
+                                          .length = usual->length,
                                           .optimizer = {.type = mgpt_sgd(), .learning_rate = 1}};
     mgpt_trainer *trainer = NULL;
     assert_ok(mgpt_trainer_create(model, &options, &trainer));
@@ -88,7 +88,7 @@ static void chunks_give_the_losses_and_the_steps_of_the_whole(void **state) {
         const numbers by_hand = stepped_by_hand(context, variants[i], expected);
 
         mgpt_model *model = new_model(context, variants[i]);
-        mgpt_trainer *trainer = new_trainer(model);
+        mgpt_trainer *trainer = new_trainer(model, &batch);
         for (int step = 0; step < 2; step++) {
             mgpt_loss_total evaluated = {0};
             mgpt_step_report report;
@@ -108,7 +108,7 @@ static void chunks_give_the_losses_and_the_steps_of_the_whole(void **state) {
 static void predictions_come_whole_though_they_are_made_in_chunks(void **state) {
     const variant how = {.classes = MANY, .head.no_bias = true};
     mgpt_model *model = new_model(((workshop *)*state)->context, how);
-    mgpt_trainer *trainer = new_trainer(model);
+    mgpt_trainer *trainer = new_trainer(model, &batch);
     float *logits = checked_calloc((size_t)ROWS * MANY, sizeof *logits);
     draw_batch(how, 1);
     assert_ok(mgpt_trainer_predict(trainer, &batch, logits));
@@ -161,12 +161,47 @@ static void lora_on_quantized_weights_takes_smaller_micro_batches_and_no_float32
     mgpt_model_destroy(model);
 }
 
+/* Over 2^24 weights are too many for two replicas, unless nearly all of them are frozen. */
+static void a_large_frozen_model_learns_the_same_as_replicas(void **state) {
+    (void)state;
+    enum { LENGTH = 128, STEPS = 3 };
+    double losses[2][STEPS];
+    size_t bytes[2];
+    for (size_t i = 0; i < 2; i++) {
+        mgpt_context *context = new_context(i + 1);
+        mgpt_layer *layers = NULL;
+        mgpt_model *model = NULL;
+        assert_ok(mgpt_sequence_create(context, &layers));
+        assert_ok(mgpt_add_embedding(layers, "embedding", &(mgpt_embedding_options){.width = 128, .deviation = 1}));
+        assert_ok(mgpt_add_linear(layers, "head", &(mgpt_linear_options){.outputs = SOME, .lora.rank = 8}));
+        assert_ok(mgpt_model_create(layers, &(mgpt_model_options){.input = {1, MANY}}, &model));
+        assert_ok(mgpt_model_freeze(model, "embedding", true));
+        bytes[i] = trainer_bytes(model, 2, LENGTH);
+
+        id_batch ids;
+        mgpt_trainer *trainer = new_trainer(model, fill_batch(&ids, 2, LENGTH, 1));
+        for (size_t step = 0; step < STEPS; step++) {
+            mgpt_step_report report;
+            assert_ok(mgpt_trainer_step(trainer, &ids.batch, 1, &report));
+            losses[i][step] = report.loss;
+        }
+        mgpt_trainer_destroy(trainer);
+        mgpt_model_destroy(model);
+        mgpt_sequence_destroy(layers);
+        mgpt_context_destroy(context);
+    }
+    assert_true(bytes[1] > bytes[0]); /* Each replica has its own gradients. */
+    assert_true(losses[0][STEPS - 1] < losses[0][0] - 0.01);
+    for (size_t step = 0; step < STEPS; step++) assert_near(losses[1][step], losses[0][step], 1e-5);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(chunks_give_the_losses_and_the_steps_of_the_whole),
         workshop_test(predictions_come_whole_though_they_are_made_in_chunks),
         workshop_test(the_logits_do_not_grow_with_the_sequence),
         workshop_test(lora_on_quantized_weights_takes_smaller_micro_batches_and_no_float32_copy),
+        cmocka_unit_test(a_large_frozen_model_learns_the_same_as_replicas),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
