@@ -1,4 +1,5 @@
 #include "core/json.h"
+#include "core/utf8.h"
 
 #include <errno.h>
 #include <string.h>
@@ -14,6 +15,7 @@ mgpt_status mgi_json_parse(const mgpt_context *context, mgpt_bytes text, const c
 
 mgpt_status mgi_json_parse_as(const mgpt_context *context, mgpt_bytes text, const char *what, json_type type,
                               size_t flags, json_t **parsed) {
+    text = mgi_without_bom(text);
     if (text.size > MGI_MAX_JSON)
         return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s has %zu bytes; the limit is %d", what, text.size, MGI_MAX_JSON);
     MGPT_TRY(mgpt_check_memory(context, PARSED_GROWTH * text.size, what));

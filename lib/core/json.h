@@ -7,7 +7,7 @@
 
 enum { MGI_MAX_JSON = 64 << 20 };
 
-/* Parses an object, in which no key may be repeated. `what` starts the messages. */
+/* Parses an object, in which no key may be repeated. It may follow a byte-order mark. `what` starts the messages. */
 mgpt_status mgi_json_parse(const mgpt_context *context, mgpt_bytes text, const char *what, json_t **object);
 
 /* The same for a `type` of JSON_OBJECT or JSON_ARRAY, with more of Jansson's flags for decoding. */

@@ -67,3 +67,8 @@ mgpt_status mgpt_utf8_check(const char *text, size_t size, uint64_t origin) {
 size_t mgpt_utf8_bom_size(const char *text, size_t size) {
     return size >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
 }
+
+mgpt_bytes mgi_without_bom(mgpt_bytes text) {
+    const size_t mark = mgpt_utf8_bom_size(text.data, text.size);
+    return mark ? (mgpt_bytes){(const char *)text.data + mark, text.size - mark} : text;
+}

@@ -2,10 +2,14 @@
 #ifndef MINIGPT_CORE_UTF8_H
 #define MINIGPT_CORE_UTF8_H
 
+#include <minigpt/io.h>
 #include <minigpt/tokenizer.h>
 
 /* Reads the character that starts a text that is not empty. Gives its size, or 0 if the bytes are no character. */
 size_t mgi_utf8_read(const char *text, size_t size, int32_t *code_point);
+
+/* Leaves out the byte-order mark that some editors add. */
+mgpt_bytes mgi_without_bom(mgpt_bytes text);
 
 /* The size of the text without a last character that is unfinished. */
 size_t mgi_utf8_finished(const char *text, size_t size);

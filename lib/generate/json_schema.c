@@ -504,11 +504,9 @@ static mgpt_status translate(translator *self, json_t *schema, size_t *rule) {
 }
 
 mgpt_status mgi_json_schema_to_grammar(mgpt_context *context, mgpt_bytes schema, mgi_grammar *grammar) {
-    const size_t mark = mgpt_utf8_bom_size(schema.data, schema.size);
     translator self = {.context = context, .grammar = grammar};
     *grammar = (mgi_grammar){.lexemes.context = context};
-    MGPT_TRY(mgi_json_parse(context, (mgpt_bytes){(const char *)schema.data + mark, schema.size - mark}, "the schema",
-                            &self.root));
+    MGPT_TRY(mgi_json_parse(context, schema, "the schema", &self.root));
     define_common_rules(grammar);
     const mgpt_status status = translate(&self, self.root, &grammar->root);
     json_decref(self.root);

@@ -103,8 +103,7 @@ mgpt_status mgpt_tokenizer_from_json(mgpt_context *context, const char *json, si
                                      mgpt_tokenizer **tokenizer) {
     MGPT_REQUIRE(context && json && tokenizer, "reading a tokenizer needs a context, JSON and a place for the result");
     json_t *root;
-    const size_t mark = mgpt_utf8_bom_size(json, size);
-    MGPT_TRY(mgi_json_parse(context, (mgpt_bytes){json + mark, size - mark}, "the tokenizer", &root));
+    MGPT_TRY(mgi_json_parse(context, (mgpt_bytes){json, size}, "the tokenizer", &root));
     const mgpt_status status = mgi_tokenizer_from_tree(context, root, end_of_text, tokenizer);
     json_decref(root);
     return status;

@@ -1,6 +1,6 @@
 #include "formats/exchange/folder.h"
 
-#include <minigpt/tokenizer.h>
+#include "core/utf8.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -29,9 +29,7 @@ mgpt_status mgi_folder_read(mgpt_context *context, const char *folder, const cha
     const mgi_path path = mgi_join_path(folder, name);
     MGPT_TRY(mgi_input_read_whole(context, path.text, input));
     *text = mgpt_input_bytes(*input);
-    const size_t mark = mgpt_utf8_bom_size(text->data, text->size);
-    *text = (mgpt_bytes){(const char *)text->data + mark, text->size - mark};
-    const mgpt_status status = mgi_refuse_foreign(*text, path.text);
+    const mgpt_status status = mgi_refuse_foreign(mgi_without_bom(*text), path.text);
     if (status == MGPT_OK) return MGPT_OK;
     mgpt_input_destroy(*input);
     return status;

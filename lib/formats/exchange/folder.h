@@ -19,7 +19,7 @@ bool mgi_folder_has(const char *folder, const char *name);
 /* Whether a name that a file gives stays inside its folder on every system. It may be NULL, which does not. */
 bool mgi_is_plain_name(const char *name);
 
-/* Opens one of the folder's text files. `text` leaves out the byte-order mark that some editors add. */
+/* Opens one of the folder's text files. */
 mgpt_status mgi_folder_read(mgpt_context *context, const char *folder, const char *name, mgpt_input **input,
                             mgpt_bytes *text);
 
