@@ -1,5 +1,7 @@
 #include "formats/checksum.h"
 
+#include "formats/safetensors.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,8 +12,8 @@
 
 static const char OPENING[] = "{\"__metadata__\":{\"" MGI_CHECKSUM_KEY "\":\"";
 
-enum { OPENING_AT = 8, DIGITS_AT = OPENING_AT + sizeof OPENING - 1, DIGITS = 16 };
-_Static_assert(DIGITS_AT + DIGITS == MGI_CHECKSUM_END, "the checksum has a fixed place");
+enum { OPENING_AT = 8, DIGITS_AT = OPENING_AT + sizeof OPENING - 1, DIGITS = 16, DIGITS_END = DIGITS_AT + DIGITS };
+_Static_assert((int)DIGITS_END <= MGI_FILE_START, "the start of a file holds its checksum");
 
 static mgpt_status absorb(void *state, const void *data, size_t size) {
     XXH3_64bits_update(state, data, size);
@@ -34,15 +36,13 @@ mgpt_status mgi_checksum_stamp(char *header, mgpt_status (*produce)(const void *
     return MGPT_OK;
 }
 
-bool mgi_checksum_present(mgpt_bytes file) {
-    return file.size >= MGI_CHECKSUM_END &&
-           memcmp((const char *)file.data + OPENING_AT, OPENING, sizeof OPENING - 1) == 0;
+bool mgi_checksum_present(const char *start, size_t size) {
+    return size >= DIGITS_END && memcmp(start + OPENING_AT, OPENING, sizeof OPENING - 1) == 0;
 }
 
-mgpt_status mgi_checksum_verify(const mgpt_input *input, mgpt_bytes file, const char *name) {
-    char start[MGI_CHECKSUM_END], digits[DIGITS];
-    const mgpt_bytes rest = {(const char *)file.data + sizeof start, file.size - sizeof start};
-    MGPT_TRY(mgi_input_copy(input, (mgpt_bytes){file.data, sizeof start}, start));
+mgpt_status mgi_checksum_verify(const mgpt_input *input, mgpt_bytes file, const char *start, const char *name) {
+    char digits[DIGITS];
+    const mgpt_bytes rest = {(const char *)file.data + DIGITS_END, file.size - DIGITS_END};
     XXH3_state_t state = {0};
     XXH3_64bits_reset(&state);
     absorb(&state, start, DIGITS_AT);

@@ -11,12 +11,11 @@
 /* Blanks the checksum in `header`, has `produce` write the whole file, and fills the checksum in. */
 mgpt_status mgi_checksum_stamp(char *header, mgpt_status (*produce)(const void *file, mgi_sink sink), const void *file);
 
-/* Whether the file has a checksum in its place. It looks at no more than the first MGI_CHECKSUM_END bytes. */
-enum { MGI_CHECKSUM_END = 61 };
-bool mgi_checksum_present(mgpt_bytes file);
+/* Whether a file of `size` bytes has a checksum in its place. `start` has its first bytes, as in mgi_safetensors. */
+bool mgi_checksum_present(const char *start, size_t size);
 
 /* Fails, saying that the file called `name` is damaged, unless that checksum is right. `input` is as in mgi_input_copy.
  */
-mgpt_status mgi_checksum_verify(const mgpt_input *input, mgpt_bytes file, const char *name);
+mgpt_status mgi_checksum_verify(const mgpt_input *input, mgpt_bytes file, const char *start, const char *name);
 
 #endif

@@ -1,5 +1,4 @@
 /* Opens a model file, and gives its model and its attachments. */
-#include "core/sizes.h"
 #include "core/tensor.h"
 #include "formats/architecture.h"
 #include "formats/checksum.h"
@@ -22,11 +21,9 @@ static mgpt_status check_file(mgpt_file *file, bool verify) {
     mgpt_file_info *info = &file->info;
     MGPT_TRY(mgi_safetensors_parse(info->context, file->input, info->bytes, info->name, &file->container));
     info->has_training = mgi_has_value(file->container.metadata, MGI_STEPS_NAME);
-    char start[MGI_CHECKSUM_END];
-    const size_t seen = size_min(info->bytes.size, sizeof start);
-    MGPT_TRY(mgi_input_copy(file->input, (mgpt_bytes){info->bytes.data, seen}, start));
-    const bool has_checksum = mgi_checksum_present((mgpt_bytes){start, seen});
-    if (verify && has_checksum) MGPT_TRY(mgi_checksum_verify(file->input, info->bytes, info->name));
+    const char *start = file->container.start;
+    const bool has_checksum = mgi_checksum_present(start, info->bytes.size);
+    if (verify && has_checksum) MGPT_TRY(mgi_checksum_verify(file->input, info->bytes, start, info->name));
 
     const char *version = mgi_safetensors_text(&file->container, MGI_VERSION_KEY);
     if (!version)

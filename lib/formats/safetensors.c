@@ -88,9 +88,10 @@ static mgpt_status damaged(const char *name, const char *key, const char *fault)
     return MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is damaged: \"%.150s\" %s", name, key, fault);
 }
 
-static mgpt_status find_header(const mgpt_input *input, mgpt_bytes bytes, const char *name, mgpt_bytes *header) {
-    char start[64]; /* Room for the length, or for a foreign file's signature. */
-    const size_t seen = size_min(bytes.size, sizeof start);
+static mgpt_status find_header(const mgpt_input *input, mgpt_bytes bytes, const char *name, mgi_safetensors *file,
+                               mgpt_bytes *header) {
+    char *start = file->start;
+    const size_t seen = size_min(bytes.size, sizeof file->start);
     MGPT_TRY(mgi_input_copy(input, (mgpt_bytes){bytes.data, seen}, start));
     uint64_t length = 0;
     if (bytes.size > LENGTH_SIZE) memcpy(&length, start, LENGTH_SIZE);
@@ -189,7 +190,7 @@ static mgpt_status check_count(size_t count, const char *name, mgpt_status refus
 mgpt_status mgi_safetensors_parse(mgpt_context *context, const mgpt_input *input, mgpt_bytes bytes, const char *name,
                                   mgi_safetensors *file) {
     mgpt_bytes header;
-    MGPT_TRY(find_header(input, bytes, name, &header));
+    MGPT_TRY(find_header(input, bytes, name, file, &header));
     const mgpt_status status = parse_header(context, input, header, &file->header);
     if (status != MGPT_OK)
         return MGPT_FAIL(status, "%s %s: %s", name, status == MGPT_ERROR_FORMAT ? "is damaged" : "cannot be read",

@@ -46,7 +46,10 @@ mgi_stored_tensor mgi_stored_from_matrix(const char *name, mgi_matrix matrix);
 
 /* ---- Reading ---- */
 
+enum { MGI_FILE_START = 64 }; /* The bytes that hold the length and a checksum, or a foreign file's signature. */
+
 typedef struct mgi_safetensors {
+    char start[MGI_FILE_START];
     json_t *header;
     json_t *metadata;           /* An object of strings within the header, or NULL. */
     mgi_stored_tensor *tensors; /* In order of name. */

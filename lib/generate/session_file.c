@@ -128,9 +128,9 @@ static mgpt_status find_parts(mgpt_context *context, mgpt_bytes bytes, const cha
     mgpt_status status = mgi_safetensors_parse(context, NULL, bytes, path, &file);
     const char *version = status == MGPT_OK ? mgi_safetensors_text(&file, VERSION_KEY) : VERSION;
     if (!version) status = MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is not a saved session", path);
-    if (status == MGPT_OK && !mgi_checksum_present(bytes))
+    if (status == MGPT_OK && !mgi_checksum_present(file.start, bytes.size))
         status = MGPT_FAIL(MGPT_ERROR_FORMAT, "%s is damaged: its checksum is not in its place", path);
-    if (status == MGPT_OK) status = mgi_checksum_verify(NULL, bytes, path);
+    if (status == MGPT_OK) status = mgi_checksum_verify(NULL, bytes, file.start, path);
     if (status == MGPT_OK && strcmp(version, VERSION) != 0) {
         status =
             MGPT_FAIL(MGPT_ERROR_UNSUPPORTED, "%s is a session of version %s; use a newer libminigpt", path, version);

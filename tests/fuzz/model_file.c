@@ -33,7 +33,7 @@ static mgpt_bytes frame(const char *input, size_t size) {
     memcpy(bytes, &length, LENGTH_SIZE);
     memcpy(bytes + LENGTH_SIZE, input, length); /* NOLINT(bugprone-not-null-terminated-result): a header has none. */
     memcpy(bytes + LENGTH_SIZE + length, input + length + 1, given < wanted ? given : wanted);
-    if (mgi_checksum_present(file)) mgi_checksum_stamp(bytes, produce, &file);
+    if (mgi_checksum_present(bytes, file.size)) mgi_checksum_stamp(bytes, produce, &file);
     return file;
 }
 
