@@ -25,11 +25,11 @@ static void rotation_turns_split_halves_by_position(void **state) {
 /* The rows are wide enough for threads to share them, and a share may start within a sequence. */
 static void each_stream_rotates_from_its_own_position(void **state) {
     bench *on = *state;
-    mgpt_stream_view views[] = {{.position = 5}, {.position = 5}, {.position = 5}, {.position = 90},
-                                {.position = 0}, {.position = 0}, {.position = 5}};
+    mgpt_stream_view views[] = {{.position = 0}, {.position = 90}, {.position = 5}, {.position = 5},
+                                {.position = 5}, {.position = 5},  {.position = 0}};
     mgpt_stream *streams[COUNT_OF(views)];
     for (size_t i = 0; i < COUNT_OF(views); i++) streams[i] = (mgpt_stream *)(void *)&views[i];
-    const op_shape shapes[] = {{1, 18}, {1, 9000}, {2, 18}, {37, 360}}; /* Of one sequence. */
+    const op_shape shapes[] = {{1, 18}, {1, 18000}, {2, 18}, {37, 360}}; /* Of one sequence. */
     for (size_t i = 0; i < COUNT_OF(shapes); i++, bench_clear(on)) {
         const matrix x = random_matrix(on, COUNT_OF(views) * shapes[i].rows, shapes[i].cols, 1);
         const mgpt_rotation rotation = {
@@ -180,6 +180,24 @@ static void a_kv_cache_may_be_float16(void **state) {
     check_kv_caches(*state, MGPT_F16);
 }
 
+/* One row past whole vectors, so that slots are written both together and singly. */
+static void a_float16_kv_cache_holds_large_values_at_its_limit(void **state) {
+    bench *on = *state;
+    require_host_float32(on);
+    const attention_case c = make_case(on, (attention_shape){1, 17, 1, 1, 8, 0}, 1);
+    FOR_EACH_ELEMENT(c.v, row, col) AT(c.v, row, col) = col % 2 ? 1e6 : -1e6;
+    FOR_EACH_ELEMENT(c.output, row, col) AT(c.output, row, col) = col % 2 ? 65504 : -65504;
+    upload(c.v);
+    mgpt_ring ring = {.slots = MGPT_RING_BLOCK, .blocks = 1};
+    mgpt_tensor unused;
+    fill_cache(on, c.shape, ring, MGPT_F16, &ring.keys, &unused);
+    fill_cache(on, c.shape, ring, MGPT_F16, &ring.values, &unused);
+    mgpt_stream_view view = {.rings = &ring, .ring_count = 1};
+    mgpt_stream *stream = (mgpt_stream *)(void *)&view;
+    attend_on(on, TESTED, &c, (mgpt_attention){.sequences.streams = &stream});
+    assert_matrix(on, c.output, 2);
+}
+
 static void assert_finite(matrix m) {
     download(m);
     FOR_EACH_ELEMENT(m, row, col) assert_true(isfinite(AT(m, row, col)));
@@ -203,6 +221,7 @@ static const struct CMUnitTest tests[] = {
     cmocka_unit_test(attention_in_mixed_precision_is_as_near_as_bfloat16),
     cmocka_unit_test(attention_reads_a_kv_cache_within_its_window),
     cmocka_unit_test(a_kv_cache_may_be_float16),
+    cmocka_unit_test(a_float16_kv_cache_holds_large_values_at_its_limit),
     cmocka_unit_test(attention_is_finite_for_huge_scores),
 };
 
