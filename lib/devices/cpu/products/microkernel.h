@@ -48,7 +48,7 @@ typedef struct mgi_microkernel {
     /* The same for all the rows of a transposed a, straight from its floats (depth, rows). It may be NULL. */
     void (*pack_columns)(char *packed, size_t packed_stride, const float *floats, size_t stride, size_t depth,
                          size_t rows);
-    /* Makes a panel from floats (depth, panel). NULL for the integer types, which only come from stored weights. */
+    /* Makes a panel from floats (depth, panel). NULL for a microkernel that only reads stored weights. */
     void (*pack_panel)(char *panel, const float *floats, size_t stride, size_t depth);
     /* These two read stored weights. The first gives floats (depth, panel), and turning.h describes the second. */
     void (*widen_panel)(float *floats, const char *panel, size_t depth);
