@@ -12,6 +12,7 @@ add_library(minigpt_commands STATIC
   chat.c
   command.c
   compare.c
+  csv_cells.c
   devices.c
   embed.c
   embeddings.c

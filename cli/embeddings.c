@@ -1,5 +1,6 @@
 #include "embeddings.h"
 
+#include "csv_cells.h"
 #include "output.h"
 #include "plot.h"
 #include "projection.h"
@@ -50,10 +51,9 @@ static void print_rows(FILE *file, const void *user) {
     fputs("id,token", file);
     for (size_t col = 0; col < self->width; col++) fprintf(file, ",e%zu", col);
     for (size_t id = 0; id < self->rows; id++) {
-        /* A spreadsheet would run a cell that starts with one of these as a formula. */
         char cell[1 + LABEL_SIZE] = "'";
         label_token(self, id, cell + 1);
-        const char *text = cell[1] && strchr("=+-@", cell[1]) ? cell : cell + 1;
+        const char *text = cli_is_formula(cell + 1) ? cell : cell + 1;
         fprintf(file, "\n%zu,", id);
         csv_fwrite(file, text, strlen(text));
         for (size_t col = 0; col < self->width; col++) fprintf(file, ",%.9g", self->values[id * self->width + col]);

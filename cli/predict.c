@@ -2,9 +2,9 @@
 #include "predict.h"
 
 #include "commands.h"
+#include "csv_cells.h"
 #include "output.h"
 #include "phrases.h"
-#include "series/csv_cells.h"
 #include "sources.h"
 
 mgpt_status cli_with_tables(const cli_call *call, cli_texts data, cli_table_work work) {

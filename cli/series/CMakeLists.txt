@@ -1,1 +1,1 @@
-target_sources(minigpt_commands PRIVATE csv_cells.c forecast.c report.c table_file.c watch.c)
+target_sources(minigpt_commands PRIVATE forecast.c report.c table_file.c watch.c)

@@ -1,8 +1,8 @@
 #include "report.h"
 
+#include "../csv_cells.h"
 #include "../output.h"
 #include "../plot.h"
-#include "csv_cells.h"
 #include "table_file.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 /* minigpt watch */
 #include "../commands.h"
+#include "../csv_cells.h"
 #include "../output.h"
 #include "../system.h"
-#include "csv_cells.h"
 #include "table_file.h"
 
 #include <minigpt/io.h>

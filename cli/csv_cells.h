@@ -1,6 +1,11 @@
 /* Writes cells of CSV to standard output. */
-#ifndef CLI_SERIES_CSV_CELLS_H
-#define CLI_SERIES_CSV_CELLS_H
+#ifndef CLI_CSV_CELLS_H
+#define CLI_CSV_CELLS_H
+
+#include <stdbool.h>
+
+/** Whether a spreadsheet would run this cell, unless an apostrophe comes first. */
+bool cli_is_formula(const char *text);
 
 /** Writes `text` and `suffix` as one cell. A spreadsheet will take it for text, never for a formula. */
 void cli_print_cell(const char *text, const char *suffix);

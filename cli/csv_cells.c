@@ -6,10 +6,14 @@
 #include <stdio.h>
 #include <string.h>
 
+bool cli_is_formula(const char *text) {
+    return *text && strchr("=+-@\t\r", *text) && mgpt_cell_get_kind(text) != MGPT_CELL_NUMBER;
+}
+
 void cli_print_cell(const char *text, const char *suffix) {
     const bool quoted = strpbrk(text, ",\"\r\n") != NULL;
     if (quoted) putchar('"');
-    if (*text && strchr("=+-@\t\r", *text) && mgpt_cell_get_kind(text) != MGPT_CELL_NUMBER) putchar('\'');
+    if (cli_is_formula(text)) putchar('\'');
     for (; *text; text++) {
         if (*text == '"') putchar('"');
         putchar(*text);
