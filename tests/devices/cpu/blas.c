@@ -57,23 +57,30 @@ static void *multiply_ones(void *user) {
     return NULL;
 }
 
+/* Only a child knows its size: in the parent, OpenBLAS's threads may still be mapping their buffers. */
+static bool limit_growth(rlim_t bytes) {
+    FILE *sizes = fopen("/proc/self/statm", "r");
+    char pages[64];
+    if (!sizes) return false;
+    const bool is_known = fgets(pages, sizeof pages, sizes) != NULL;
+    fclose(sizes);
+    if (!is_known) return false;
+    const rlim_t most = strtoull(pages, NULL, 10) * (rlim_t)sysconf(_SC_PAGESIZE) + bytes;
+    return setrlimit(RLIMIT_AS, &(struct rlimit){most, most}) == 0;
+}
+
 /* This comes first, while OpenBLAS has no buffer to spare. A new one is 128 MiB, and the child has room for half. */
 static void a_limit_on_address_space_hangs_nothing(void **state) {
     (void)state;
-    FILE *sizes = fopen("/proc/self/statm", "r");
-    char pages[64];
-    if (!sizes) {
+    if (access("/proc/self/statm", R_OK) != 0) {
         print_message("skipped: this system does not give a process its size\n");
         skip();
     }
-    assert_non_null(fgets(pages, sizeof pages, sizes));
-    fclose(sizes);
     const pid_t child = fork();
     if (child == 0) {
-        const rlim_t most = strtoull(pages, NULL, 10) * (rlim_t)sysconf(_SC_PAGESIZE) + (64 << 20);
         caller one = {.context = NULL};
         alarm(60);
-        if (setrlimit(RLIMIT_AS, &(struct rlimit){most, most}) == 0 &&
+        if (limit_growth(64 << 20) &&
             mgpt_context_create(&(mgpt_context_options){.threads = 2}, &one.context) == MGPT_OK &&
             make_ones(one.context, &one.ones))
             multiply_ones(&one);
