@@ -144,6 +144,40 @@ static void a_day_is_joined_to_its_time(void **state) {
     expect("date,time,a\n45292,0:00,7\n45292,12:00,3\n45293,noon,3\n", "'45293 noon' does not fit");
 }
 
+static void a_time_of_day_may_be_one_number(void **state) {
+    (void)state;
+    static const char *const cases[][6] = {{"hr", "22", "23", "0", "1", "02:00"},
+                                           {"hour_of_day", "23", "24", "1", "2", "03:00"},
+                                           {"Hour (PST)", "2300", "2400", "0100", "0200", "03:00"},
+                                           {"hour", "2300", "2330", "0", "30", "01:00"},
+                                           {"time", "2330", "2345", "0", "15", "00:30"},
+                                           {"<TIME>", "235000", "235500", "000000", "000500", "00:10:00"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *const *own = cases[i];
+        char text[256], expected[64];
+        snprintf(text, sizeof text, "date,%s,a\n2024-01-01,%s,7\n2024-01-01,%s,3\n2024-01-02,%s,5\n2024-01-02,%s,4\n",
+                 own[0], own[1], own[2], own[3], own[4]);
+        snprintf(expected, sizeof expected, "a | 7 3 5 4 | 2024-01-02 %s |", own[5]);
+        expect_whole(text, expected);
+    }
+    expect_whole("date,time,a\n45292,0,7\n45292,1200,3\n45293,0,5\n45293,1200,4\n", "a | 7 3 5 4 | 45294 | 45294.5 |");
+    expect_with((mgpt_table_options){.by = "shop"},
+                "date,hr,shop,a\n2024-01-01,9,x,7\n2024-01-01,9,y,1\n2024-01-01,10,x,3\n2024-01-01,10,y,2\n",
+                "a x| 7 3 | 2024-01-01 11:00 |");
+}
+
+static void a_duration_is_no_time_of_day(void **state) {
+    (void)state;
+    expect_whole("date,hr,time\n2024-01-01,7,30\n2024-01-02,8,30\n2024-01-03,6,1200\n", "hr time | 7 30 8 30 6 1200 |");
+    expect_whole("date,hr,a\n2024-01-01,70,1\n2024-01-01,80,2\n2024-01-02,60,3\n2024-01-02,90,5\n", "the same date");
+    expect_whole("date,time,a\n2024-01-01,1203,1\n2024-01-01,1217,2\n2024-01-02,1156,3\n2024-01-02,1241,5\n",
+                 "the same date");
+    char text[512] = "date,run time,open time,a\n";
+    for (int day = 1; day <= 9; day++)
+        snprintf(text + strlen(text), sizeof text - strlen(text), "2024-01-0%d,%d,%d,5\n", day, day * day, 24 * day);
+    expect_whole(text, "run time a | 1 5 4 5 9 5");
+}
+
 static void a_shared_label_gives_way_to_a_finer_one(void **state) {
     (void)state;
     expect("month,date,a\n2024-01,2024-01-08,7\n2024-01,2024-01-09,3\n", "a | 7 3 | 2024-01-10 |");
@@ -223,6 +257,8 @@ int main(void) {
         cmocka_unit_test(serial_dates_may_have_their_thousands_grouped),
         cmocka_unit_test(numbers_that_count_time_follow_the_calendar),
         cmocka_unit_test(a_day_is_joined_to_its_time),
+        cmocka_unit_test(a_time_of_day_may_be_one_number),
+        cmocka_unit_test(a_duration_is_no_time_of_day),
         cmocka_unit_test(a_shared_label_gives_way_to_a_finer_one),
         cmocka_unit_test(a_row_a_day_at_any_time_is_daily),
         cmocka_unit_test(readings_beside_the_rows_times_are_no_dates),

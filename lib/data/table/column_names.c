@@ -11,6 +11,7 @@ const char *const mgi_serial_words[] = {"id",     "idx",       "row",     "rownu
                                         "iter",   "iteration", "unnamed", "#",       NULL};
 const char *const mgi_time_words[] = {"time",    "timestamp", "ts",     "date",   "at",
                                       "elapsed", "uptime",    "millis", "micros", NULL};
+const char *const mgi_time_alone[] = {"time", NULL};
 const char *const mgi_counter_words[] = {"time", "t",      "ts",   "ds",      "period", "no",     "nr",     "n", "i",
                                          "step", "sample", "tick", "elapsed", "uptime", "millis", "micros", "",  NULL};
 const char *const mgi_step_words[] = {"ds", "period", "step", "timestep", "time_idx", NULL};

@@ -7,6 +7,7 @@
 extern const char *const mgi_date_words[];    /* They name nothing but dates. */
 extern const char *const mgi_serial_words[];  /* They number rows or things. */
 extern const char *const mgi_time_words[];    /* As a word of a longer name, they point to a time. */
+extern const char *const mgi_time_alone[];    /* The one of those that may also mean a duration. */
 extern const char *const mgi_counter_words[]; /* They also name measurements: response time, nitric oxide. */
 
 extern const char *const mgi_calendar_parts[]; /* From the year down to the second. */

@@ -42,7 +42,7 @@ static bool may_name_a_reading(const mgi_table_sample *sample, const char *name)
     return mgi_is_alike(name, "day") || mgi_is_alike(name, "second");
 }
 
-static bool is_counter(const mgi_table_sample *sample, const char *name, size_t column, size_t by) {
+static bool is_counter(const mgi_table_sample *sample, const char *name, size_t column, size_t by, bool has_dates) {
     const mgi_trend values = mgi_trend_of(sample, name, column, by);
     if (values.scale || mgi_is_named(name, mgi_date_words, true) || mgi_holds_compact_dates(sample, name, column, by))
         return true;
@@ -54,7 +54,9 @@ static bool is_counter(const mgi_table_sample *sample, const char *name, size_t 
     const bool is_proven = values.count >= ROWS_THAT_SHOW_A_COUNTER;
     const bool is_serial = mgi_is_named(name, mgi_serial_words, true) && (values.whole || column == 0);
     if (is_serial && (column == 0 || is_proven || values.first == 0 || values.first == 1)) return true;
-    if (mgi_has_word(name, mgi_time_words) && is_proven) return true;
+    /* Beside dates, a `run time` that grows unevenly is a reading. */
+    const bool is_duration = has_dates && !values.even && mgi_has_word(name, mgi_time_alone);
+    if (mgi_has_word(name, mgi_time_words) && is_proven && !is_duration) return true;
     /* A capital T is more often a temperature. */
     const bool is_likely = is_proven || (column == 0 && strcmp(name, "T") != 0);
     if (is_likely && mgi_is_named(name, mgi_counter_words, true) && (*name || sample->header)) return true;
@@ -97,13 +99,15 @@ bool mgi_holds_day_fractions(const mgi_table_sample *sample, const mgi_table_lay
            mgi_column_trend(sample, layout, column).are_fractions;
 }
 
-static mgpt_column_role role_of(const mgi_table_sample *sample, const mgi_table_layout *layout, size_t column) {
+static mgpt_column_role role_of(const mgi_table_sample *sample, const mgi_table_layout *layout, size_t column,
+                                bool has_dates) {
     const char *name = given_name(layout, column);
     if (column == layout->by) return MGPT_COLUMN_BY;
     switch (layout->columns[column].kind) {
     case MGPT_CELL_MISSING: return *name ? MGPT_COLUMN_CHANNEL : MGPT_COLUMN_UNUSED;
     case MGPT_CELL_NUMBER:
-        return is_counter(sample, name, column, layout->by) || mgi_holds_day_fractions(sample, layout, column)
+        return is_counter(sample, name, column, layout->by, has_dates) ||
+                       mgi_holds_day_fractions(sample, layout, column)
                    ? MGPT_COLUMN_COUNTER
                    : MGPT_COLUMN_CHANNEL;
     default: return MGPT_COLUMN_TEXT;
@@ -112,10 +116,12 @@ static mgpt_column_role role_of(const mgi_table_sample *sample, const mgi_table_
 
 static void assign_roles(const mgi_table_sample *sample, bool has_header, mgi_table_layout *layout) {
     size_t last_number = SIZE_MAX;
-    bool has_channel = false;
+    bool has_channel = false, has_dates = false;
+    for (const mgpt_column *column = layout->columns; column < layout->columns + layout->width; column++)
+        has_dates |= column->kind == MGPT_CELL_DATE || mgi_is_named(column->name, mgi_date_words, true);
     for (size_t i = 0; i < layout->width; i++) {
         mgpt_column *column = &layout->columns[i];
-        column->role = role_of(sample, layout, i);
+        column->role = role_of(sample, layout, i, has_dates);
         /* With no header, only a last empty cell is a stray separator. */
         if (!has_header && column->role == MGPT_COLUMN_UNUSED && i + 1 < layout->width)
             column->role = MGPT_COLUMN_CHANNEL;

@@ -21,8 +21,9 @@ typedef struct mgi_table_layout {
     size_t channel_count;
     mgi_label_kind label_kind;
     size_t label_parts[MGI_LABEL_PARTS], label_part_count;
-    char period; /* 'Q' or 'W' if a calendar label's second part counts quarters or weeks, and otherwise 0. */
-    size_t by;   /* The column that names each row's series, or SIZE_MAX. */
+    char period;         /* 'Q' or 'W' if a calendar label's second part counts quarters or weeks, and otherwise 0. */
+    size_t by;           /* The column that names each row's series, or SIZE_MAX. */
+    size_t clock_digits; /* 2, 4 or 6 if the label's last part is a time of day as one number, and otherwise 0. */
     const char *label_name;
     mgi_trend counter;      /* That of the label, or of its year, if it is a number; otherwise zeros. */
     mgi_trend day_fraction; /* That of the label's second part, if it is a fraction of a day; otherwise zeros. */

@@ -272,6 +272,17 @@ bool mgi_is_date(const char *text, bool compact, mgi_date_style *style) {
            mgi_parse_fiscal_year(text, style, &seconds);
 }
 
+size_t mgi_spell_clock(const char *cell, size_t digits, char clock[MGI_CLOCK_SIZE]) {
+    const size_t size = strlen(cell);
+    if (size == 0 || size > digits || digits > 6 || strspn(cell, "0123456789") < size) return 0;
+    char padded[] = "000000";
+    memcpy(padded + digits - size, cell, size);
+    const int length =
+        snprintf(clock, MGI_CLOCK_SIZE, digits > 4 ? "%.2s:%.2s:%.2s" : "%.2s:%.2s", padded, padded + 2, padded + 4);
+    double seconds = 0;
+    return parse_clock(clock, clocks, &(mgi_date_style){0}, &seconds) ? (size_t)length : 0;
+}
+
 bool mgi_may_be_clock_change(const mgi_date_style *style, double seconds, mgi_clock_change change) {
     static const char *const universal[] = {"Z", " Z", "UTC", " UTC", NULL};
     const bool is_exact = strpbrk(style->zone, "+-") || mgi_is_one_of(style->zone, universal);

@@ -52,6 +52,11 @@ bool mgi_parse_fiscal_year(const char *text, mgi_date_style *style, double *seco
 /* Whether `text` is a date or a time in either order, or a fiscal year. If so, `style` says which. */
 bool mgi_is_date(const char *text, bool compact, mgi_date_style *style);
 
+/* Writes a time of day that is one number, hh, hhmm or hhmmss by its `digits`, with colons. Returns its length, or 0 if
+ * `cell` is no such time. Leading zeros may be absent. */
+enum { MGI_CLOCK_SIZE = sizeof "00:00:00" };
+size_t mgi_spell_clock(const char *cell, size_t digits, char clock[MGI_CLOCK_SIZE]);
+
 typedef enum mgi_clock_change { MGI_CLOCK_BACK, MGI_CLOCK_FORWARD } mgi_clock_change;
 
 /* Whether a local clock with no UTC offset may repeat this time or skip it: early on a Sunday in a month in which

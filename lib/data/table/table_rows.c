@@ -158,9 +158,12 @@ static const char *join_label(mgpt_table *table, mgi_record record) {
         double value = 0;
         const mgi_trend *trend = i == 0 ? &layout->counter : &(mgi_trend){0};
         const bool is_count = (is_calendar || i > 0) && !layout->day_fraction.count;
-        if (is_count && mgi_read_count(trend, part, table->mark, &value) && value == floor(value) &&
-            fabs(value) < 1e6) {
-            const bool is_hour = !layout->period && i + 1 == layout->label_part_count && joints[i - 1] == ' ';
+        const bool is_hour = !layout->period && i + 1 == layout->label_part_count && joints[i - 1] == ' ';
+        const size_t clock_size = is_hour ? mgi_spell_clock(part, layout->clock_digits, end) : 0;
+        if (clock_size > 0) {
+            end += clock_size;
+        } else if (is_count && mgi_read_count(trend, part, table->mark, &value) && value == floor(value) &&
+                   fabs(value) < 1e6) {
             if (i > 0 && layout->period) *end++ = layout->period;
             end += snprintf(end, PART_SIZE, is_hour ? "%02d:00" : layout->period == 'Q' ? "%d" : "%02d", (int)value);
         } else {
