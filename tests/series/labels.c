@@ -159,7 +159,14 @@ static void a_time_of_day_may_be_one_number(void **state) {
                  own[0], own[1], own[2], own[3], own[4]);
         snprintf(expected, sizeof expected, "a | 7 3 5 4 | 2024-01-02 %s |", own[5]);
         expect_whole(text, expected);
+        expect_with((mgpt_table_options){.form = MGPT_TABLE_STREAM}, text, "a stream must write that as 13:00");
     }
+    expect_whole("date,hr,minute,a\n2024-01-01,9,30,7\n2024-01-01,10,0,3\n2024-01-01,10,30,5\n2024-01-01,11,0,4\n",
+                 "a | 7 3 5 4 | 2024-01-01 11:30 |");
+    expect_whole("date,hr,a\n2024-01-01,9,7\n2024-01-01,10,3\n2024-01-01,11,5\n2024-01-01,,4\n", "line 5");
+    expect_whole("date,hr,shop,a\n2024-01-01,9,x,7\n2024-01-01,9,y,1\n2024-01-01,10,x,3\n2024-01-01,10,y,2\n"
+                 "2024-01-01,11,x,3\n2024-01-01,11,y,2\n",
+                 "give --by shop");
     expect_whole("date,time,a\n45292,0,7\n45292,1200,3\n45293,0,5\n45293,1200,4\n", "a | 7 3 5 4 | 45294 | 45294.5 |");
     expect_with((mgpt_table_options){.by = "shop"},
                 "date,hr,shop,a\n2024-01-01,9,x,7\n2024-01-01,9,y,1\n2024-01-01,10,x,3\n2024-01-01,10,y,2\n",
@@ -172,10 +179,30 @@ static void a_duration_is_no_time_of_day(void **state) {
     expect_whole("date,hr,a\n2024-01-01,70,1\n2024-01-01,80,2\n2024-01-02,60,3\n2024-01-02,90,5\n", "the same date");
     expect_whole("date,time,a\n2024-01-01,1203,1\n2024-01-01,1217,2\n2024-01-02,1156,3\n2024-01-02,1241,5\n",
                  "the same date");
-    char text[512] = "date,run time,open time,a\n";
-    for (int day = 1; day <= 9; day++)
-        snprintf(text + strlen(text), sizeof text - strlen(text), "2024-01-0%d,%d,%d,5\n", day, day * day, 24 * day);
-    expect_whole(text, "run time a | 1 5 4 5 9 5");
+    expect_whole("date,hr,pay\n2024-01-01,3,1\n2024-01-01,8,2\n2024-01-02,6,3\n2024-01-02,2,5\n", "the same date");
+    static const char *const durations[] = {"time (min)", "time spent", "time_ms", "hh_size"};
+    for (size_t i = 0; i < COUNT_OF(durations); i++) {
+        char text[256];
+        snprintf(text, sizeof text, "date,%s,a\n2024-01-01,15,1\n2024-01-01,120,2\n2024-01-02,30,3\n2024-01-02,45,5\n",
+                 durations[i]);
+        expect_whole(text, "the same date");
+    }
+    expect_with((mgpt_table_options){.dates = MGPT_DATES_IGNORE},
+                "date,hr,a\n2024-01-01,3,1\n2024-01-01,8,2\n2024-01-02,2,3\n2024-01-02,6,5\n", "hr a | 3 1 8 2");
+}
+
+static void a_growing_run_time_is_a_reading(void **state) {
+    (void)state;
+    static const char *const dates[][2] = {{"date", "2024-01-0"}, {"day", "2024010"}, {"year,month,day", "2024,1,"}};
+    for (size_t i = 0; i < COUNT_OF(dates); i++) {
+        char text[512];
+        int size = snprintf(text, sizeof text, "%s,run time,open time,a\n", dates[i][0]);
+        for (int day = 1; day <= 9; day++) {
+            size += snprintf(text + size, sizeof text - (size_t)size, "%s%d,%d,%d,5\n", dates[i][1], day, day * day,
+                             24 * day + (day > 5));
+        }
+        expect_whole(text, "run time a | 1 5 4 5 9 5");
+    }
 }
 
 static void a_shared_label_gives_way_to_a_finer_one(void **state) {
@@ -259,6 +286,7 @@ int main(void) {
         cmocka_unit_test(a_day_is_joined_to_its_time),
         cmocka_unit_test(a_time_of_day_may_be_one_number),
         cmocka_unit_test(a_duration_is_no_time_of_day),
+        cmocka_unit_test(a_growing_run_time_is_a_reading),
         cmocka_unit_test(a_shared_label_gives_way_to_a_finer_one),
         cmocka_unit_test(a_row_a_day_at_any_time_is_daily),
         cmocka_unit_test(readings_beside_the_rows_times_are_no_dates),

@@ -1,5 +1,6 @@
 target_sources(minigpt_objects PRIVATE
   cells.c
+  clock_numbers.c
   column_names.c
   columns.c
   csv_records.c

@@ -55,7 +55,7 @@ static bool is_counter(const mgi_table_sample *sample, const char *name, size_t 
     const bool is_serial = mgi_is_named(name, mgi_serial_words, true) && (values.whole || column == 0);
     if (is_serial && (column == 0 || is_proven || values.first == 0 || values.first == 1)) return true;
     /* Beside dates, a `run time` that grows unevenly is a reading. */
-    const bool is_duration = has_dates && !values.even && mgi_has_word(name, mgi_time_alone);
+    const bool is_duration = has_dates && !values.keeps_pace && mgi_has_word(name, mgi_time_alone);
     if (mgi_has_word(name, mgi_time_words) && is_proven && !is_duration) return true;
     /* A capital T is more often a temperature. */
     const bool is_likely = is_proven || (column == 0 && strcmp(name, "T") != 0);
@@ -118,7 +118,8 @@ static void assign_roles(const mgi_table_sample *sample, bool has_header, mgi_ta
     size_t last_number = SIZE_MAX;
     bool has_channel = false, has_dates = false;
     for (const mgpt_column *column = layout->columns; column < layout->columns + layout->width; column++)
-        has_dates |= column->kind == MGPT_CELL_DATE || mgi_is_named(column->name, mgi_date_words, true);
+        has_dates |= column->kind == MGPT_CELL_DATE || mgi_is_named(column->name, mgi_date_words, true) ||
+                     mgi_is_named(column->name, mgi_calendar_parts, false);
     for (size_t i = 0; i < layout->width; i++) {
         mgpt_column *column = &layout->columns[i];
         column->role = role_of(sample, layout, i, has_dates);

@@ -25,8 +25,9 @@ typedef struct mgi_table_layout {
     size_t by;           /* The column that names each row's series, or SIZE_MAX. */
     size_t clock_digits; /* 2, 4 or 6 if the label's last part is a time of day as one number, and otherwise 0. */
     const char *label_name;
-    mgi_trend counter;      /* That of the label, or of its year, if it is a number; otherwise zeros. */
-    mgi_trend day_fraction; /* That of the label's second part, if it is a fraction of a day; otherwise zeros. */
+    const char *unsure_clock; /* The name of a column that it took many rows to read as the time of day, or NULL. */
+    mgi_trend counter;        /* That of the label, or of its year, if it is a number; otherwise zeros. */
+    mgi_trend day_fraction;   /* That of the label's second part, if it is a fraction of a day; otherwise zeros. */
 } mgi_table_layout;
 
 /* Follows the sample's options. The layout starts as zeros, and is released even after a failure. */

@@ -1,11 +1,10 @@
 #include "data/table/label_columns.h"
 
-#include "core/sizes.h"
 #include "data/table/cells.h"
+#include "data/table/clock_numbers.h"
 #include "data/table/column_names.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 static bool is_free(const mgpt_column *column) {
@@ -115,17 +114,20 @@ bool mgi_share_label(const mgi_table_layout *layout, mgi_record a, mgi_record b)
     return true;
 }
 
-size_t mgi_count_repeated_labels(const mgi_table_sample *sample, const mgi_table_layout *layout) {
+size_t mgi_find_earlier_row(const mgi_table_sample *sample, const mgi_table_layout *layout, size_t row) {
     const mgi_record *rows = sample->data;
-    size_t repeats = 0;
-    for (size_t row = 1; row < sample->data_count; row++) {
-        bool is_repeat = false;
-        for (size_t earlier = row; earlier-- > 0 && !is_repeat;) {
-            is_repeat = mgi_share_label(layout, rows[row], rows[earlier]) &&
-                        strcmp(mgi_cell(rows[row], layout->by), mgi_cell(rows[earlier], layout->by)) == 0;
-        }
-        repeats += is_repeat;
+    for (size_t earlier = row; earlier-- > 0;) {
+        if (mgi_share_label(layout, rows[row], rows[earlier]) &&
+            strcmp(mgi_cell(rows[row], layout->by), mgi_cell(rows[earlier], layout->by)) == 0)
+            return earlier;
     }
+    return SIZE_MAX;
+}
+
+size_t mgi_count_repeated_labels(const mgi_table_sample *sample, const mgi_table_layout *layout) {
+    size_t repeats = 0;
+    for (size_t row = 1; row < sample->data_count; row++)
+        repeats += mgi_find_earlier_row(sample, layout, row) != SIZE_MAX;
     return repeats;
 }
 
@@ -165,45 +167,16 @@ static void refine_label(const mgi_table_sample *sample, mgi_table_layout *layou
     }
 }
 
-/* 2, 4 or 6 if every cell is a time of day such as 13, 1300 or 130000, and otherwise 0. */
-static size_t count_clock_digits(const mgi_table_sample *sample, size_t column) {
-    size_t digits = 0;
-    for (size_t row = 0; row < sample->data_count; row++)
-        digits = size_max(size_round_up(strlen(mgi_cell(sample->data[row], column)), 2), digits);
-    char clock[MGI_CLOCK_SIZE];
-    for (size_t row = 0; row < sample->data_count; row++) {
-        if (!mgi_spell_clock(mgi_cell(sample->data[row], column), digits, clock)) return 0;
-    }
-    return digits;
-}
-
-/* A clock steps evenly or by fives of minutes, where the times of a race do neither. */
-static bool steps_like_a_clock(const mgi_table_sample *sample, const mgi_table_layout *layout, size_t column) {
-    bool are_round = true;
-    for (size_t row = 0; row < sample->data_count; row++)
-        are_round &= strtol(mgi_cell(sample->data[row], column), NULL, 10) % 5 == 0;
-    return are_round || mgi_column_trend(sample, layout, column).keeps_pace;
-}
-
 /* A channel that was asked for, or is the only one, stays a channel. */
-static bool may_be_clock(const mgi_table_sample *sample, const mgi_table_layout *layout, size_t column) {
-    static const char *const hours[] = {"hour", "hr", "hh", "hhmm", "hhmmss", NULL};
-    const mgpt_column *own = &layout->columns[column];
-    const bool is_needed =
-        own->role == MGPT_COLUMN_CHANNEL && (sample->options->columns.count > 0 || layout->channel_count == 1);
-    if (column == layout->by || is_needed) return false;
-    const bool is_named = mgi_is_named(own->name, hours, true) ||
-                          (mgi_is_named(own->name, mgi_time_alone, true) && steps_like_a_clock(sample, layout, column));
-    return is_named && count_clock_digits(sample, column) > 0;
-}
-
-/* `hr` may be a heart rate, and `time` a duration. They are the time of day if they tell a day's rows apart. */
-static void take_unsure_clock(const mgi_table_sample *sample, mgi_table_layout *layout) {
-    size_t column = 0;
-    while (column < layout->width && !may_be_clock(sample, layout, column)) column++;
-    if (column == layout->width || 3 * mgi_count_repeated_labels(sample, layout) < sample->data_count) return;
-    layout->label_parts[layout->label_part_count++] = column;
-    if (10 * mgi_count_repeated_labels(sample, layout) >= sample->data_count) layout->label_part_count--;
+static bool take_unsure_clock(const mgi_table_sample *sample, mgi_table_layout *layout) {
+    const bool can_spare_channel = sample->options->columns.count == 0 && layout->channel_count > 1;
+    for (size_t i = 0; i < layout->width && sample->options->dates != MGPT_DATES_IGNORE; i++) {
+        if (i == layout->by || (layout->columns[i].role == MGPT_COLUMN_CHANNEL && !can_spare_channel)) continue;
+        if (!mgi_holds_times_of_day(sample, layout, i)) continue;
+        layout->label_parts[layout->label_part_count++] = i;
+        return true;
+    }
+    return false;
 }
 
 static void take_time_of_day(const mgi_table_sample *sample, mgi_table_layout *layout) {
@@ -214,12 +187,13 @@ static void take_time_of_day(const mgi_table_sample *sample, mgi_table_layout *l
         layout->day_fraction = mgi_column_trend(sample, layout, next);
         return;
     }
-    const size_t day_parts = layout->label_part_count;
-    const char *const *part = mgi_calendar_parts + 3;
-    while (*part && take_named(layout, MGPT_CELL_NUMBER, *part)) part++;
-    if (layout->label_part_count == day_parts) take_unsure_clock(sample, layout);
-    if (layout->label_part_count == day_parts + 1)
-        layout->clock_digits = count_clock_digits(sample, layout->label_parts[day_parts]);
+    const size_t hour = layout->label_part_count;
+    const bool is_named = take_named(layout, MGPT_CELL_NUMBER, "hour");
+    if (!is_named && !take_unsure_clock(sample, layout)) return;
+    if (take_named(layout, MGPT_CELL_NUMBER, "minute")) take_named(layout, MGPT_CELL_NUMBER, "second");
+    const size_t digits = mgi_count_clock_digits(sample, layout->label_parts[hour]);
+    layout->clock_digits = layout->label_part_count == hour + 1 ? digits : 0;
+    if (!is_named || layout->clock_digits > 2) layout->unsure_clock = layout->columns[layout->label_parts[hour]].name;
 }
 
 static void take_label(const mgi_table_sample *sample, mgi_table_layout *layout) {

@@ -53,6 +53,13 @@ const char *mgi_guess_by_column(const mgpt_table *table) { return find_by_column
 
 static mgpt_status check_stream(const mgpt_table *table) {
     const mgi_table_sample *sample = table->sample;
+    /* The stream may be resumed with too few rows to show it, which would then be read in another way. */
+    if (table->layout.unsure_clock) {
+        return MGPT_FAIL(MGPT_ERROR_FORMAT,
+                         "%s seems to have the time of day in its column '%s'; a stream must write that as 13:00, or "
+                         "as 13 in a column named hour; or give --dates ignore",
+                         table->name, table->layout.unsure_clock);
+    }
     const size_t repeats = mgi_count_repeated_labels(sample, &table->layout);
     if (sample->data_count < ROWS_THAT_SHOW_SERIES || 3 * repeats < sample->data_count) return MGPT_OK;
     const char *column = find_by_column(table, sample->data_count / 2);
