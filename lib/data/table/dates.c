@@ -276,7 +276,7 @@ size_t mgi_spell_clock(const char *cell, size_t digits, char clock[MGI_CLOCK_SIZ
     const size_t size = strlen(cell);
     if (size == 0 || size > digits || digits > 6 || strspn(cell, "0123456789") < size) return 0;
     char padded[] = "000000";
-    memcpy(padded + digits - size, cell, size);
+    for (size_t i = 0; i < size; i++) padded[digits - size + i] = cell[i];
     const int length =
         snprintf(clock, MGI_CLOCK_SIZE, digits > 4 ? "%.2s:%.2s:%.2s" : "%.2s:%.2s", padded, padded + 2, padded + 4);
     double seconds = 0;
