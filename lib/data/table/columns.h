@@ -23,7 +23,7 @@ typedef struct mgi_table_layout {
     size_t label_parts[MGI_LABEL_PARTS], label_part_count;
     char period;         /* 'Q' or 'W' if a calendar label's second part counts quarters or weeks, and otherwise 0. */
     size_t by;           /* The column that names each row's series, or SIZE_MAX. */
-    size_t clock_digits; /* 2, 4 or 6 if the label's last part is a time of day as one number, and otherwise 0. */
+    size_t clock_digits; /* 4 or 6 if the label's last part is a time of day as hhmm or hhmmss, and otherwise 0. */
     const char *label_name;
     const char *unsure_clock; /* The name of a column that it took many rows to read as the time of day, or NULL. */
     mgi_trend counter;        /* That of the label, or of its year, if it is a number; otherwise zeros. */

@@ -169,8 +169,9 @@ static void refine_label(const mgi_table_sample *sample, mgi_table_layout *layou
 
 /* A channel that was asked for, or is the only one, stays a channel. */
 static bool take_unsure_clock(const mgi_table_sample *sample, mgi_table_layout *layout) {
+    if (sample->options->dates == MGPT_DATES_IGNORE) return false;
     const bool can_spare_channel = sample->options->columns.count == 0 && layout->channel_count > 1;
-    for (size_t i = 0; i < layout->width && sample->options->dates != MGPT_DATES_IGNORE; i++) {
+    for (size_t i = 0; i < layout->width; i++) {
         if (i == layout->by || (layout->columns[i].role == MGPT_COLUMN_CHANNEL && !can_spare_channel)) continue;
         if (!mgi_holds_times_of_day(sample, layout, i)) continue;
         layout->label_parts[layout->label_part_count++] = i;
@@ -191,9 +192,10 @@ static void take_time_of_day(const mgi_table_sample *sample, mgi_table_layout *l
     const bool is_named = take_named(layout, MGPT_CELL_NUMBER, "hour");
     if (!is_named && !take_unsure_clock(sample, layout)) return;
     if (take_named(layout, MGPT_CELL_NUMBER, "minute")) take_named(layout, MGPT_CELL_NUMBER, "second");
-    const size_t digits = mgi_count_clock_digits(sample, layout->label_parts[hour]);
-    layout->clock_digits = layout->label_part_count == hour + 1 ? digits : 0;
-    if (!is_named || layout->clock_digits > 2) layout->unsure_clock = layout->columns[layout->label_parts[hour]].name;
+    const bool is_alone = layout->label_part_count == hour + 1;
+    const size_t digits = is_alone ? mgi_count_clock_digits(sample, layout->label_parts[hour]) : 0;
+    if (digits > 2) layout->clock_digits = digits;
+    if (!is_named || layout->clock_digits) layout->unsure_clock = layout->columns[layout->label_parts[hour]].name;
 }
 
 static void take_label(const mgi_table_sample *sample, mgi_table_layout *layout) {
