@@ -5,7 +5,7 @@ add_subdirectory(support)
 
 # Every other test is portable. The first kind runs commands through a POSIX shell; the second tests forks, signals,
 # named pipes, permissions or Linux's own limits.
-set(shell_tests "cli_.*|example_trainers|series_(commands|public_data|real_tables)")
+set(shell_tests "cli_.*|example_trainers|series_(commands|public_data|real_feeds|real_tables)")
 set(posix_tests "claims|cpu_blas|formats_(interruption|io)|group_limits|hosts")
 if(NOT CMAKE_SYSTEM_NAME STREQUAL Linux)
   set(MINIGPT_ONLY_PORTABLE_TESTS ON)

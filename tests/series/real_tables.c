@@ -1,21 +1,8 @@
-/* Tables as businesses and sensors really keep them, through minigpt forecast and minigpt watch. */
-#include "cli/shell.h"
+/* Tables as businesses and sensors really keep them, through minigpt forecast. */
+#include "sales_tables.h"
 
 #include <stdio.h>
 #include <string.h>
-
-/* week.csv has 20 weeks from Monday 1 January 2024: 100 from Monday to Thursday, 120 on Friday, 200 on Saturday and 20
- * on Sunday, each give or take 2. months.csv has four years of 100, with 200 in December. */
-static int open_with_tables(void **state) {
-    if (shell_open(state) != 0) return 1;
-    succeeds("awk 'BEGIN { split(\"31 29 31 30 31\", days); split(\"100 100 100 100 120 200 20\", sales); "
-             "print \"date,sales\"; for (m = 1; m <= 5; m++) for (d = 1; d <= days[m] && i < 140; d++) { "
-             "printf \"2024-%%02d-%%02d,%%g\\n\", m, d, sales[i %% 7 + 1] + (i * i * 37 %% 41 - 20) / 10; i++ } }' > "
-             "week.csv");
-    succeeds("awk 'BEGIN { print \"month,sales\"; for (i = 0; i < 48; i++) printf \"%%d-%%02d,%%g\\n\", 2020 + i / 12, "
-             "i %% 12 + 1, (i %% 12 == 11 ? 200 : 100) + (i * i * 37 %% 41 - 20) / 10 }' > months.csv");
-    return 0;
-}
 
 static const double week[] = {100, 100, 100, 100, 120, 200, 20};
 static const double year[] = {100, 100, 100, 100, 100, 100, 100, 100, 100, 100, 100, 200};
@@ -388,76 +375,6 @@ static void a_higher_level_widens_the_band(void **state) {
     assert_contains(succeeds("minigpt forecast --data week.csv --horizon 7 --level 95").err, "seasonal naive");
 }
 
-static void watch_skips_the_dates_that_it_has_learned_but_no_counter(void **state) {
-    (void)state;
-    succeeds(
-        "minigpt watch < week.csv | tail -n 40 > whole && head -n 101 week.csv | minigpt watch --state d.safetensors");
-    assert_contains(succeeds("minigpt watch --state d.safetensors < week.csv | tail -n +2 | cmp - whole").err,
-                    "skipped 100 rows");
-    for (int run = 0; run < 2; run++) {
-        assert_int_equal(
-            count_of(succeeds("printf 'seq,a\\n1,5\\n2,7\\n1,6\\n' | minigpt watch --state c.safetensors").out, "\n"),
-            4);
-    }
-}
-
-static void watch_recovers_from_a_clock_that_ran_ahead(void **state) {
-    (void)state;
-    succeeds("sed 's/^2024/2042/; 5q' week.csv | minigpt watch --state k.safetensors");
-    assert_contains(succeeds("sed 5q week.csv | minigpt watch --state k.safetensors").err, "give --dates ignore");
-    succeeds("sed 5q week.csv | minigpt watch --state k.safetensors --dates ignore");
-    assert_contains(succeeds("sed '2,5d; 9q' week.csv | minigpt watch --state k.safetensors").err, "rows: 4;");
-}
-
-static void watch_learns_no_row_of_totals(void **state) {
-    (void)state;
-    assert_contains(succeeds("(cat week.csv; echo Total,15000) | minigpt watch | tail -n 1").out, ",0.00,\n");
-}
-
-static void watch_names_a_stuck_sensor_once(void **state) {
-    (void)state;
-    succeeds("awk 'BEGIN { print \"n,v\"; for (i = 1; i <= 500; i++) print i \",\" 50 + 5 * sin((i < 300 ? i : 300) / "
-             "4) }' > stuck.csv");
-    assert_string_equal(succeeds("minigpt watch < stuck.csv | awk -F, 'NR > 1 && $5 { print $1, $5 }'").out,
-                        "312 v stuck\n");
-    assert_contains(succeeds("minigpt watch --threshold 1000 < stuck.csv").err, "alarms: 0");
-}
-
-static void watch_calls_no_sensor_stuck_that_has_always_rested(void **state) {
-    (void)state;
-    assert_string_equal(succeeds("awk 'BEGIN { print \"v\"; for (i = 1; i <= 300; i++) print 5 + (i == 200) }' | "
-                                 "minigpt watch | awk -F, 'NR > 1 && $5 { print $1, $5 }'")
-                            .out,
-                        "201 v spike\n");
-}
-
-static void watch_calls_absent_dates_silent_across_a_restart(void **state) {
-    (void)state;
-    static const char alarms[] = "awk -F, 'NR > 1 && $5 { print $1, $5 }'";
-    assert_string_equal(succeeds("sed 100,106d week.csv | minigpt watch | %s", alarms).out,
-                        "2024-04-15 sales silent\n");
-    succeeds("sed 99q week.csv | minigpt watch --state s.safetensors");
-    assert_string_equal(succeeds("sed 2,106d week.csv | minigpt watch --state s.safetensors | %s", alarms).out,
-                        "2024-04-15 sales silent\n");
-}
-
-static void watch_calls_neither_summer_time_nor_each_night_silent(void **state) {
-    (void)state;
-    static const char rows[] =
-        "{ printf \"2024-03-%02d %02d:%02d,%d\\n\", 9 + i / 288, i / 12 % 24, i % 12 * 5, i * i * 37 % 41 }";
-    static const char feed[] =
-        "awk 'BEGIN { for (i = 0; i < 1400; i++) if (%s) %s }' | minigpt watch | grep silent | cut -d, -f1";
-    assert_string_equal(succeeds(feed, "int(i / 12) != 26 && int(i / 12) != 50", rows).out, "2024-03-11 03:00\n");
-    assert_string_equal(succeeds(feed, "i % 288 >= 108 && i % 288 < 204", rows).out, "2024-03-10 09:00\n");
-}
-
-static void watch_outlives_a_bad_cell(void **state) {
-    (void)state;
-    const outcome result = succeeds("sed '100s/,.*/,ERR/' week.csv | minigpt watch | tail -n 1");
-    assert_contains(result.out, "2024-05-19,");
-    assert_contains(result.err, "line 100, column 2 (sales): 'ERR' is not a number; taken as missing");
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_absent_row_is_a_missing_reading),
@@ -481,22 +398,14 @@ int main(void) {
         cmocka_unit_test(a_mistyped_year_is_refused),
         cmocka_unit_test(each_of_many_series_keeps_its_own_days),
         cmocka_unit_test(a_higher_level_widens_the_band),
-        cmocka_unit_test(watch_skips_the_dates_that_it_has_learned_but_no_counter),
-        cmocka_unit_test(watch_recovers_from_a_clock_that_ran_ahead),
-        cmocka_unit_test(watch_learns_no_row_of_totals),
-        cmocka_unit_test(watch_names_a_stuck_sensor_once),
-        cmocka_unit_test(watch_calls_no_sensor_stuck_that_has_always_rested),
-        cmocka_unit_test(watch_calls_absent_dates_silent_across_a_restart),
         cmocka_unit_test(a_few_rows_show_a_new_step),
         cmocka_unit_test(a_series_with_a_step_of_its_own_is_refused),
         cmocka_unit_test(fiscal_quarters_are_dates_and_fiscal_months_are_refused),
         cmocka_unit_test(periods_of_four_and_five_weeks_go_on),
         cmocka_unit_test(local_midnights_in_utc_are_months),
         cmocka_unit_test(part_of_a_season_shows_no_false_trend),
-        cmocka_unit_test(watch_calls_neither_summer_time_nor_each_night_silent),
         cmocka_unit_test(a_weekday_of_each_month_goes_on),
         cmocka_unit_test(a_sparse_series_is_not_closed_by_chance),
-        cmocka_unit_test(watch_outlives_a_bad_cell),
         cmocka_unit_test(months_beside_a_fiscal_year_are_no_series),
         cmocka_unit_test(a_short_series_with_a_longer_step_is_refused),
         cmocka_unit_test(a_counter_of_days_follows_opening_days),
