@@ -180,6 +180,15 @@ static void a_duration_is_no_time_of_day(void **state) {
     expect_whole("date,time,a\n2024-01-01,1203,1\n2024-01-01,1217,2\n2024-01-02,1156,3\n2024-01-02,1241,5\n",
                  "the same date");
     expect_whole("date,hr,pay\n2024-01-01,3,1\n2024-01-01,8,2\n2024-01-02,6,3\n2024-01-02,2,5\n", "the same date");
+    /* Minutes and seconds since midnight, which also read as 05:40 and 02:16:00. */
+    expect_whole("date,time,a\n2024-01-01,540,1\n2024-01-01,720,2\n2024-01-02,540,3\n2024-01-02,720,5\n",
+                 "the same date");
+    expect_whole("date,time,a\n2024-01-01,21600,1\n2024-01-01,43200,2\n2024-01-02,21600,3\n2024-01-02,43200,5\n",
+                 "the same date");
+    expect_whole("date,time,a\n2024-01-01,0540,1\n2024-01-01,0720,2\n2024-01-02,0540,3\n2024-01-02,0720,5\n",
+                 "a | 1 2 3 5 |");
+    expect_whole("date,time,a\n2024-01-01,930,1\n2024-01-01,1500,2\n2024-01-02,930,3\n2024-01-02,1500,5\n",
+                 "a | 1 2 3 5 |");
     static const char *const durations[] = {"time (min)", "time spent", "time_ms", "hh_size"};
     for (size_t i = 0; i < COUNT_OF(durations); i++) {
         char text[256];
